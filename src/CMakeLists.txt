@@ -1,0 +1,52 @@
+set(warnings -Wall -Wextra -Wconversion -Wshadow -Werror -Wno-missing-field-initializers)
+
+# A library made of one folder. Its headers are reachable only through a link of its own, so a file can include
+# a folder only if its library depends on it.
+function(add_folder name)
+  cmake_parse_arguments(arg "" "" "USES;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  add_library(${name} STATIC ${sources})
+  set(reach ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${reach})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${name} ${reach}/${name} SYMBOLIC)
+  target_include_directories(${name} PUBLIC ${reach})
+  target_compile_options(${name} PRIVATE ${warnings})
+  target_link_libraries(${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+function(add_program name folder)
+  add_executable(${name} ${folder}/main.cc)
+  target_compile_options(${name} PRIVATE ${warnings})
+  target_link_libraries(${name} PRIVATE ${folder} ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endfunction()
+
+add_folder(model USES proto fmt::fmt-header-only)
+add_folder(os USES model)
+add_folder(config USES model PRIVATE os)
+add_folder(core USES config)
+add_folder(sim USES core)
+add_folder(store USES model PRIVATE SQLite::SQLite3)
+add_folder(net USES os spdlog::spdlog PRIVATE Boost::headers OpenSSL::SSL PkgConfig::GRPC Threads::Threads)
+add_folder(ctld USES core net store)
+add_folder(noded USES net PRIVATE PkgConfig::HWLOC ${CMAKE_DL_LIBS})
+add_folder(stepd USES os)
+add_folder(cli USES config os)
+
+add_program(sluice-ctld ctld protobuf::libprotobuf-lite)
+add_program(sluice-noded noded protobuf::libprotobuf-lite)
+
+# These two start or fork for every job, and loading shared libraries would be most of their cost.
+# glibc stays dynamic for the sake of NSS.
+set(lean -static-libstdc++ -static-libgcc -l:libprotobuf-lite.a)
+add_program(sluice-stepd stepd)
+add_program(sluice cli)
+foreach(program sluice-stepd sluice)
+  target_link_libraries(${program} PRIVATE proto ${lean})
+endforeach()
+
+foreach(command sacctmgr sbatch scancel scontrol sinfo squeue)
+  add_custom_command(TARGET sluice POST_BUILD
+                     COMMAND ${CMAKE_COMMAND} -E create_symlink sluice ${PROJECT_BINARY_DIR}/bin/${command})
+endforeach()

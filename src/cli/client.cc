@@ -1,0 +1,90 @@
+#include "cli/client.h"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "model/limits.h"
+#include "os/command_line.h"
+#include "os/locations.h"
+#include "os/process.h"
+#include "os/sockets.h"
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+
+Refusal NoCluster() {
+  const auto conf = GetVariable("SLURM_CONF");
+  return Refuse(Refusal::OUT_OF_REACH,
+                conf ? fmt::format("no cluster is running for SLURM_CONF={}; `sluice up` starts one", *conf)
+                     : "no cluster is running on this host; `sluice up` starts one, or SLURM_CONF can name one");
+}
+
+OrRefusal<Replies> Exchange(const Fd& daemon, const std::string& request) {
+  // A daemon that is too busy answers without reading, so its reply is worth more than the failure to send.
+  std::ignore = SendFrame(daemon.get(), request);
+  google::protobuf::ArenaOptions room;
+  room.max_block_size = kMiB;
+  Replies replies{std::make_unique<google::protobuf::Arena>(room), {}};
+  do {
+    const Result<std::string> frame = ReceiveFrame(daemon.get(), kMaxReplyBytes);
+    if (!frame) return Refuse(Refusal::OUT_OF_REACH, frame.error());
+    pb::Reply* reply =
+        replies.pages.emplace_back(google::protobuf::Arena::CreateMessage<pb::Reply>(replies.arena.get()));
+    if (!reply->ParseFromString(*frame)) return Refuse(Refusal::OTHER, "the controller's reply is malformed");
+    if (reply->has_refusal()) return reply->refusal();
+  } while (replies.pages.back()->more());
+  return replies;
+}
+
+}  // namespace
+
+OrRefusal<Replies> AskForPages(const pb::Request& request, const Patience& patience) {
+  using Clock = std::chrono::steady_clock;
+  const std::string bytes = request.SerializeAsString();
+  if (bytes.size() > kMaxMessageBytes)
+    return Refuse(Refusal::TOO_LARGE, fmt::format("a request may be at most {} bytes", kMaxMessageBytes));
+  std::optional<Clock::time_point> deadline;
+  bool may_have_arrived = false;
+  for (std::chrono::milliseconds pause = 5ms;; pause = std::min(2 * pause, 250ms)) {
+    const std::optional<std::string> socket = patience.socket.empty() ? FindCommandSocket() : patience.socket;
+    Refusal refusal = NoCluster();
+    bool hopeless = !socket;
+    if (const Fd daemon = socket ? ConnectTo(*socket, patience.to_answer) : Fd()) {
+      OrRefusal<Replies> replies = Exchange(daemon, bytes);
+      if (replies || replies.error().code() != Refusal::OUT_OF_REACH) return replies;
+      refusal = replies.error();
+      may_have_arrived = true;
+      hopeless = !patience.repeatable;
+    } else if (socket) {
+      hopeless = errno == EACCES;
+      refusal.set_hint(SystemError(*socket).message + "; is its daemon running?");
+    }
+
+    if (!deadline) deadline = Clock::now() + patience.to_connect;
+    if (hopeless || Clock::now() >= *deadline) {
+      if (may_have_arrived && !patience.if_unknown.empty())
+        refusal.set_hint(fmt::format("{}\n{}", refusal.hint(), patience.if_unknown));
+      return refusal;
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+OrRefusal<pb::Reply> Ask(const pb::Request& request, const Patience& patience) {
+  return *TRY(AskForPages(request, patience)).pages.back();
+}
+
+OrRefusal<pb::ClusterListing> AskForCluster() {
+  pb::Request request;
+  request.mutable_list_cluster();
+  return std::move(*TRY(Ask(request)).mutable_cluster());
+}
+
+int Report(const Refusal& refusal, std::string_view before, std::string_view after) {
+  return Complain({fmt::format("{}{}{}", before, MessageOf(refusal), after), refusal.hint()});
+}
+
+}  // namespace sluice

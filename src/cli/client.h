@@ -1,0 +1,41 @@
+// Asks the controller, through the socket of whichever daemon runs on this host.
+#pragma once
+
+#include <google/protobuf/arena.h>
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/refusal.h"
+
+namespace sluice {
+
+struct Patience {
+  std::chrono::seconds to_connect{10};  // Long enough for the controller to restart.
+  std::chrono::seconds to_answer{60};   // Zero means without end.
+  bool repeatable = true;               // Otherwise a request that may have arrived is not sent again.
+  std::string_view if_unknown = {};     // The hint for when it may have arrived, and no answer came.
+  std::string socket = {};              // Found from the environment if empty.
+};
+
+// For a request that would do harm if it were carried out twice.
+inline Patience OnlyOnce() {
+  return {.repeatable = false, .if_unknown = "the request was sent, and may have been carried out"};
+}
+
+struct Replies {
+  std::unique_ptr<google::protobuf::Arena> arena;
+  std::vector<pb::Reply*> pages;
+};
+
+OrRefusal<Replies> AskForPages(const pb::Request& request, const Patience& patience = {});
+OrRefusal<pb::Reply> Ask(const pb::Request& request, const Patience& patience = {});
+
+OrRefusal<pb::ClusterListing> AskForCluster();
+
+// Prints "<before><the refusal's message><after>" as a line of its own, and the hint. Returns 1.
+int Report(const Refusal& refusal, std::string_view before, std::string_view after = {});
+
+}  // namespace sluice

@@ -1,0 +1,24 @@
+// Each command takes the words after its name, and returns its exit status.
+#pragma once
+
+#include <span>
+#include <string>
+
+namespace sluice {
+
+using Words = std::span<const std::string>;
+
+int RunSacctmgr(Words words);
+int RunSbatch(Words words);
+int RunScancel(Words words);
+int RunScontrol(Words words);
+int RunSinfo(Words words);
+int RunSqueue(Words words);
+
+// sluice up, sluice down, ...
+int RunCheck(Words words);
+int RunDown(Words words);
+int RunToken(Words words);
+int RunUp(Words words);
+
+}  // namespace sluice

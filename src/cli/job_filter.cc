@@ -1,0 +1,76 @@
+#include "cli/job_filter.h"
+
+#include "model/hostlist.h"
+#include "model/job.h"
+#include "model/text.h"
+#include "os/users.h"
+
+namespace sluice {
+namespace {
+
+// Tools ask for these, and no job here is ever in one.
+constexpr std::string_view kOtherStates =
+    "BOOT_FAIL,BF,CONFIGURING,CF,DEADLINE,DL,PREEMPTED,PR,REQUEUED,RQ,REQUEUE_FED,RF,REQUEUE_HOLD,RH,RESIZING,RS,"
+    "RESV_DEL_HOLD,RD,REVOKED,RV,SIGNALING,SI,SPECIAL_EXIT,SE,STAGE_OUT,SO,STOPPED,ST,SUSPENDED,S";
+constexpr int kNoState = -1;
+
+}  // namespace
+
+Status AddIds(pb::JobFilter& filter, const std::string& list) {
+  const std::vector<std::string> items = SplitList(list);
+  if (items.empty()) return Error{Excerpt(list)};
+  for (const std::string& item : items) {
+    const auto id = ParseNumber<std::uint32_t>(item);
+    if (id.value_or(0) == 0) return Error{Excerpt(item), "a job id is a number; steps and arrays are not supported"};
+    filter.add_ids(*id);
+  }
+  return Ok{};
+}
+
+Status AddUsers(pb::JobFilter& filter, const std::string& list) {
+  const std::vector<std::string> items = SplitList(list);
+  if (items.empty()) return Error{Excerpt(list), "the name is empty"};
+  for (const std::string& item : items) {
+    const std::optional<SystemUser> user = FindUser(item);
+    const auto uid = user ? user->uid : ParseNumber<std::uint32_t>(item);
+    if (!uid) return Error{Excerpt(item), "this host has no user of that name"};
+    filter.add_uids(*uid);
+  }
+  return Ok{};
+}
+
+Status AddStates(pb::JobFilter& filter, const std::string& list) {
+  for (const std::string& item : SplitList(Upper(list))) {
+    const int before = filter.states_size();
+    std::vector<std::string_view> names;
+    for (const JobStateName& row : JobStateNames()) {
+      if (item == "ALL" || item == row.name || item == row.code) filter.add_states(row.state);
+      names.push_back(row.name);
+    }
+    if (Contains(Split(kOtherStates, ','), item)) filter.mutable_states()->Add(kNoState);
+    if (filter.states_size() == before) return Error{Excerpt(item), "the states are " + Join(names, ", ") + " and ALL"};
+  }
+  return Ok{};
+}
+
+Status SetNodes(pb::JobFilter& filter, const std::string& host_list) {
+  const std::vector<std::string> names = TRY(ExpandHostList(host_list));
+  if (names.empty()) return Error{"the list of nodes is empty"};
+  filter.mutable_nodes()->Assign(names.begin(), names.end());
+  return Ok{};
+}
+
+// An empty list matches no job, so that `scancel --name="$unset"` is harmless.
+Status SetNames(google::protobuf::RepeatedPtrField<std::string>& names, const std::string& list) {
+  const std::vector<std::string> items = SplitList(list);
+  names.Assign(items.begin(), items.end());
+  if (items.size() != 1 || items.front() != list) names.Add(std::string(list));  // A job's name may have commas.
+  return Ok{};
+}
+
+Status Worded(std::string_view words, Status status) {
+  if (!status) status.error().message.insert(0, words);
+  return status;
+}
+
+}  // namespace sluice

@@ -1,0 +1,27 @@
+#include "cli/listing/cell.h"
+
+#include "model/text.h"
+#include "os/process.h"
+
+namespace sluice {
+
+std::string TextOf(const Cell& cell) {
+  struct Printer {
+    std::string operator()(std::int64_t number) const { return std::to_string(number); }
+    std::string operator()(const std::string& text) const { return Printable(text); }
+    std::string operator()(Seconds duration) const { return FormatDuration(duration, DurationStyle::kCompact); }
+    std::string operator()(TimeLimit limit) const { return FormatTimeLimit(limit, DurationStyle::kCompact); }
+    std::string operator()(Time time) const { return ShowTime(time); }
+    std::string operator()(Size size) const { return FormatMegabytes(size.megabytes); }
+    std::string operator()(const Ranked& ranked) const { return Printable(ranked.text); }
+    std::string operator()(NotAvailable /*nothing*/) const { return "N/A"; }
+  };
+  return std::visit(Printer{}, cell);
+}
+
+std::string ShowTime(Time time) {
+  static const std::string kFormat = GetVariable("SLURM_TIME_FORMAT").value_or("standard");
+  return FormatTime(time, kFormat, Now());
+}
+
+}  // namespace sluice

@@ -1,0 +1,207 @@
+#include "cli/listing/job_fields.h"
+
+#include <fmt/format.h>
+
+#include "model/hostlist.h"
+#include "model/job.h"
+#include "model/text.h"
+
+namespace sluice {
+namespace {
+
+using View = const JobView&;
+
+std::string AsTres(const std::string& list, std::string_view prefix) {
+  std::vector<std::string> items;
+  for (const std::string& item : SplitList(EqualsIgnoreCase(list, "none") ? "" : list)) {
+    items.push_back(item.starts_with("gres/") ? item : std::string(prefix) + item);
+  }
+  return Join(items);
+}
+
+Cell CountOr(std::uint32_t count, const char* otherwise) { return count > 0 ? Cell(count) : otherwise; }
+
+Cell NodesOrReason(View v) {
+  const pb::JobState state = v.job().state();
+  if (HoldsResources(state) || state == pb::COMPLETED || state == pb::CANCELLED || state == pb::NODE_FAIL) {
+    return v.job().allocation().node_list();
+  }
+  return fmt::format("({})", NameOf(v.row->reason()));
+}
+
+Cell TimeLeft(View v) {
+  const TimeLimit limit = LimitOf(v.job());
+  return limit.unlimited() ? Cell(limit) : limit.duration() - v.Elapsed();
+}
+
+Cell Null(View /*view*/) { return "(null)"; }
+Cell Nothing(View /*view*/) { return NotAvailable{}; }
+Cell JobNumber(View v) { return v.job().id(); }
+
+constexpr std::uint32_t kAsked = pb::REQUESTED_RESOURCES;
+
+constexpr JobField kFields[] = {
+    {{"Account", 'a', "ACCOUNT"}, [](View v) -> Cell { return OrNull(v.request().account()); }},
+    {{"AccrueTime", 0, "ACCRUE_TIME"}, [](View v) { return OrNotAvailable(v.EligibleTime()); }},
+    {{"AllocNodes", 0, "ALLOC_NODES"}, [](View v) -> Cell { return v.details().submit_host(); }, pb::DETAILS},
+    {{"AllocSID", 0, "ALLOC_SID"}, [](View v) -> Cell { return v.details().submit_session(); }, pb::DETAILS},
+    {{"ArrayJobID", 'F', "ARRAY_JOB_ID"}, JobNumber},
+    {{"ArrayTaskID", 'K', "ARRAY_TASK_ID"}, Nothing},
+    {{"BatchFlag", 0, "BATCH_FLAG"}, [](View) -> Cell { return 1; }},
+    {{"BatchHost", 'B', "EXEC_HOST"},
+     [](View v) -> Cell {
+       return v.job().allocation().shares().empty() ? "n/a" : v.job().allocation().shares(0).node();
+     },
+     pb::SHARES},
+    {{"Cluster", 0, "CLUSTER"}, [](View v) -> Cell { return *v.cluster; }},
+    {{"Command", 'o', "COMMAND"}, [](View v) -> Cell { return OrNull(v.details().command()); }, pb::DETAILS},
+    {{"Comment", 'k', "COMMENT"}, [](View v) -> Cell { return OrNull(v.details().comment()); }, pb::DETAILS},
+    {{"Contiguous", 'O', "CONTIGUOUS"}, [](View) -> Cell { return 0; }},
+    {{"Cores", 'I', "CORES_PER_SOCKET"}, [](View v) { return CountOr(v.asked().cores_per_socket(), "*"); }, kAsked},
+    {{"CoreSpec", 'X', "CORE_SPEC"}, Nothing},
+    {{"cpus-per-task,CPUsPerTask", 0, "CPUS_PER_TASK"},
+     [](View v) -> Cell { return std::max(v.asked().cpus_per_task(), 1U); },
+     kAsked},
+    {{"Deadline", 0, "DEADLINE"}, Nothing},
+    {{"Dependency", 'E', "DEPENDENCY"}, Null},
+    {{"EligibleTime", 0, "ELIGIBLE_TIME"}, [](View v) { return OrNotAvailable(v.EligibleTime()); }},
+    {{"EndTime", 'e', "END_TIME"},
+     [](View v) -> Cell {
+       return !v.EndTime() && v.job().state() == pb::RUNNING ? "NONE" : OrNotAvailable(v.EndTime());
+     }},
+    {{"ExcNodes", 'x', "EXC_NODES"}, [](View v) -> Cell { return TidyHostList(v.asked().excluded_nodes()); }, kAsked},
+    {{"exit_code,ExitCode", 0, "EXIT_CODE"}, [](View v) -> Cell { return v.ExitCode(); }},
+    {{"Feature", 'f', "FEATURES"}, [](View v) -> Cell { return OrNull(v.asked().constraint()); }, kAsked},
+    {{"GroupID", 'G', "GROUP"}, [](View v) -> Cell { return v.job().gid(); }},
+    {{"GroupName", 'g', "GROUP"}, [](View v) -> Cell { return v.job().group(); }},
+    {{"JobArrayID", 'i', "JOBID"}, JobNumber},
+    {{"JobID", 'A', "JOBID"}, JobNumber},
+    {{"Licenses", 'W', "LICENSES"}, Null},
+    {{"MaxNodes", 0, "MAX_NODES"}, [](View v) -> Cell { return v.asked().max_nodes(); }, kAsked},
+    {{"MinCpus", 'c', "MIN_CPUS"}, [](View v) -> Cell { return v.job().size().min_cpus_per_node(); }},
+    {{"MinMemory", 'm', "MIN_MEMORY"}, [](View v) -> Cell { return Size{v.job().size().memory().megabytes()}; }},
+    {{"MinTime", 0, "TIME_MIN"},
+     [](View v) {
+       return v.request().has_time_min_minutes() ? Cell(TimeLimit{v.request().time_min_minutes()}) : NotAvailable{};
+     }},
+    {{"MinTmpDisk", 'd', "MIN_TMP_DISK"}, [](View v) -> Cell { return Size{v.asked().tmp_disk_megabytes()}; }, kAsked},
+    {{"Name", 'j', "NAME"}, [](View v) -> Cell { return v.request().name(); }},
+    {{"Nice", 'y', "NICE"}, [](View v) -> Cell { return v.request().nice(); }},
+    {{"NodeList", 'N', "NODELIST"}, [](View v) -> Cell { return v.job().allocation().node_list(); }},
+    {{"NTPerCore", 0, "NTASKS_PER_CORE"}, [](View v) { return CountOr(v.asked().tasks_per_core(), "N/A"); }, kAsked},
+    {{"NTPerNode", 0, "NTASKS_PER_NODE"}, [](View v) -> Cell { return v.asked().tasks_per_node(); }, kAsked},
+    {{"NTPerSocket", 0, "NTASKS_PER_SOCKET"},
+     [](View v) { return CountOr(v.asked().tasks_per_socket(), "N/A"); },
+     kAsked},
+    {{"NumCPUs", 'C', "CPUS"}, [](View v) -> Cell { return v.job().size().cpus(); }},
+    {{"NumNodes", 'D', "NODES"}, [](View v) -> Cell { return v.job().size().nodes(); }},
+    {{"NumTasks", 0, "TASKS"}, [](View v) -> Cell { return v.job().size().tasks(); }},
+    {{"OverSubscribe", 'h', "OVER_SUBSCRIBE"},
+     [](View v) -> Cell {
+       return v.asked().sharing() == pb::Resources::SHARED      ? "OK"
+              : v.asked().sharing() == pb::Resources::EXCLUSIVE ? "NO"
+                                                                : "USER";
+     },
+     kAsked},
+    {{"Partition", 'P', "PARTITION"}, [](View v) -> Cell { return PartitionsOf(v.job()); }},
+    {{"PendingTime", 0, "PENDING_TIME"},
+     [](View v) -> Cell {
+       const bool waits = v.job().state() == pb::PENDING;
+       return ToUnix(waits ? v.now : v.StartTime().value_or(v.now)) - v.job().submit_time();
+     }},
+    {{"Prefer", 0, "PREFER"}, [](View v) -> Cell { return OrNull(v.asked().prefer()); }, kAsked},
+    {{"Priority", 'p', "PRIORITY"},
+     [](View v) -> Cell {
+       return Ranked{v.row->priority(),
+                     fmt::format("{:.14f}", v.row->priority() / double{std::numeric_limits<std::uint32_t>::max()})};
+     }},
+    {{"PriorityLong", 'Q', "PRIORITY"}, [](View v) -> Cell { return v.row->priority(); }},
+    {{"QOS", 'q', "QOS"}, [](View v) -> Cell { return v.request().qos(); }},
+    {{"Reason", 'r', "REASON"}, [](View v) -> Cell { return std::string(NameOf(v.row->reason())); }},
+    {{"ReasonList", 'R', "NODELIST(REASON)"}, NodesOrReason},
+    {{"ReqNodes", 'n', "REQ_NODES"}, [](View v) -> Cell { return TidyHostList(v.asked().required_nodes()); }, kAsked},
+    {{"Requeue", 0, "REQUEUE"}, [](View v) -> Cell { return v.request().requeue() ? 1 : 0; }},
+    {{"Reservation", 'v', "RESERVATION"}, Null},
+    {{"RestartCnt", 0, "RESTART_COUNT"}, [](View v) -> Cell { return v.job().attempt(); }},
+    {{"SchedNodes", 'Y', "SCHEDNODES"}, [](View v) -> Cell { return OrNull(v.row->planned_nodes()); }},
+    {{"SCT", 'z', "S:C:T"},
+     [](View v) -> Cell {
+       return fmt::format("{}:{}:{}", TextOf(CountOr(v.asked().sockets_per_node(), "*")),
+                          TextOf(CountOr(v.asked().cores_per_socket(), "*")),
+                          TextOf(CountOr(v.asked().threads_per_core(), "*")));
+     },
+     kAsked},
+    {{"Sockets", 'H', "SOCKETS_PER_NODE"}, [](View v) { return CountOr(v.asked().sockets_per_node(), "*"); }, kAsked},
+    {{"StartTime", 'S', "START_TIME"}, [](View v) { return OrNotAvailable(v.StartTime()); }},
+    {{"State", 'T', "STATE"}, [](View v) -> Cell { return std::string(NameOf(v.job().state()).name); }},
+    {{"StateCompact", 't', "ST"}, [](View v) -> Cell { return std::string(NameOf(v.job().state()).code); }},
+    {{"StdErr", 0, "STDERR"},
+     [](View v) -> Cell { return StreamPathsOf(v.job(), v.details()).error; },
+     pb::DETAILS | pb::SHARES},
+    {{"StdIn", 0, "STDIN"},
+     [](View v) -> Cell { return StreamPathsOf(v.job(), v.details()).input; },
+     pb::DETAILS | pb::SHARES},
+    {{"StdOut", 0, "STDOUT"},
+     [](View v) -> Cell { return StreamPathsOf(v.job(), v.details()).output; },
+     pb::DETAILS | pb::SHARES},
+    {{"SubmitTime", 'V', "SUBMIT_TIME"}, [](View v) -> Cell { return FromUnix(v.job().submit_time()); }},
+    {{"system_comment", 0, "SYSTEM_COMMENT"}, [](View v) -> Cell { return OrNull(v.job().outcome().explanation()); }},
+    {{"Threads", 'J', "THREADS_PER_CORE"}, [](View v) { return CountOr(v.asked().threads_per_core(), "*"); }, kAsked},
+    {{"TimeLeft", 'L', "TIME_LEFT"}, TimeLeft},
+    {{"TimeLimit", 'l', "TIME_LIMIT"}, [](View v) -> Cell { return LimitOf(v.job()); }},
+    {{"TimeUsed", 'M', "TIME"}, [](View v) -> Cell { return v.Elapsed(); }},
+    {{"tres-alloc,tres", 0, "TRES_ALLOC"},
+     [](View v) -> Cell { return v.job().has_allocation() ? v.job().allocation().tres() : v.row->requested_tres(); },
+     pb::REQUESTED_TRES},
+    {{"tres-per-job", 0, "TRES_PER_JOB"}, [](View v) { return OrNotAvailable(v.TresPerJob()); }, kAsked},
+    {{"tres-per-node,Gres", 'b', "TRES_PER_NODE"}, [](View v) { return OrNotAvailable(v.TresPerNode()); }, kAsked},
+    {{"tres-per-socket", 0, "TRES_PER_SOCKET"}, [](View v) { return OrNotAvailable(v.TresPerSocket()); }, kAsked},
+    {{"tres-per-task", 0, "TRES_PER_TASK"}, [](View v) { return OrNotAvailable(TresPerTask(v.asked())); }, kAsked},
+    {{"UserID", 'U', "UID"}, [](View v) -> Cell { return v.job().uid(); }},
+    {{"UserName", 'u', "USER"}, [](View v) -> Cell { return v.job().user(); }},
+    {{"WCKey", 'w', "WCKEY"}, [](View v) -> Cell { return OrNull(v.details().wckey()); }, pb::DETAILS},
+    {{"WorkDir", 'Z', "WORK_DIR"}, [](View v) -> Cell { return v.details().work_dir(); }, pb::DETAILS},
+};
+
+}  // namespace
+
+std::span<const JobField> JobFields() { return kFields; }
+
+std::optional<Time> JobView::EligibleTime() const {
+  return job().has_eligible_time() ? std::optional(FromUnix(job().eligible_time())) : std::nullopt;
+}
+
+std::optional<Time> JobView::StartTime() const {
+  if (job().has_allocation()) return StartOf(job());
+  if (job().has_outcome()) return EndTime();
+  return row->has_expected_start() ? std::optional(FromUnix(row->expected_start())) : std::nullopt;
+}
+
+std::optional<Time> JobView::EndTime() const {
+  if (job().has_outcome()) return FromUnix(job().outcome().end_time());
+  const std::optional<Time> start = StartTime();
+  return start && !LimitOf(job()).unlimited() ? std::optional(*start + LimitOf(job()).duration()) : std::nullopt;
+}
+
+Seconds JobView::Elapsed() const {
+  if (!job().has_allocation()) return Seconds{0};
+  return (job().has_outcome() ? FromUnix(job().outcome().end_time()) : now) - StartOf(job());
+}
+
+std::string JobView::ExitCode() const {
+  return fmt::format("{}:{}", job().outcome().exit_code(), job().outcome().signal());
+}
+
+std::string JobView::TresPerJob() const { return AsTres(asked().gpus(), "gres/gpu:"); }
+std::string JobView::TresPerSocket() const { return AsTres(asked().gpus_per_socket(), "gres/gpu:"); }
+
+std::string JobView::TresPerNode() const {
+  return Join(SplitList(AsTres(asked().gpus_per_node(), "gres/gpu:") + "," + AsTres(asked().gres(), "gres/")));
+}
+
+std::string TidyHostList(const std::string& list) {
+  Result<std::vector<std::string>> names = ExpandHostList(list);
+  return names ? FoldSortedHostList(*std::move(names)) : list;
+}
+
+}  // namespace sluice

@@ -1,0 +1,44 @@
+// What can be shown of a job.
+#pragma once
+
+#include <span>
+
+#include "cli/listing/layout.h"
+#include "proto/command.pb.h"
+
+namespace sluice {
+
+struct JobView {
+  const pb::Job& job() const { return row->job(); }
+  const pb::JobRequest& request() const { return job().request(); }
+  const pb::Resources& asked() const { return request().resources(); }
+  const pb::JobDetails& details() const { return row->details(); }
+
+  std::optional<Time> EligibleTime() const;
+  // What is expected, where it has not happened yet.
+  std::optional<Time> StartTime() const;
+  std::optional<Time> EndTime() const;
+  Seconds Elapsed() const;
+
+  std::string ExitCode() const;
+  std::string TresPerJob() const;
+  std::string TresPerNode() const;
+  std::string TresPerSocket() const;
+
+  const pb::JobRow* row;
+  const std::string* cluster;
+  Time now;
+};
+
+struct JobField {
+  FieldSpec spec;
+  Cell (*get)(const JobView& view);
+  std::uint32_t needs = pb::BASICS;  // The controller sends only the parts that a format needs.
+};
+
+std::span<const JobField> JobFields();
+
+// "cpu02,cpu01" as "cpu[01-02]".
+std::string TidyHostList(const std::string& list);
+
+}  // namespace sluice

@@ -1,0 +1,36 @@
+// The rows that sacctmgr shows, and their fields.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/result.h"
+#include "proto/command.pb.h"
+
+namespace sluice {
+
+// The parts that do not apply are blank.
+struct Entry {
+  std::string cluster;
+  pb::Account account;
+  pb::User user;
+  pb::Association association;  // With what it inherits.
+  pb::Qos qos;
+  std::vector<std::string> ancestors;  // The accounts above the association.
+  bool indented = false;
+};
+
+// Depth first, with an account's users ahead of the accounts beneath it.
+std::vector<Entry> AssociationEntries(const pb::DirectoryListing& listing);
+
+struct TableStyle {
+  bool no_header = false;
+  bool parsable = false;
+  bool trailing_bar = false;
+  bool tree = false;
+};
+
+// `format` is a list of NAME[%[-]WIDTH].
+Status PrintEntries(const std::vector<Entry>& entries, const std::vector<std::string>& format, const TableStyle& style);
+
+}  // namespace sluice

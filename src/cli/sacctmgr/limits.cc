@@ -1,0 +1,95 @@
+#include "cli/sacctmgr/limits.h"
+
+#include <fmt/format.h>
+
+#include "model/gres.h"
+#include "model/sizes.h"
+#include "model/text.h"
+#include "model/times.h"
+
+namespace sluice {
+namespace {
+
+using enum LimitField::Form;
+using pb::Limit;
+
+constexpr LimitField kFields[] = {
+    {"GrpCPUMins", "GrpCPUMins", 11, Limit::GRP_TRES_MINUTES, kCount, false, "cpu"},
+    {"GrpCPUs", "GrpCPUs", 8, Limit::GRP_TRES, kCount, false, "cpu"},
+    {"GrpJobs", "GrpJobs", 7, Limit::GRP_JOBS, kCount},
+    {"GrpMem", "GrpMemory", 7, Limit::GRP_TRES, kCount, false, "mem"},
+    {"GrpNodes", "GrpNodes", 8, Limit::GRP_TRES, kCount, false, "node"},
+    {"GrpSubmit", "GrpSubmitJobs", 9, Limit::GRP_SUBMIT, kCount},
+    {"GrpTRES", "GrpTRES", 13, Limit::GRP_TRES, kTres},
+    {"GrpTRESMins", "GrpTRESMins", 13, Limit::GRP_TRES_MINUTES, kTres},
+    {"GrpTRESRunMins", "GrpTRESRunMins", 13, Limit::GRP_TRES_RUN_MINUTES, kTres},
+    {"GrpWall", "GrpWall", 11, Limit::GRP_WALL, kWall},
+    {"MaxCPUMins", "MaxCPUMins,MaxCPUMinsPerJob", 11, Limit::MAX_TRES_MINUTES, kCount, false, "cpu"},
+    {"MaxCPUs", "MaxCPUs,MaxCPUsPerJob", 8, Limit::MAX_TRES, kCount, false, "cpu"},
+    {"MaxJobs", "MaxJobs", 7, Limit::MAX_JOBS, kCount},
+    {"MaxJobsPA", "MaxJobsPerAccount", 9, Limit::MAX_JOBS_PER_ACCOUNT, kCount, true},
+    {"MaxJobsPU", "MaxJobsPerUser", 9, Limit::MAX_JOBS, kCount, true},
+    {"MaxNodes", "MaxNodes,MaxNodesPerJob", 8, Limit::MAX_TRES, kCount, false, "node"},
+    {"MaxSubmit", "MaxSubmitJobs", 9, Limit::MAX_SUBMIT, kCount},
+    {"MaxSubmitPA", "MaxSubmitJobsPerAccount,MaxSubmitJobsPA", 11, Limit::MAX_SUBMIT_PER_ACCOUNT, kCount, true},
+    {"MaxSubmitPU", "MaxSubmitJobsPerUser,MaxSubmitJobsPU", 11, Limit::MAX_SUBMIT, kCount, true},
+    {"MaxTRES", "MaxTRESPerJob,MaxTRESPJ", 13, Limit::MAX_TRES, kTres},
+    {"MaxTRESMins", "MaxTRESMinsPerJob", 13, Limit::MAX_TRES_MINUTES, kTres},
+    {"MaxTRESPA", "MaxTRESPerAccount", 13, Limit::MAX_TRES_PER_ACCOUNT, kTres, true},
+    {"MaxTRESPerNode", "MaxTRESPerNode,MaxTRESPN", 14, Limit::MAX_TRES_PER_NODE, kTres},
+    {"MaxTRESPU", "MaxTRESPerUser", 13, Limit::MAX_TRES_PER_USER, kTres, true},
+    {"MaxTRESRunMinsPA", "MaxTRESRunMinsPerAccount", 22, Limit::MAX_TRES_RUN_MINUTES_PER_ACCOUNT, kTres, true},
+    {"MaxTRESRunMinsPU", "MaxTRESRunMinsPerUser", 22, Limit::MAX_TRES_RUN_MINUTES_PER_USER, kTres, true},
+    {"MaxWall", "MaxWall,MaxWallDurationPerJob", 11, Limit::MAX_WALL, kWall},
+    {"MinTRES", "MinTRESPerJob", 13, Limit::MIN_TRES, kTres, true},
+};
+
+Status SetOne(Limits& limits, const LimitField& field, std::string_view tres, std::string_view text) {
+  limits.erase(std::remove_if(limits.begin(), limits.end(),
+                              [&](const Limit& old) { return old.kind() == field.kind && old.tres() == tres; }),
+               limits.end());
+  if (text == "-1") return Ok{};
+  const std::uint64_t value = field.form == kWall ? TRY(ParseTimeLimit(text)).minutes()
+                                                  : TRY(tres == "mem" ? ParseMegabytes(text) : ParseGresCount(text));
+  Limit& limit = *limits.Add();
+  limit.set_kind(field.kind);
+  limit.set_tres(std::string(tres));
+  limit.set_value(value);
+  return Ok{};
+}
+
+std::string ShowOne(const Limit& limit, LimitField::Form form) {
+  if (form == kWall)
+    return FormatTimeLimit(TimeLimit{static_cast<std::uint32_t>(limit.value())}, DurationStyle::kPadded);
+  return limit.tres() == "mem" ? FormatMegabytes(limit.value()) : std::to_string(limit.value());
+}
+
+}  // namespace
+
+std::span<const LimitField> LimitFields() { return kFields; }
+
+Status LimitField::Set(Limits& limits, const std::string& text) const {
+  if (form != kTres) return SetOne(limits, *this, tres, text);
+  for (const std::string& item : SplitList(Lower(text))) {
+    const auto [name, amount] = Cut(item, '=');
+    const bool known =
+        Contains(Split("cpu,mem,node,billing", ','), name) || name.starts_with("gres/") || name.starts_with("license/");
+    if (!known || !amount)
+      return Error{fmt::format("'{}' is not RESOURCE=COUNT", Excerpt(item)),
+                   "write, for instance, cpu=8,mem=16G,gres/gpu=2"};
+    TRY(SetOne(limits, *this, name, *amount));
+  }
+  return Ok{};
+}
+
+std::string LimitField::Show(const Limits& limits) const {
+  std::vector<std::string> items;
+  for (const Limit& limit : limits) {
+    if (limit.kind() != kind || (form != kTres && limit.tres() != tres)) continue;
+    items.push_back((form == kTres ? limit.tres() + "=" : "") + ShowOne(limit, form));
+  }
+  std::ranges::sort(items);
+  return Join(items);
+}
+
+}  // namespace sluice

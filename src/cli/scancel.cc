@@ -1,0 +1,102 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/job_filter.h"
+#include "model/signals.h"
+#include "model/text.h"
+#include "os/command_line.h"
+
+namespace sluice {
+namespace {
+
+constexpr int kDenied = 210;  // What Slurm exits with.
+
+struct Options {
+  pb::ControlJobs control;
+  bool quiet = false;
+  bool verbose = false;
+};
+
+Result<Options> ReadScancelOptions(Words words) {
+  Options options;
+  pb::ControlJobs& control = options.control;
+  pb::JobFilter& filter = *control.mutable_filter();
+  control.set_action(pb::ControlJobs::CANCEL);
+  bool batch = false;
+  bool full = false;
+  const auto signal = [&](const std::string& name) -> Status {
+    const std::optional<int> number = ParseSignal(name);
+    if (!number) return Error{"Unknown job signal: " + Excerpt(name), "write a number, or a name such as USR1"};
+    control.set_action(pb::ControlJobs::SIGNAL);
+    control.mutable_signal()->set_number(*number);
+    return Ok{};
+  };
+  using Text = const std::string&;
+  const std::vector<std::string> ids = TRY(ReadCommandLine(
+      {.usage =
+           "Usage: scancel [OPTION...] [JOB[,JOB...]...]\nCancels or signals the jobs that match every option given.",
+       .options = {{{"account", 'A', "LIST", "Jobs of these accounts.", "SCANCEL_ACCOUNT"},
+                    [&](Text list) { return SetNames(*filter.mutable_accounts(), Lower(list)); }},
+                   {{"batch", 'b', "", "Send the signal to the script alone."}, &batch},
+                   Unsupported({"clusters", 'M', "LIST"}),
+                   Ignored({"ctld"}),
+                   {{"full", 'f', "", "Send the signal to every process of the job."}, &full},
+                   Ignored({"hurry", 'H'}),
+                   Unsupported({"interactive", 'i'}),
+                   {{"jobname", 0, "LIST"}, [&](Text list) { return SetNames(*filter.mutable_names(), list); }},
+                   {{"me", 0, "", "Your own jobs."}, [&](Text) { return AddUsers(filter, std::to_string(getuid())); }},
+                   {{"name", 'n', "LIST", "Jobs with these names.", "SCANCEL_NAME"},
+                    [&](Text list) { return SetNames(*filter.mutable_names(), list); }},
+                   {{"nodelist", 'w', "NODES", "Jobs that run on these nodes."},
+                    [&](Text list) { return SetNodes(filter, list); }},
+                   {{"partition", 'p', "LIST", "Jobs in these partitions.", "SCANCEL_PARTITION"},
+                    [&](Text list) { return SetNames(*filter.mutable_partitions(), list); }},
+                   {{"qos", 'q', "LIST", "Jobs with these QoS.", "SCANCEL_QOS"},
+                    [&](Text list) { return SetNames(*filter.mutable_qos(), Lower(list)); }},
+                   {{"quiet", 'Q', "", "Say nothing of jobs that have ended or are unknown."}, &options.quiet},
+                   Unsupported({"reservation", 'R', "NAME"}),
+                   {{"signal", 's', "SIGNAL", "Send this signal, and do not cancel."}, signal},
+                   {{"state", 't', "LIST", "Jobs in these states.", "SCANCEL_STATE"},
+                    [&](Text list) { return Worded("Invalid job state specified: ", AddStates(filter, list)); }},
+                   {{"user", 'u', "LIST", "Jobs of these users.", "SCANCEL_USER"},
+                    [&](Text list) { return Worded("Invalid user name: ", AddUsers(filter, list)); }},
+                   {{"verbose", 'v', "", "Report jobs that have ended or are unknown."}, &options.verbose},
+                   Unsupported({"wckey", 0, "NAME"})}},
+      words));
+  for (const std::string& list : ids) TRY(Worded("Invalid job id ", AddIds(filter, list)));
+  if (filter.ByteSizeLong() == 0)
+    return Error{"No job identification provided", "name a job, or write --me for all of your own"};
+  if (batch || full) control.mutable_signal()->set_target(full ? pb::Signal::EVERYTHING : pb::Signal::SCRIPT);
+  return options;
+}
+
+}  // namespace
+
+int RunScancel(Words words) {
+  const Result<Options> options = ReadScancelOptions(words);
+  if (!options) return Fail(options.error());
+  const bool signals = options->control.action() == pb::ControlJobs::SIGNAL;
+  pb::Request request;
+  *request.mutable_control_jobs() = options->control;
+  const OrRefusal<Replies> replies = AskForPages(request, signals ? OnlyOnce() : Patience{});
+  if (!replies) return Report(replies.error(), "scancel: error: ");
+
+  int status = 0;
+  for (const pb::Reply* page : replies->pages) {
+    for (const auto& entry : page->job_refusals().entries()) {
+      const Refusal& refusal = entry.refusal();
+      const bool gone = refusal.code() == Refusal::INVALID_JOB || refusal.code() == Refusal::JOB_FINISHED;
+      if (gone && (options->quiet || !(options->verbose || signals))) continue;
+      PrintError(fmt::format(
+          "Kill job error on job id {}: {}", entry.job_id(),
+          refusal.code() == Refusal::JOB_FINISHED ? "Job/step already completing or completed" : MessageOf(refusal)));
+      PrintHint(refusal.hint());
+      if (!gone || signals) status = std::max(status, refusal.code() == Refusal::ACCESS_DENIED ? kDenied : 1);
+    }
+  }
+  return status;
+}
+
+}  // namespace sluice

@@ -1,0 +1,125 @@
+#include "cli/scontrol/actions.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "cli/client.h"
+#include "cli/job_filter.h"
+#include "model/text.h"
+#include "os/command_line.h"
+#include "os/fd.h"
+
+namespace sluice {
+namespace {
+
+int ControlJobs(pb::ControlJobs::Action action, const std::string& word) {
+  pb::Request request;
+  request.mutable_control_jobs()->set_action(action);
+  pb::JobFilter& filter = *request.mutable_control_jobs()->mutable_filter();
+  const auto [key, value] = Cut(word, '=');
+  if (value && (EqualsIgnoreCase(key, "JobName") || EqualsIgnoreCase(key, "Name"))) {
+    filter.add_names(std::string(*value));
+    if (getuid() != 0) filter.add_uids(getuid());
+  } else if (const Status read = AddIds(filter, std::string(value.value_or(key))); !read) {
+    return Report(Refuse(Refusal::INVALID_JOB, read.error().hint), "", " for job " + read.error().message);
+  }
+  const OrRefusal<Replies> replies = AskForPages(request);
+  if (!replies) return Report(replies.error(), "slurm_update error: ");
+  int status = 0;
+  std::uint32_t matched = 0;
+  for (const pb::Reply* page : replies->pages) {
+    matched += page->job_refusals().matched();
+    for (const auto& entry : page->job_refusals().entries())
+      status = Report(entry.refusal(), "", fmt::format(" for job {}", entry.job_id()));
+  }
+  return matched > 0 ? status
+                     : Report(Refuse(Refusal::INVALID_JOB, "no job in the queue has that name"), "",
+                              " for job " + Excerpt(word));
+}
+
+int ControlEach(pb::ControlJobs::Action action, Words words) {
+  int status = 0;
+  for (const std::string& word : words) status |= ControlJobs(action, word);
+  return status;
+}
+
+Result<pb::UpdateNodes> ReadNodeUpdate(Words words) {
+  constexpr std::pair<std::string_view, pb::UpdateNodes::State> kStates[] = {{"DRAIN", pb::UpdateNodes::DRAIN},
+                                                                             {"DOWN", pb::UpdateNodes::DOWN},
+                                                                             {"RESUME", pb::UpdateNodes::RESUME},
+                                                                             {"UNDRAIN", pb::UpdateNodes::UNDRAIN},
+                                                                             {"IDLE", pb::UpdateNodes::RESUME}};
+  pb::UpdateNodes update;
+  for (const std::string& word : words) {
+    const auto [key, value] = Cut(word, '=');
+    if (value && Abbreviates(key, "NodeName", 3)) {
+      update.set_nodes(std::string(*value));
+    } else if (value && Abbreviates(key, "Reason", 3)) {
+      update.set_reason(std::string(*value));
+    } else if (value && Abbreviates(key, "State", 3)) {
+      const auto* row = std::ranges::find_if(
+          kStates, [&, wanted = *value](const auto& state) { return Abbreviates(wanted, state.first, 3); });
+      if (row == std::end(kStates))
+        return Error{"Invalid input: " + Excerpt(word), "the states are DRAIN, DOWN, RESUME and UNDRAIN"};
+      update.set_state(row->second);
+    } else {
+      return Error{fmt::format("Update of {} is not supported", Excerpt(key)),
+                   "only a node's State and Reason can be updated"};
+    }
+  }
+  if (update.nodes().empty()) return Error{"No valid entity in update command", "write NodeName=NODES"};
+  if (update.reason().empty() &&
+      (update.state() == pb::UpdateNodes::DRAIN || update.state() == pb::UpdateNodes::DOWN)) {
+    return Error{"You must specify a reason when DOWNING or DRAINING a node. Request denied", "add Reason=TEXT"};
+  }
+  return update;
+}
+
+}  // namespace
+
+int Hold(const ScontrolOptions& /*options*/, Words words) { return ControlEach(pb::ControlJobs::HOLD, words); }
+int UserHold(const ScontrolOptions& /*options*/, Words words) { return ControlEach(pb::ControlJobs::USER_HOLD, words); }
+int Release(const ScontrolOptions& /*options*/, Words words) { return ControlEach(pb::ControlJobs::RELEASE, words); }
+
+int Ping(const ScontrolOptions& /*options*/, Words /*words*/) {
+  pb::Request request;
+  request.mutable_ping();
+  const OrRefusal<pb::Reply> reply =
+      Ask(request, {.to_connect = std::chrono::seconds{0}, .to_answer = std::chrono::seconds{10}});
+  Print(fmt::format("Slurmctld(primary) at {} is {}\n", reply ? reply->controller_host() : "(unknown)",
+                    reply ? "UP" : "DOWN"));
+  if (!reply) PrintHint(reply.error().hint());
+  return reply ? 0 : 1;
+}
+
+int Update(const ScontrolOptions& /*options*/, Words words) {
+  const Result<pb::UpdateNodes> update = ReadNodeUpdate(words);
+  if (!update) return Complain(update.error());
+  pb::Request request;
+  *request.mutable_update_nodes() = *update;
+  const OrRefusal<pb::Reply> reply = Ask(request);
+  return reply ? 0 : Report(reply.error(), "slurm_update error: ");
+}
+
+int Write(const ScontrolOptions& options, Words words) {
+  constexpr std::string_view kFailure = "job script retrieval failed: ";
+  if (!Abbreviates(words.front(), "batch_script", 5) || words.size() < 2 || words.size() > 3) {
+    return Complain({"invalid write argument:" + Excerpt(words.front()), "write batch_script JOB [FILE]"});
+  }
+  pb::Request request;
+  request.set_get_script(ParseNumber<std::uint32_t>(words[1]).value_or(0));
+  const OrRefusal<pb::Reply> reply = Ask(request);
+  if (!reply) return Report(reply.error(), kFailure);
+  const std::string path = words.size() == 3 ? words[2] : fmt::format("slurm-{}.sh", request.get_script());
+  if (path == "-") {
+    Print(reply->script());
+    return 0;
+  }
+  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file || !WriteAll(file.get(), reply->script())) return Fail(SystemError(path));
+  if (!options.quiet) Print(fmt::format("batch script for job {} written to {}\n", request.get_script(), path));
+  return 0;
+}
+
+}  // namespace sluice

@@ -1,0 +1,205 @@
+#include "cli/scontrol/records.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "cli/listing/node_state.h"
+#include "model/gres.h"
+#include "model/hostlist.h"
+#include "model/job.h"
+#include "model/text.h"
+#include "os/command_line.h"
+
+namespace sluice {
+namespace {
+
+template <class... Values>
+void Add(Record& record, fmt::format_string<Values...> format, Values&&... values) {
+  record.push_back(fmt::format(format, std::forward<Values>(values)...));
+}
+
+void AddIfAny(Record& record, std::string_view key, const std::string& value) {
+  if (!value.empty()) Add(record, "{}={}", key, value);
+}
+
+std::string OrUnknown(std::optional<Time> time) { return time ? ShowTime(*time) : "Unknown"; }
+std::string OrNone(std::int64_t seconds) { return seconds == 0 ? "None" : ShowTime(FromUnix(seconds)); }
+std::string OrAny(std::uint32_t count) { return count == 0 ? "*" : std::to_string(count); }
+
+void DescribeTimes(const JobView& view, Record& record) {
+  const pb::Job& job = view.job();
+  const auto padded = [](TimeLimit limit) { return FormatTimeLimit(limit, DurationStyle::kPadded); };
+  Add(record, "RunTime={} TimeLimit={} TimeMin={}", FormatDuration(view.Elapsed(), DurationStyle::kPadded),
+      padded(LimitOf(job)),
+      view.request().has_time_min_minutes() ? padded(TimeLimit{view.request().time_min_minutes()}) : "N/A");
+  Add(record, "SubmitTime={} EligibleTime={}", OrNone(job.submit_time()), OrUnknown(view.EligibleTime()));
+  Add(record, "AccrueTime={}", OrUnknown(view.EligibleTime()));
+  Add(record, "StartTime={} EndTime={} Deadline=N/A", OrUnknown(view.StartTime()), OrUnknown(view.EndTime()));
+  if (job.has_allocation()) Add(record, "PreemptEligibleTime={} PreemptTime=None", ShowTime(StartOf(job)));
+  Add(record, "SuspendTime=None SecsPreSuspend=0 LastSchedEval={} Scheduler=Main",
+      ShowTime(job.has_allocation() ? StartOf(job) : view.now));
+}
+
+void DescribeShares(const pb::Allocation& allocation, Record& record) {
+  std::map<std::pair<std::string, std::string>, std::uint64_t> totals;
+  Record lines;
+  for (const pb::Share& share : allocation.shares()) {
+    std::vector<std::string> held;
+    for (const pb::GresShare& gres : share.gres()) {
+      totals[{gres.name(), gres.type()}] += gres.count();
+      held.push_back(FormatGres(gres.name(), gres.type(), gres.count()));
+      if (!gres.indexes().empty())
+        held.back() += fmt::format("(IDX:{})", FoldNumbers(std::vector(gres.indexes().begin(), gres.indexes().end())));
+    }
+    std::vector<std::uint32_t> cpus;
+    for (const std::uint32_t core : share.cores()) {
+      const std::uint32_t threads = share.cpus() / static_cast<std::uint32_t>(share.cores_size());
+      for (std::uint32_t thread = 0; thread < threads; ++thread) cpus.push_back(core * threads + thread);
+    }
+    std::ranges::sort(cpus);
+    Add(lines, "  Nodes={} CPU_IDs={} Mem={} GRES={}", share.node(), FoldNumbers(cpus), share.memory_megabytes(),
+        Join(held));
+  }
+  std::vector<std::string> kinds;
+  for (const auto& [kind, count] : totals) kinds.push_back(FormatGres(kind.first, kind.second, count));
+  Add(record, "JOB_GRES={}", OrNull(Join(kinds)));
+  record.insert(record.end(), lines.begin(), lines.end());
+}
+
+void DescribeResources(const JobView& view, bool detailed, Record& record) {
+  const pb::Job& job = view.job();
+  const pb::Resources& asked = view.asked();
+  Add(record, "ReqNodeList={} ExcNodeList={}", OrNull(TidyHostList(asked.required_nodes())),
+      OrNull(TidyHostList(asked.excluded_nodes())));
+  Add(record, "NodeList={}{}", job.allocation().node_list(),
+      view.row->planned_nodes().empty() ? "" : " SchedNodeList=" + view.row->planned_nodes());
+  if (!job.allocation().shares().empty()) Add(record, "BatchHost={}", job.allocation().shares(0).node());
+  const bool is_range = !job.has_allocation() && asked.has_max_nodes();
+  Add(record, "NumNodes={}{} NumCPUs={} NumTasks={} CPUs/Task={} ReqB:S:C:T=0:0:{}:{}", job.size().nodes(),
+      is_range ? fmt::format("-{}", asked.max_nodes()) : "", job.size().cpus(), job.size().tasks(),
+      std::max(asked.cpus_per_task(), 1U), OrAny(asked.cores_per_socket()), OrAny(asked.threads_per_core()));
+  Add(record, "ReqTRES={}", view.row->requested_tres());
+  Add(record, "AllocTRES={}", OrNull(job.allocation().tres()));
+  Add(record, "Socks/Node={} NtasksPerN:B:S:C={}:0:{}:{} CoreSpec=*", OrAny(asked.sockets_per_node()),
+      asked.tasks_per_node(), OrAny(asked.tasks_per_socket()), OrAny(asked.tasks_per_core()));
+  if (detailed && job.has_allocation()) DescribeShares(job.allocation(), record);
+  const pb::Memory& memory = job.size().memory();
+  Add(record, "MinCPUsNode={} MinMemory{}={} MinTmpDiskNode={}", job.size().min_cpus_per_node(),
+      memory.per() == pb::Memory::CPU ? "CPU" : "Node",
+      FormatMegabytes(memory.per() == pb::Memory::GPU ? 0 : memory.megabytes()),
+      FormatMegabytes(asked.tmp_disk_megabytes()));
+  Add(record, "Features={} DelayBoot=00:00:00", OrNull(asked.constraint()));
+  AddIfAny(record, "Prefer", asked.prefer());
+  const bool exclusive = asked.sharing() == pb::Resources::EXCLUSIVE;
+  Add(record, "OverSubscribe={} Exclusive={} Contiguous=0 Licenses=(null) LicensesAlloc=(null) Network=(null)",
+      exclusive ? "NO" : "OK",
+      exclusive                                  ? "NODE"
+      : asked.sharing() == pb::Resources::SHARED ? "NO"
+                                                 : "USER");
+}
+
+void DescribeSubmission(const JobView& view, Record& record) {
+  const pb::JobDetails& details = view.details();
+  Add(record, "Command={}", OrNull(details.command()));
+  Add(record, "SubmitLine={}", details.submit_line());
+  Add(record, "WorkDir={}", details.work_dir());
+  AddIfAny(record, "SystemComment", view.job().outcome().explanation());
+  AddIfAny(record, "Comment", details.comment());
+  const StreamPaths paths = StreamPathsOf(view.job(), details);
+  Add(record, "StdErr={}", paths.error);
+  Add(record, "StdIn={}", paths.input);
+  Add(record, "StdOut={}", paths.output);
+  if (view.asked().has_cpus_per_gpu()) Add(record, "CpusPerTres=gres/gpu:{}", view.asked().cpus_per_gpu());
+  if (const pb::Memory& memory = view.job().size().memory(); memory.per() == pb::Memory::GPU)
+    Add(record, "MemPerTres=gres/gpu:{}", memory.megabytes());
+  AddIfAny(record, "TresPerJob", view.TresPerJob());
+  AddIfAny(record, "TresPerNode", view.TresPerNode());
+  AddIfAny(record, "TresPerSocket", view.TresPerSocket());
+  AddIfAny(record, "TresPerTask", TresPerTask(view.asked()));
+  if (details.mail_types().empty()) return;
+  Add(record, "MailUser={} MailType={}", details.mail_user().empty() ? view.job().user() : details.mail_user(),
+      Join(details.mail_types()));
+}
+
+}  // namespace
+
+Record DescribeJob(const JobView& view, bool detailed) {
+  const pb::Job& job = view.job();
+  const pb::JobRequest& request = view.request();
+  const pb::JobDetails& details = view.details();
+  Record record;
+  Add(record, "JobId={} JobName={}", job.id(), request.name());
+  Add(record, "UserId={}({}) GroupId={}({}) MCS_label=N/A", job.user(), job.uid(), job.group(), job.gid());
+  Add(record, "Priority={} Nice={} Account={} QOS={}{}", view.row->priority(), request.nice(),
+      OrNull(request.account()), request.qos(), details.wckey().empty() ? "" : " WCKey=" + details.wckey());
+  Add(record, "JobState={} Reason={} Dependency=(null)", NameOf(job.state()).name, NameOf(view.row->reason()));
+  Add(record, "Requeue={:d} Restarts={} BatchFlag=1 Reboot=0 ExitCode={}", request.requeue(), job.attempt(),
+      view.ExitCode());
+  if (detailed) Add(record, "DerivedExitCode=0:0");
+  DescribeTimes(view, record);
+  Add(record, "Partition={} AllocNode:Sid={}:{}", PartitionsOf(job), details.submit_host(), details.submit_session());
+  DescribeResources(view, detailed, record);
+  DescribeSubmission(view, record);
+
+  // These two are Sluice's own.
+  if (job.outcome().has_usage() && (detailed || job.state() == pb::OUT_OF_MEMORY)) {
+    Add(record, "PeakMemory={}K", DivideUp(job.outcome().usage().peak_memory_bytes(), 1024));
+  }
+  for (const std::string& hint : details.hints()) {
+    if (detailed) Add(record, "Hint={}", hint);
+  }
+  return record;
+}
+
+Record DescribeNode(const pb::NodeInfo& node, bool detailed) {
+  const pb::Machine& machine = node.machine();
+  Record record;
+  Add(record, "NodeName={}{} CoresPerSocket={} ", node.record().name(),
+      machine.architecture().empty() ? "" : " Arch=" + machine.architecture(), node.cores_per_socket());
+  Add(record, "CPUAlloc={0} CPUEfctv={1} CPUTot={1} CPULoad={2:.2f}", node.allocated_cpus(), node.cpus(),
+      node.load().run_queue());
+  Add(record, "AvailableFeatures={}", OrNull(node.features()));
+  Add(record, "ActiveFeatures={}", OrNull(node.features()));
+  Add(record, "Gres={}", OrNull(node.gres()));
+  if (detailed) Add(record, "GresDrain=N/A");
+  if (detailed) Add(record, "GresUsed={}", node.gres_used());
+  Add(record, "NodeAddr={} NodeHostName={}{}", node.address(), node.host_name(),
+      machine.version().empty() ? "" : " Version=" + machine.version());
+  AddIfAny(record, "OS", machine.system());
+  Add(record, "RealMemory={} AllocMem={} FreeMem={} Sockets={} Boards={}", node.memory_megabytes(),
+      node.allocated_megabytes(), node.responding() ? std::to_string(node.load().free_megabytes()) : "N/A",
+      node.sockets(), node.boards());
+  Add(record, "State={} ThreadsPerCore={} TmpDisk={} Weight={} Owner=N/A MCS_label=N/A",
+      Upper(NodeState(node).Complete()), node.threads_per_core(), node.tmp_disk_megabytes(), node.weight());
+  AddIfAny(record, "Partitions", Join(node.partitions()));
+  Add(record, "BootTime={} SlurmdStartTime={}", OrNone(machine.boot_time()), OrNone(machine.daemon_start_time()));
+  Add(record, "LastBusyTime={} ResumeAfterTime=None SuspendTime=None", OrNone(node.last_busy_time()));
+  Add(record, "CfgTRES={}", node.tres());
+  Add(record, "AllocTRES={}", node.allocated_tres());
+  Add(record, "CurrentWatts=0 AveWatts=0");
+  if (const pb::NodeRecord& kept = node.record(); !kept.reason().empty()) {
+    Add(record, "Reason={} [{}@{}]", kept.reason(), kept.reason_user(), OrNone(kept.reason_time()));
+  }
+  return record;
+}
+
+Record DescribePartition(const pb::PartitionInfo& partition) {
+  Record record = {"PartitionName=" + partition.name(), ""};
+  for (const pb::Setting& setting : partition.settings()) {
+    if (setting.key().empty()) {
+      record.emplace_back();
+    } else {
+      record.back() += fmt::format("{}{}={}", record.back().empty() ? "" : " ", setting.key(), setting.value());
+    }
+  }
+  return record;
+}
+
+void PrintRecord(const Record& record, bool one_line) {
+  Record printable;
+  for (const std::string& line : record) printable.push_back(Printable(line));
+  Print(one_line ? Join(printable, " ") + "\n" : Join(printable, "\n   ") + "\n\n");
+}
+
+}  // namespace sluice

@@ -1,0 +1,20 @@
+// What `scontrol show` prints of a job, a node or a partition: lines of Key=Value pairs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/listing/job_fields.h"
+#include "proto/command.pb.h"
+
+namespace sluice {
+
+using Record = std::vector<std::string>;
+
+Record DescribeJob(const JobView& view, bool detailed);
+Record DescribeNode(const pb::NodeInfo& node, bool detailed);
+Record DescribePartition(const pb::PartitionInfo& partition);
+
+void PrintRecord(const Record& record, bool one_line);
+
+}  // namespace sluice

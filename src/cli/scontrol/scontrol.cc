@@ -1,0 +1,75 @@
+#include <fmt/format.h>
+
+#include "cli/scontrol/actions.h"
+#include "model/text.h"
+#include "model/version.h"
+#include "os/command_line.h"
+
+namespace sluice {
+namespace {
+
+struct Keyword {
+  std::string_view name;
+  std::size_t shortest;
+  int (*act)(const ScontrolOptions& options, Words words);
+  std::string_view arguments;
+  std::string_view help;
+};
+
+int Version(const ScontrolOptions& /*options*/, Words /*words*/) {
+  Print(fmt::format("slurm {}\n", kSlurmVersion));
+  return 0;
+}
+
+constexpr Keyword kKeywords[] = {
+    {"hold", 4, Hold, "JOBS", "Keep jobs from starting. JOBS is ids, or JobName=NAME."},
+    {"ping", 3, Ping, "", "Say whether the controller answers."},
+    {"release", 3, Release, "JOBS", "Let held jobs start."},
+    {"show", 3, Show, "WHAT [NAME]", "job, node, partition, config, hostnames, hostlist or hostlistsorted."},
+    {"uhold", 2, UserHold, "JOBS", "Hold jobs in a way that their owner can undo."},
+    {"update", 2, Update, "NodeName=NODES ...", "State=DRAIN, DOWN, RESUME or UNDRAIN, and Reason=TEXT."},
+    {"version", 4, Version, "", "Print the version."},
+    {"write", 3, Write, "batch_script JOB [FILE]", "Save a job's script; - prints it."},
+};
+
+constexpr std::string_view kUnsupported =
+    "cancel_reboot,completing,create,delete,getent,listjobs,listpids,liststeps,notify,pidinfo,power,reboot,reconfigure,"
+    "requeue,"
+    "requeuehold,resume,setdebug,setdebugflags,shutdown,suspend,takeover,token,top,wait_job";
+
+}  // namespace
+
+int RunScontrol(Words words) {
+  std::string usage = "Usage: scontrol [OPTION...] COMMAND\n\nCommands:";
+  for (const Keyword& keyword : kKeywords)
+    usage += fmt::format("\n  {:32}{}", fmt::format("{} {}", keyword.name, keyword.arguments), keyword.help);
+  ScontrolOptions options;
+  const auto operands = ReadCommandLine(
+      {.usage = usage,
+       .options = {{{"all", 'a', "", "Show hidden partitions and their jobs.", "SCONTROL_ALL"}, &options.all},
+                   Unsupported({"clusters", 'M', "NAME"}),
+                   {{"details", 'd', "", "Show more: a job's cores, GPUs, peak memory and hints."}, &options.details},
+                   Ignored({"hide"}),
+                   Unsupported({"json", 0, "[VERSION]"}),
+                   Ignored({"local"}),
+                   {{"oneliner", 'o', "", "Print each record on one line."}, &options.one_line},
+                   {{"quiet", 'Q', "", "Print no remarks."}, &options.quiet},
+                   Ignored({"verbose", 'v'})}},
+      words);
+  if (!operands) return Fail(operands.error());
+  if (operands->empty()) return Fail({"no command is given", "scontrol --help lists them; there is no prompt"});
+
+  const std::string& name = operands->front();
+  for (const Keyword& keyword : kKeywords) {
+    if (!Abbreviates(name, keyword.name, keyword.shortest)) continue;
+    if (operands->size() > 1 || keyword.arguments.empty()) return keyword.act(options, Words(*operands).subspan(1));
+    return Complain({fmt::format("too few arguments for keyword:{}", name),
+                     fmt::format("write {} {}", keyword.name, keyword.arguments)});
+  }
+  const bool is_slurms =
+      std::ranges::any_of(Split(kUnsupported, ','), [&](std::string_view word) { return Abbreviates(name, word, 3); });
+  return Complain({is_slurms ? fmt::format("scontrol {} is not supported", name) : "invalid keyword: " + Excerpt(name),
+                   "scontrol --help lists the commands"});
+}
+
+}  // namespace sluice

@@ -1,0 +1,149 @@
+#include <fmt/format.h>
+
+#include <unordered_map>
+
+#include "cli/client.h"
+#include "cli/job_filter.h"
+#include "cli/scontrol/actions.h"
+#include "cli/scontrol/records.h"
+#include "cli/submit/option_values.h"
+#include "model/hostlist.h"
+#include "model/text.h"
+#include "os/command_line.h"
+#include "os/process.h"
+
+namespace sluice {
+namespace {
+
+using Options = const ScontrolOptions&;
+
+int ShowJobs(Options options, const std::string& ids) {
+  constexpr std::string_view kFailure = "slurm_load_jobs error: ";
+  pb::Request request;
+  pb::ListJobs& list = *request.mutable_list_jobs();
+  list.set_parts(pb::REQUESTED_RESOURCES | pb::REQUESTED_TRES | pb::SHARES | pb::DETAILS);
+  list.set_hidden_partitions(options.all);
+  if (const Status read = ids.empty() ? Ok{} : AddIds(*list.mutable_filter(), ids); !read) {
+    return Report(Refuse(Refusal::INVALID_JOB, read.error().hint), kFailure);
+  }
+  const OrRefusal<Replies> replies = AskForPages(request);
+  if (!replies) return Report(replies.error(), kFailure);
+  std::vector<JobView> jobs;
+  for (const pb::Reply* page : replies->pages) {
+    for (const pb::JobRow& row : page->jobs().rows()) jobs.push_back({&row, &page->jobs().cluster(), Now()});
+  }
+  if (jobs.empty() && !ids.empty()) return Report(Refuse(Refusal::INVALID_JOB), kFailure);
+  if (jobs.empty() && !options.quiet) Print("No jobs in the system\n");
+  std::ranges::sort(jobs, {}, [](const JobView& view) { return view.job().id(); });
+  for (const JobView& job : jobs) PrintRecord(DescribeJob(job, options.details), options.one_line);
+  return 0;
+}
+
+int ShowNodes(Options options, const std::string& host_list) {
+  Result<std::vector<std::string>> names = ExpandHostList(host_list);
+  if (!names) return Fail(names.error());
+  const OrRefusal<pb::ClusterListing> cluster = AskForCluster();
+  if (!cluster) return Report(cluster.error(), "slurm_load_node error: ");
+  std::unordered_map<std::string_view, const pb::NodeInfo*> nodes;
+  for (const pb::NodeInfo& node : cluster->nodes()) {
+    nodes[node.record().name()] = &node;
+    if (host_list.empty()) names->push_back(node.record().name());
+  }
+  int status = 0;
+  for (const std::string& name : *names) {
+    if (const auto found = nodes.find(name); found != nodes.end()) {
+      PrintRecord(DescribeNode(*found->second, options.details), options.one_line);
+    } else {
+      Print(fmt::format("Node {} not found\n", Printable(name)));
+      status = 1;
+    }
+  }
+  return status;
+}
+
+int ShowPartitions(Options options, const std::string& name) {
+  const OrRefusal<pb::ClusterListing> cluster = AskForCluster();
+  if (!cluster) return Report(cluster.error(), "slurm_load_partitions error: ");
+  bool found = false;
+  for (const pb::PartitionInfo& partition : cluster->partitions()) {
+    if (name.empty() ? partition.hidden() && !options.all : partition.name() != name) continue;
+    PrintRecord(DescribePartition(partition), options.one_line);
+    found = true;
+  }
+  if (!found)
+    Print(name.empty() ? "No partitions in the system\n" : fmt::format("Partition {} not found\n", Printable(name)));
+  return found || name.empty() ? 0 : 1;
+}
+
+int ShowConfig(Options options, const std::string& /*nothing*/) {
+  pb::Request request;
+  request.mutable_list_settings();
+  const OrRefusal<pb::Reply> reply = Ask(request);
+  if (!reply) return Report(reply.error(), "slurm_load_ctl_conf error: ");
+  Print(fmt::format("Configuration data as of {}\n", ShowTime(Now())));
+  for (const pb::Setting& setting : reply->settings().settings())
+    Print(fmt::format("{:23} = {}\n", setting.key(), Printable(setting.value())));
+  Print("\n");
+  return Ping(options, {});
+}
+
+Result<std::vector<std::string>> HostsIn(const std::string& text) {
+  if (text.empty()) return Error{"host list is empty", "name one, such as 'node[01-04]'"};
+  return ExpandHostList(TRY(ReadHosts(text)));
+}
+
+int ShowHostNames(Options /*options*/, const std::string& list) {
+  const auto hosts = HostsIn(
+      list.empty() ? GetVariable("SLURM_JOB_NODELIST").value_or(GetVariable("SLURM_NODELIST").value_or("")) : list);
+  if (!hosts) return Fail(hosts.error());
+  for (const std::string& host : *hosts) Print(host + "\n");
+  return 0;
+}
+
+template <bool Sorted>
+int ShowHostList(Options /*options*/, const std::string& list) {
+  const auto hosts = HostsIn(list);
+  if (!hosts) return Fail(hosts.error());
+  Print((Sorted ? FoldSortedHostList(*hosts) : FoldHostList(*hosts)) + "\n");
+  return 0;
+}
+
+// There are none of these to show, and tools ask.
+int ShowNoReservations(Options /*options*/, const std::string& name) {
+  Print(name.empty() ? "No reservations in the system\n" : fmt::format("Reservation {} not found\n", Printable(name)));
+  return name.empty() ? 0 : 1;
+}
+
+struct Entity {
+  std::string_view name;
+  std::size_t shortest;
+  int (*show)(Options options, const std::string& id);
+};
+
+constexpr Entity kEntities[] = {{"configuration", 1, ShowConfig},
+                                {"hostlist", 5, ShowHostList<false>},
+                                {"hostlistsorted", 9, ShowHostList<true>},
+                                {"hostnames", 5, ShowHostNames},
+                                {"jobs", 1, ShowJobs},
+                                {"jobid", 4, ShowJobs},
+                                {"nodes", 1, ShowNodes},
+                                {"nodename", 5, ShowNodes},
+                                {"partitions", 1, ShowPartitions},
+                                {"partitionname", 10, ShowPartitions},
+                                {"reservations", 1, ShowNoReservations}};
+
+}  // namespace
+
+int Show(Options options, Words words) {
+  const auto [name, id] = Cut(words.front(), '=');
+  for (const Entity& entity : kEntities) {
+    if (!Abbreviates(name, entity.name, entity.shortest)) continue;
+    if (words.size() <= (id ? 1 : 2))
+      return entity.show(options, words.size() == 2 ? words.back() : std::string(id.value_or("")));
+    return Complain({"too many arguments for keyword:show", "join several names with commas"});
+  }
+  return Complain({fmt::format("invalid entity:{} for keyword:show", Excerpt(name)),
+                   "what can be shown: job, node, partition, config, hostnames, hostlist, hostlistsorted"});
+}
+
+}  // namespace sluice

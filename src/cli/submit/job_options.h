@@ -1,0 +1,82 @@
+// The options that describe a job. The command line, #SBATCH lines, the environment and --help all read one table.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/environment.h"
+#include "model/options.h"
+#include "proto/job.pb.h"
+
+namespace sluice {
+
+struct JobOptions {
+  // In rising order of precedence.
+  enum class Source { kScript, kEnvironment, kCommandLine };
+
+  pb::Resources& resources() { return *request.mutable_resources(); }
+  void Hint(const std::string& text);
+
+  pb::JobRequest request;
+  pb::JobDetails details;
+  std::optional<std::string> wrap;
+  std::string exports;
+  std::string export_file;
+  Environment variables;  // Options that only the job's steps act on are passed to them in these.
+  bool help = false;
+  bool hold = false;
+  bool ignore_pbs = false;
+  bool parsable = false;
+  bool quiet = false;
+  bool test_only = false;
+  bool version = false;
+  bool wait = false;
+
+  // Of the option that is being applied.
+  Source source = Source::kScript;
+  std::string where;  // "job.sh:3"
+
+  // Options that exclude one another or add up do so only within one source. This is the last use of each such group.
+  std::map<std::string_view, std::pair<Source, std::string_view>> last_in_group;
+};
+
+// Why a submission is given up before it is sent.
+struct Mistake {
+  Error error;
+  int status = 1;
+  std::string_view label = "error: ";
+};
+
+template <class T = Ok>
+using OrMistake = Result<T, Mistake>;
+
+inline constexpr int kBadUsage = 255;
+
+struct JobOption {
+  // How a bad value is reported. Scripts match these messages.
+  enum class Kind {
+    kValue,    // Invalid --NAME specification
+    kNumber,   // Invalid numeric value "VALUE" for --NAME.
+    kWorded,   // In the words of `apply`.
+    kText,     // Any value will do, even one that starts with '='.
+    kRefused,  // Slurm has it, and Sluice does not.
+  };
+
+  OptionSpec spec;
+  Status (*apply)(JobOptions& options, const std::string& value) = nullptr;
+  Kind kind = apply == nullptr ? Kind::kRefused : Kind::kValue;
+  std::string_view exclusive_group = {};  // The message for when two of the group are given.
+};
+
+std::span<const JobOption> JobOptionTable();
+
+OrMistake<> Apply(const JobOption& option, std::optional<std::string> value, JobOptions& options);
+OrMistake<> ApplyEnvironment(JobOptions& options);
+
+// Hints at a word such as -output=x, which is read as -o utput=x.
+void HintAtMissingDash(std::string_view word, JobOptions& options);
+
+}  // namespace sluice

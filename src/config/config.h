@@ -1,0 +1,170 @@
+// A cluster as slurm.conf, gres.conf and cgroup.conf describe it.
+#pragma once
+
+#include <bitset>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/ids.h"
+#include "model/limits.h"
+#include "model/sizes.h"
+#include "model/times.h"
+#include "proto/node.pb.h"
+
+namespace sluice {
+
+using CoreSet = std::bitset<kMaxCoresPerNode>;
+
+// A node's resources of one name and type.
+struct GresPool {
+  std::string name;
+  std::string type;
+  std::uint64_t count = 0;
+  bool indexed = false;            // Each unit is a device with an identity. Otherwise they are only counted.
+  std::uint32_t first_index = 0;   // Among the node's devices of this name.
+  std::vector<std::string> files;  // For each device, or empty.
+  std::vector<std::vector<std::uint32_t>> near_cores;  // Likewise.
+};
+
+struct NodeConfig {
+  std::uint32_t cores() const { return sockets * cores_per_socket; }
+  // 1 where the node's line counts cores as CPUs although they have several threads.
+  std::uint32_t cpus_per_core() const { return cpus / cores(); }
+  Megabytes usable_memory() const { return memory - reserved_memory; }
+
+  std::string name;
+  std::string address;
+  std::string host_name;
+  std::uint32_t boards = 1;
+  std::uint32_t sockets = 1;
+  std::uint32_t cores_per_socket = 1;
+  std::uint32_t threads_per_core = 1;
+  std::uint32_t cpus = 1;
+  Megabytes memory = 1;
+  Megabytes reserved_memory = 0;
+  Megabytes tmp_disk = 0;
+  std::uint32_t weight = 1;
+  std::vector<std::string> features;
+  std::vector<GresPool> gres;
+  bool detect_gpus = false;
+  bool starts_down = false;
+  bool starts_drained = false;
+  std::string reason;
+  std::vector<PartitionId> partitions;
+};
+
+// What the whole site or one partition gives a job that does not say, and the most memory that it may ask for.
+struct JobDefaults {
+  std::optional<pb::Memory> memory;
+  std::optional<pb::Memory> max_memory;
+  std::optional<std::uint32_t> cpus_per_gpu;
+  std::optional<Megabytes> memory_per_gpu;
+};
+
+struct AccessList {
+  std::vector<std::string> allowed;  // Empty means all.
+  std::vector<std::string> denied;
+};
+
+struct PartitionConfig {
+  enum class State { kUp, kDown, kDrain, kInactive };
+
+  bool accepts_jobs() const { return state == State::kUp || state == State::kDown; }
+  bool schedules() const { return state == State::kUp || state == State::kDrain; }
+
+  std::string name;
+  std::string node_list;
+  std::vector<NodeId> nodes;  // In the order that they are filled: by weight, then by name.
+  std::uint32_t cpus = 0;
+  std::uint32_t most_cpus_on_a_node = 1;
+  State state = State::kUp;
+  bool is_default = false;
+  bool hidden = false;
+  bool root_only = false;
+  bool no_root_jobs = false;
+  pb::Resources::Sharing sharing = pb::Resources::SHARED;
+  TimeLimit max_time = TimeLimit::Unlimited();
+  std::optional<TimeLimit> default_time;
+  std::uint32_t min_nodes = 0;
+  std::optional<std::uint32_t> max_nodes;
+  std::optional<std::uint32_t> max_cpus_per_node;
+  std::uint32_t priority_factor = 1;
+  std::uint32_t priority_tier = 1;
+  std::vector<std::string> groups;  // Empty means all.
+  AccessList accounts;
+  AccessList qos;
+  JobDefaults defaults;
+  std::string billing_text;
+  std::map<std::string, double> billing_weights;  // By TRES name; memory's is for a megabyte.
+  std::map<std::string, std::string> inert;       // The values of keys that have no effect, to show them.
+};
+
+// What gives a key no effect, or is otherwise worth an admin's look.
+struct Notice {
+  enum class Kind { kNotNeeded, kNotBuilt, kWarning };
+  std::string where;
+  Kind kind;
+  std::string text;
+};
+
+struct Config {
+  enum class Unit { kCore, kSocket, kNode };  // The least of a node that a job is given.
+  enum class PartitionLimits { kWait, kAny, kAll };
+
+  std::optional<NodeId> FindNode(std::string_view name) const;
+  std::optional<PartitionId> FindPartition(std::string_view name) const;
+  const NodeConfig& operator[](NodeId id) const { return nodes[id.value()]; }
+  const PartitionConfig& operator[](PartitionId id) const { return partitions[id.value()]; }
+
+  std::string cluster_name = "cluster";
+  std::vector<std::string> controller_hosts;
+  std::uint32_t controller_port = 6817;
+  std::string slurm_user = "root";
+  Seconds node_timeout{300};
+  std::uint32_t return_to_service = 0;
+  bool trust_declarations = false;
+
+  std::uint32_t first_job_id = 1;
+  std::uint32_t max_job_count = 10'000;
+  std::uint32_t max_tasks_per_node = 512;
+  Seconds min_job_age{300};
+  Seconds kill_wait{30};
+  Seconds unkillable_timeout{60};
+  bool requeue = true;
+  bool append_output = false;
+  bool no_root_jobs = false;
+  std::vector<std::string> propagated_limits;
+  JobDefaults defaults;
+  PartitionLimits partition_limits = PartitionLimits::kWait;
+
+  bool whole_nodes = false;
+  Unit unit = Unit::kCore;
+  bool memory_is_consumable = true;
+  bool one_task_per_core = false;
+  bool fill_gaps = true;
+
+  bool multifactor = true;
+  std::uint32_t age_weight = 0;
+  std::uint32_t partition_weight = 0;
+  std::uint32_t qos_weight = 0;
+  Seconds max_age = std::chrono::days{7};
+
+  bool require_association = false;
+  bool require_qos = false;
+  std::vector<std::string> tracked_gres;  // As "gres/gpu" or "gres/gpu:a40".
+  pb::Confinement confinement;
+
+  std::vector<NodeConfig> nodes;  // In order of name.
+  std::vector<PartitionConfig> partitions;
+  std::optional<PartitionId> default_partition;
+  std::set<std::string, std::less<>> features;
+  std::set<std::string, std::less<>> gres_names;
+
+  std::map<std::string, std::string> shown;  // For `scontrol show config`.
+  std::vector<Notice> notices;
+};
+
+}  // namespace sluice

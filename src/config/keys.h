@@ -1,0 +1,105 @@
+// Tables of configuration keys: one row says how a key is read, and a key in no row is a mistake.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <span>
+
+#include "config/config.h"
+#include "config/lines.h"
+#include "model/text.h"
+
+namespace sluice {
+
+// Reading one pair: its value, and the means to say that part of it has no effect.
+class Reading {
+ public:
+  Reading(const ConfigPair& pair, std::vector<Notice>& notices) : pair_(pair), notices_(notices) {}
+
+  const std::string& value() const { return pair_.value; }
+  Ok NotNeeded(std::string_view part = {}) const { return Note(Notice::Kind::kNotNeeded, part); }
+  Ok NotBuilt(std::string_view part = {}) const { return Note(Notice::Kind::kNotBuilt, part); }
+
+ private:
+  Ok Note(Notice::Kind kind, std::string_view part) const {
+    notices_.push_back({pair_.where, kind, part.empty() ? pair_.key : fmt::format("{}={}", pair_.key, part)});
+    return {};
+  }
+
+  const ConfigPair& pair_;
+  std::vector<Notice>& notices_;
+};
+
+template <class Target>
+struct Key {
+  std::string_view name;
+  Status (*read)(Target&, const Reading&);
+  std::string_view shown_default = {};  // For `scontrol show config`.
+  std::string_view unit = {};           // Likewise.
+};
+
+template <class Target>
+struct KeyTable {
+  std::span<const Key<Target>> keys;
+  std::string_view not_needed = {};  // Comma lists of the keys that are accepted and have no effect.
+  std::string_view not_built = {};
+};
+
+Result<std::uint32_t> ParseCount(std::string_view text);
+Result<std::uint32_t> ParsePositive(std::string_view text);
+Result<std::optional<std::uint32_t>> ParseCountOrUnlimited(std::string_view text);
+Result<Seconds> ParseSeconds(std::string_view text);
+Result<bool> ParseBoolean(std::string_view text);
+Result<std::string> ParseText(std::string_view text);
+Result<std::string> ParseLowerText(std::string_view text);
+Result<std::vector<std::string>> ParseList(std::string_view text);
+// The position in the comma list `choices`, in any case.
+Result<std::size_t> ParseChoice(std::string_view text, std::string_view choices);
+
+// The row that reads a value with `parse` and keeps it in `member`.
+template <auto member, auto parse>
+inline constexpr auto kInto = [](auto& target, const Reading& reading) -> Status {
+  target.*member = TRY(parse(reading.value()));
+  return Ok{};
+};
+
+// The keys that slurm.conf takes both for the site and on a partition's line.
+std::span<const Key<JobDefaults>> JobDefaultKeys();
+
+// The key's proper spelling in the comma list `names`.
+std::optional<std::string_view> FindName(std::string_view names, std::string_view key);
+// Whether a value only turns its feature off, so that nothing is lost if the feature is missing.
+bool MeansOff(std::string_view value);
+
+template <class Target>
+const Key<Target>* FindKey(std::span<const Key<Target>> keys, std::string_view name) {
+  const auto found = std::ranges::find_if(keys, [&](const auto& key) { return EqualsIgnoreCase(key.name, name); });
+  return found == keys.end() ? nullptr : &*found;
+}
+
+// Returns the key's proper spelling.
+template <class Target>
+Result<std::string_view> ReadPair(const KeyTable<Target>& table, const ConfigPair& pair, Target& target,
+                                  std::vector<Notice>& notices) {
+  const Reading reading(pair, notices);
+  if (const Key<Target>* key = FindKey(table.keys, pair.key)) {
+    if (Status read = key->read(target, reading); !read) return ErrorAt(pair, read.error());
+    return key->name;
+  }
+  if (const auto name = FindName(table.not_needed, pair.key)) {
+    reading.NotNeeded();
+    return *name;
+  }
+  if (const auto name = FindName(table.not_built, pair.key)) {
+    MeansOff(pair.value) ? reading.NotNeeded() : reading.NotBuilt();
+    return *name;
+  }
+  std::vector<std::string_view> names = Split(table.not_built, ',');
+  for (const std::string_view name : Split(table.not_needed, ',')) names.push_back(name);
+  for (const Key<Target>& key : table.keys) names.push_back(key.name);
+  const auto nearest = Nearest(pair.key, names);
+  return Error{fmt::format("{}: unknown key '{}'", pair.where, Excerpt(pair.key)),
+               nearest && !nearest->empty() ? fmt::format("did you mean {}?", *nearest) : ""};
+}
+
+}  // namespace sluice

@@ -1,0 +1,203 @@
+#include "config/partition_lines.h"
+
+#include "config/keys.h"
+#include "config/node_lines.h"
+#include "model/hostlist.h"
+
+namespace sluice {
+namespace {
+
+using Partition = PartitionConfig;
+using NodeSets = std::map<std::string, std::vector<NodeId>>;
+
+Result<std::vector<std::string>> ParseAllowed(std::string_view text) {
+  return SplitList(EqualsIgnoreCase(text, "ALL") ? "" : text);
+}
+
+template <AccessList Partition::*list, std::vector<std::string> AccessList::*side>
+Status ReadAccess(Partition& partition, const Reading& reading) {
+  partition.*list.*side = *ParseAllowed(Lower(reading.value()));
+  return Ok{};
+}
+
+Result<Partition::State> ParseState(std::string_view text) {
+  return static_cast<Partition::State>(TRY(ParseChoice(text, "UP,DOWN,DRAIN,INACTIVE")));
+}
+
+Result<std::optional<TimeLimit>> ParseDefaultTime(std::string_view text) {
+  if (EqualsIgnoreCase(text, "NONE")) return std::nullopt;
+  return TRY(ParseTimeLimit(text));
+}
+
+Status ReadOverSubscribe(Partition& partition, const Reading& reading) {
+  const std::size_t choice = TRY(ParseChoice(Cut(reading.value(), ':').before, "NO,EXCLUSIVE,YES,FORCE"));
+  partition.sharing = choice == 1 ? pb::Resources::EXCLUSIVE : pb::Resources::SHARED;
+  return choice > 1 ? reading.NotBuilt(reading.value()) : Ok{};
+}
+
+Status ReadExclusive(Partition& partition, const Reading& reading) {
+  const std::size_t choice = TRY(ParseChoice(reading.value(), "NO,NODE,USER,TOPO"));
+  if (!pb::Resources::Sharing_IsValid(static_cast<int>(choice))) return reading.NotBuilt(reading.value());
+  partition.sharing = static_cast<pb::Resources::Sharing>(choice);
+  return Ok{};
+}
+
+Status ReadExclusiveUser(Partition& partition, const Reading& reading) {
+  if (TRY(ParseBoolean(reading.value()))) partition.sharing = pb::Resources::EXCLUSIVE_TO_USER;
+  return Ok{};
+}
+
+// The old key that set both.
+Status ReadPriority(Partition& partition, const Reading& reading) {
+  partition.priority_factor = partition.priority_tier = TRY(ParseCount(reading.value()));
+  return Ok{};
+}
+
+Status ReadBillingWeights(Partition& partition, const Reading& reading) {
+  partition.billing_text = reading.value();
+  partition.billing_weights.clear();
+  for (const std::string& item : SplitList(Lower(reading.value()))) {
+    const auto [name, value] = Cut(item, '=');
+    std::string_view unit = value.value_or("");
+    const auto weight = ParseNumber<double>(ConsumeAny(unit, "0123456789."));
+    const auto per = unit.empty() ? Result<Megabytes>(Megabytes{1}) : ParseMegabytes(fmt::format("1{}", unit));
+    if (!weight || !per) return Error{fmt::format("'{}' is not NAME=WEIGHT", Excerpt(item))};
+    partition.billing_weights[std::string(name)] = *weight / static_cast<double>(*per);
+  }
+  return Ok{};
+}
+
+constexpr Key<Partition> kPartitionKeys[] = {
+    {"AllowAccounts", ReadAccess<&Partition::accounts, &AccessList::allowed>},
+    {"AllowGroups", kInto<&Partition::groups, ParseAllowed>},
+    {"AllowQos", ReadAccess<&Partition::qos, &AccessList::allowed>},
+    {"Default", kInto<&Partition::is_default, ParseBoolean>},
+    {"DefaultTime", kInto<&Partition::default_time, ParseDefaultTime>},
+    {"DenyAccounts", ReadAccess<&Partition::accounts, &AccessList::denied>},
+    {"DenyQos", ReadAccess<&Partition::qos, &AccessList::denied>},
+    {"DisableRootJobs", kInto<&Partition::no_root_jobs, ParseBoolean>},
+    {"Exclusive", ReadExclusive},
+    {"ExclusiveUser", ReadExclusiveUser},
+    {"Hidden", kInto<&Partition::hidden, ParseBoolean>},
+    {"MaxCPUsPerNode", kInto<&Partition::max_cpus_per_node, ParseCountOrUnlimited>},
+    {"MaxNodes", kInto<&Partition::max_nodes, ParseCountOrUnlimited>},
+    {"MaxTime", kInto<&Partition::max_time, ParseTimeLimit>},
+    {"MinNodes", kInto<&Partition::min_nodes, ParseCount>},
+    {"Nodes", kInto<&Partition::node_list, ParseText>},
+    {"OverSubscribe", ReadOverSubscribe},
+    {"Priority", ReadPriority},
+    {"PriorityJobFactor", kInto<&Partition::priority_factor, ParseCount>},
+    {"PriorityTier", kInto<&Partition::priority_tier, ParseCount>},
+    {"RootOnly", kInto<&Partition::root_only, ParseBoolean>},
+    {"Shared", ReadOverSubscribe},
+    {"State", kInto<&Partition::state, ParseState>},
+    {"TRESBillingWeights", ReadBillingWeights},
+};
+
+constexpr KeyTable<Partition> kPartitionTable{
+    .keys = kPartitionKeys,
+    .not_built =
+        "AllocNodes,Alternate,CpuBind,ExclusiveTopo,GraceTime,LLN,MaxCPUsPerSocket,OverTimeLimit,PowerDownOnIdle,"
+        "PreemptMode,QoS,ReqResv,ResumeTimeout,SelectTypeParameters,SuspendTime,SuspendTimeout,Topology"};
+
+Status ReadPartitionPair(const ConfigPair& pair, Partition& partition, Config& config) {
+  if (FindKey(JobDefaultKeys(), pair.key) != nullptr) {
+    TRY(ReadPair<JobDefaults>({JobDefaultKeys()}, pair, partition.defaults, config.notices));
+    return Ok{};
+  }
+  const std::string_view name = TRY(ReadPair(kPartitionTable, pair, partition, config.notices));
+  if (FindName(kPartitionTable.not_built, name)) partition.inert[std::string(name)] = pair.value;
+  return Ok{};
+}
+
+std::vector<NodeId> NodesWhere(const Config& config, const std::function<bool(const NodeConfig&)>& wanted) {
+  std::vector<NodeId> ids;
+  for (std::uint32_t index = 0; index < config.nodes.size(); ++index) {
+    if (wanted(config.nodes[index])) ids.emplace_back(index);
+  }
+  return ids;
+}
+
+// A host list whose items may also be ALL or a NodeSet's name.
+Result<std::vector<NodeId>> ResolveNodes(std::string_view list, const NodeSets& sets, const Config& config) {
+  if (EqualsIgnoreCase(list, "ALL")) return NodesWhere(config, [](const NodeConfig&) { return true; });
+  std::set<NodeId> ids;
+  for (const std::string& name : TRY(ExpandHostList(list))) {
+    const auto set = sets.find(name);
+    const std::vector<NodeId> named = set != sets.end() ? set->second : TRY(FindNodes(config, name));
+    ids.insert(named.begin(), named.end());
+  }
+  return std::vector(ids.begin(), ids.end());
+}
+
+Status ReadNodeSet(const ConfigLine& line, NodeSets& sets, const Config& config) {
+  std::vector<NodeId> members;
+  for (const ConfigPair& pair : std::span(line.pairs).subspan(1)) {
+    const auto key = ParseChoice(pair.key, "Nodes,Feature");
+    if (!key) return ErrorAt(pair, key.error());
+    const auto ids =
+        *key == 0 ? ResolveNodes(pair.value, sets, config)
+                  : NodesWhere(config, [&](const NodeConfig& node) { return Contains(node.features, pair.value); });
+    if (!ids) return ErrorAt(pair, ids.error());
+    members.insert(members.end(), ids->begin(), ids->end());
+  }
+  sets[line.pairs.front().value] = members;
+  return Ok{};
+}
+
+Status AddPartition(Partition partition, const ConfigPair& name, const NodeSets& sets, Config& config) {
+  if (name.value.empty() || Contains(name.value, ',')) return Error{"a partition needs a name, with no comma"};
+  if (config.FindPartition(name.value)) return Error{"this partition is already declared"};
+  const PartitionId id{static_cast<std::uint32_t>(config.partitions.size())};
+  partition.name = name.value;
+  partition.nodes = TRY(ResolveNodes(partition.node_list, sets, config));
+  std::vector<std::string> names;
+  for (const NodeId node : partition.nodes) {
+    config.nodes[node.value()].partitions.push_back(id);
+    names.push_back(config[node].name);
+    partition.cpus += config[node].cpus;
+    partition.most_cpus_on_a_node = std::max(partition.most_cpus_on_a_node, config[node].cpus);
+  }
+  partition.node_list = FoldHostList(names);
+  std::ranges::stable_sort(partition.nodes, {}, [&](NodeId node) { return config[node].weight; });
+
+  const auto warn = [&](std::string text) {
+    config.notices.push_back({name.where, Notice::Kind::kWarning, std::move(text)});
+  };
+  if (partition.default_time > partition.max_time) {
+    warn("DefaultTime is above MaxTime, which is used in its place");
+    partition.default_time.reset();
+  }
+  if (partition.is_default) {
+    if (config.default_partition) {
+      warn(fmt::format("{} replaces {} as the default partition", name.value, config[*config.default_partition].name));
+      config.partitions[config.default_partition->value()].is_default = false;
+    }
+    config.default_partition = id;
+  }
+  config.partitions.push_back(std::move(partition));
+  return Ok{};
+}
+
+}  // namespace
+
+Status ReadPartitionLines(std::span<const ConfigLine* const> node_sets, std::span<const ConfigLine* const> lines,
+                          Config& config) {
+  NodeSets sets;
+  for (const ConfigLine* line : node_sets) TRY(ReadNodeSet(*line, sets, config));
+  Partition defaults;
+  defaults.no_root_jobs = config.no_root_jobs;
+  for (const ConfigLine* line : lines) {
+    const ConfigPair& name = line->pairs.front();
+    Partition partition = defaults;
+    for (const ConfigPair& pair : std::span(line->pairs).subspan(1)) TRY(ReadPartitionPair(pair, partition, config));
+    if (EqualsIgnoreCase(name.value, "DEFAULT")) {
+      defaults = std::move(partition);
+    } else if (Status added = AddPartition(std::move(partition), name, sets, config); !added) {
+      return ErrorAt(name, added.error());
+    }
+  }
+  return Ok{};
+}
+
+}  // namespace sluice

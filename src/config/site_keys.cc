@@ -1,0 +1,266 @@
+#include "config/site_keys.h"
+
+#include "config/keys.h"
+#include "model/resource_limits.h"
+
+namespace sluice {
+namespace {
+
+// "select/cons_tres" may also be written "cons_tres".
+std::string_view PluginName(const Reading& reading) {
+  return Cut(reading.value(), '/').after.value_or(reading.value());
+}
+
+Status ReadControllerHost(Config& config, const Reading& reading) {
+  config.controller_hosts.emplace_back(Cut(reading.value(), '(').before);
+  return config.controller_hosts.size() > 1 ? reading.NotBuilt(reading.value()) : Ok{};
+}
+
+// Of a range, only the first port is needed.
+Result<std::uint32_t> ParsePort(std::string_view text) {
+  if (const auto port = ParseNumber<std::uint16_t>(Cut(text, '-').before)) return *port;
+  return Error{"expected a port number"};
+}
+
+Status ReadNodeParameters(Config& config, const Reading& reading) {
+  for (const std::string& word : SplitList(reading.value())) {
+    if (EqualsIgnoreCase(word, "config_overrides")) {
+      config.trust_declarations = true;
+    } else {
+      reading.NotBuilt(word);
+    }
+  }
+  return Ok{};
+}
+
+Status ReadFastSchedule(Config& config, const Reading& reading) {
+  if (TRY(ParseCount(reading.value())) != 2) return reading.NotNeeded();
+  config.trust_declarations = true;
+  return Ok{};
+}
+
+Status ReadSelectType(Config& config, const Reading& reading) {
+  config.whole_nodes = TRY(ParseChoice(PluginName(reading), "linear,cons_tres,cons_res,cray_aries,cray")) == 0;
+  return Ok{};
+}
+
+Status ReadSelectParameters(Config& config, const Reading& reading) {
+  for (const std::string& word : SplitList(Upper(reading.value()))) {
+    if (FindName("CR_CPU,CR_CPU_MEMORY,CR_CORE,CR_CORE_MEMORY,CR_SOCKET,CR_SOCKET_MEMORY,CR_MEMORY", word)) {
+      config.unit = word.starts_with("CR_SOCKET") ? Config::Unit::kSocket : Config::Unit::kCore;
+      config.memory_is_consumable = word.ends_with("MEMORY");
+    } else if (word == "CR_ONE_TASK_PER_CORE") {
+      config.one_task_per_core = true;
+    } else if (FindName("CR_CORE_DEFAULT_DIST_BLOCK,CR_PACK_NODES", word)) {
+      reading.NotNeeded(word);
+    } else if (FindName("CR_LLN,LL_SHARED_GRES,MULTIPLE_SHARING_GRES_PJ,ENFORCE_BINDING_GRES,ONE_TASK_PER_SHARING_GRES,"
+                        "CR_NO_DIST_TOPO_BLOCK,OTHER_CONS_RES,OTHER_CONS_TRES",
+                        word)) {
+      reading.NotBuilt(word);
+    } else {
+      return Error{fmt::format("'{}' is not a parameter of any SelectType", Excerpt(word))};
+    }
+  }
+  return Ok{};
+}
+
+Status ReadSchedulerType(Config& config, const Reading& reading) {
+  config.fill_gaps = TRY(ParseChoice(PluginName(reading), "backfill,builtin")) == 0;
+  return Ok{};
+}
+
+Status ReadPriorityType(Config& config, const Reading& reading) {
+  config.multifactor = TRY(ParseChoice(PluginName(reading), "multifactor,basic")) == 0;
+  return Ok{};
+}
+
+Result<Config::PartitionLimits> ParsePartitionLimits(std::string_view text) {
+  using enum Config::PartitionLimits;
+  if (const auto enforced = ParseBoolean(text)) return *enforced ? kAny : kWait;
+  return static_cast<Config::PartitionLimits>(TRY(ParseChoice(text, "NO,ANY,ALL")));
+}
+
+Status ReadEnforcement(Config& config, const Reading& reading) {
+  for (const std::string& word : SplitList(Lower(reading.value()))) {
+    if (MeansOff(word)) continue;
+    TRY(ParseChoice(word, "associations,limits,qos,safe,wckeys,all,nojobs,nosteps,1,2"));
+    config.require_association |= !FindName("nojobs,nosteps", word);
+    config.require_qos |= FindName("qos,all", word).has_value();
+    if (!FindName("associations,qos,1", word)) reading.NotBuilt(word);
+  }
+  return Ok{};
+}
+
+Status ReadTrackedTres(Config& config, const Reading& reading) {
+  config.tracked_gres.clear();
+  for (const std::string& name : SplitList(reading.value())) {
+    if (Lower(name).starts_with("gres/")) {
+      config.tracked_gres.push_back("gres/" + name.substr(std::size("gres")));
+    } else if (!FindName("cpu,mem,node,billing", name)) {
+      reading.NotBuilt(name);
+    }
+  }
+  return Ok{};
+}
+
+Status ReadLimitExceptions(Config& config, const Reading& reading) {
+  const std::vector<std::string> excepted = TRY(ParseResourceLimitNames(reading.value()));
+  config.propagated_limits = *ParseResourceLimitNames("ALL");
+  std::erase_if(config.propagated_limits, [&](const std::string& name) { return Contains(excepted, name); });
+  return Ok{};
+}
+
+Status ReadGresTypes(Config& config, const Reading& reading) {
+  for (const std::string& name : SplitList(reading.value())) {
+    if (FindName("mps,shard", name)) {
+      reading.NotBuilt(name);
+    } else {
+      config.gres_names.insert(name);
+    }
+  }
+  return Ok{};
+}
+
+Result<std::uint32_t> ParseReturnToService(std::string_view text) {
+  return static_cast<std::uint32_t>(TRY(ParseChoice(text, "0,1,2")));
+}
+
+Status NotBuilt(Config& /*config*/, const Reading& reading) { return reading.NotBuilt(); }
+
+constexpr Key<Config> kSiteKeys[] = {
+    {"AccountingStorageEnforce", ReadEnforcement, "none"},
+    {"AccountingStorageTRES", ReadTrackedTres, "cpu,mem,node,billing"},
+    {"ClusterName", kInto<&Config::cluster_name, ParseLowerText>, "cluster"},
+    {"ControlMachine", ReadControllerHost},
+    {"DisableRootJobs", kInto<&Config::no_root_jobs, ParseBoolean>, "No"},
+    {"EnforcePartLimits", kInto<&Config::partition_limits, ParsePartitionLimits>, "NO"},
+    {"FastSchedule", ReadFastSchedule},
+    {"FirstJobId", kInto<&Config::first_job_id, ParseCount>, "1"},
+    {"GresTypes", ReadGresTypes, "(null)"},
+    {"JobFileAppend", kInto<&Config::append_output, ParseBoolean>, "0"},
+    {"JobRequeue", kInto<&Config::requeue, ParseBoolean>, "1"},
+    {"KillWait", kInto<&Config::kill_wait, ParseSeconds>, "30", " sec"},
+    {"MaxArraySize", NotBuilt, "1001"},
+    {"MaxJobCount", kInto<&Config::max_job_count, ParseCount>, "10000"},
+    {"MaxStepCount", NotBuilt, "40000"},
+    {"MaxTasksPerNode", kInto<&Config::max_tasks_per_node, ParsePositive>, "512"},
+    {"MinJobAge", kInto<&Config::min_job_age, ParseSeconds>, "300", " sec"},
+    {"PriorityMaxAge", kInto<&Config::max_age, ParseDuration>, "7-00:00:00"},
+    {"PriorityType", ReadPriorityType, "priority/multifactor"},
+    {"PriorityWeightAge", kInto<&Config::age_weight, ParseCount>, "0"},
+    {"PriorityWeightPartition", kInto<&Config::partition_weight, ParseCount>, "0"},
+    {"PriorityWeightQOS", kInto<&Config::qos_weight, ParseCount>, "0"},
+    {"PropagateResourceLimits", kInto<&Config::propagated_limits, ParseResourceLimitNames>, "ALL"},
+    {"PropagateResourceLimitsExcept", ReadLimitExceptions, "(null)"},
+    {"ReturnToService", kInto<&Config::return_to_service, ParseReturnToService>, "0"},
+    {"SchedulerType", ReadSchedulerType, "sched/backfill"},
+    {"SelectType", ReadSelectType, "select/cons_tres"},
+    {"SelectTypeParameters", ReadSelectParameters, "CR_CORE_MEMORY"},
+    {"SlurmctldHost", ReadControllerHost},
+    {"SlurmctldPort", kInto<&Config::controller_port, ParsePort>, "6817"},
+    {"SlurmdParameters", ReadNodeParameters, "(null)"},
+    {"SlurmdTimeout", kInto<&Config::node_timeout, ParseSeconds>, "300", " sec"},
+    {"SlurmUser", kInto<&Config::slurm_user, ParseText>, "root"},
+    {"UnkillableStepTimeout", kInto<&Config::unkillable_timeout, ParseSeconds>, "60", " sec"},
+};
+
+// Plugins, daemons, paths and timers that Sluice does without.
+constexpr std::string_view kNotNeeded =
+    "AccountingStorageBackupHost,AccountingStorageExternalHost,AccountingStorageHost,AccountingStorageLoc,"
+    "AccountingStorageParameters,AccountingStoragePass,AccountingStoragePort,AccountingStorageType,"
+    "AccountingStorageUser,AccountingStoreFlags,AccountingStoreJobComment,AuthAltParameters,AuthInfo,AuthType,"
+    "BatchStartTimeout,CacheGroups,CertgenParameters,CertgenType,CertmgrParameters,CertmgrType,CheckpointType,"
+    "CommunicationParameters,CompleteWait,ControlAddr,CoreSpecPlugin,CredType,CryptoType,DataParserParameters,"
+    "DebugFlags,DefaultStorageHost,DefaultStorageLoc,DefaultStoragePass,DefaultStoragePort,DefaultStorageType,"
+    "DefaultStorageUser,EioTimeout,EpilogMsgTime,GetEnvTimeout,GroupUpdateForce,GroupUpdateTime,HashPlugin,"
+    "HttpParserType,JobAcctGatherFrequency,JobAcctGatherParams,JobAcctGatherType,JobCheckpointDir,"
+    "JobCredentialPrivateKey,JobCredentialPublicCertificate,KeepAliveTime,LaunchType,LogTimeFormat,MaxDBDMsgs,MaxJobId,"
+    "MaxNodeCount,MemLimitEnforce,MessageTimeout,MsgAggregationParams,PluginDir,PrEpParameters,PrEpPlugins,"
+    "ProctrackType,ReconfigFlags,RoutePlugin,SchedulerAuth,SchedulerParameters,SchedulerPort,SchedulerRootFilter,"
+    "SlurmctldAddr,SlurmctldDebug,SlurmctldLogFile,SlurmctldParameters,SlurmctldPidFile,SlurmctldSyslogDebug,"
+    "SlurmctldTimeout,SlurmdDebug,SlurmdLogFile,SlurmdPidFile,SlurmdPort,SlurmdSpoolDir,SlurmdSyslogDebug,SlurmdUser,"
+    "SlurmSchedLogFile,SlurmSchedLogLevel,SrunPortRange,StateSaveLocation,TaskPlugin,TaskPluginParam,TCPTimeout,"
+    "TLSParameters,TLSType,TmpFS,TreeWidth,UrlParserType";
+
+constexpr std::string_view kNotBuilt =
+    "AcctGatherEnergyType,AcctGatherFilesystemType,AcctGatherInfinibandType,AcctGatherInterconnectType,"
+    "AcctGatherNodeFreq,AcctGatherProfileType,AllowSpecResourcesUsage,AuthAltTypes,BackupAddr,BackupController,"
+    "BcastExclude,BcastParameters,BurstBufferType,CliFilterParameters,CliFilterPlugins,CpuFreqDef,CpuFreqGovernors,"
+    "DependencyParameters,Epilog,EpilogSlurmctld,EpilogTimeout,ExtSensorsFreq,ExtSensorsType,FairShareDampeningFactor,"
+    "FederationParameters,GpuFreqDef,HealthCheckInterval,HealthCheckNodeState,HealthCheckProgram,HealthCheckTimeout,"
+    "InactiveLimit,InteractiveStepOptions,JobCompHost,JobCompLoc,JobCompParams,JobCompPass,JobCompPort,JobCompType,"
+    "JobCompUser,JobContainerType,JobSubmitPlugins,KillOnBadExit,LaunchParameters,Layouts,LicenseParameters,Licenses,"
+    "MailDomain,MailProg,MaxBatchRequeue,MCSParameters,MCSPlugin,MetricsParameters,MetricsType,MpiDefault,MpiParams,"
+    "NamespaceType,NodeFeaturesPlugins,OverTimeLimit,PlugStackConfig,PowerParameters,PowerPlugin,PreemptExemptTime,"
+    "PreemptMode,PreemptParameters,PreemptType,PriorityCalcPeriod,PriorityDecayHalfLife,PriorityFavorSmall,"
+    "PriorityFlags,PriorityParameters,PrioritySiteFactorParameters,PrioritySiteFactorPlugin,PriorityUsageResetPeriod,"
+    "PriorityWeightAssoc,PriorityWeightFairshare,PriorityWeightJobSize,PriorityWeightTRES,PrivateData,Prolog,"
+    "PrologEpilogTimeout,PrologFlags,PrologSlurmctld,PrologTimeout,PropagatePrioProcess,RebootProgram,RequeueExit,"
+    "RequeueExitHold,ResumeFailProgram,ResumeProgram,ResumeRate,ResumeTimeout,ResvEpilog,ResvOverRun,ResvProlog,"
+    "SallocDefaultCommand,SbcastParameters,SchedulerTimeSlice,ScronParameters,SlurmctldPlugstack,"
+    "SlurmctldPrimaryOffProg,SlurmctldPrimaryOnProg,SrunEpilog,SrunProlog,SuspendExcNodes,SuspendExcParts,"
+    "SuspendExcStates,SuspendProgram,SuspendRate,SuspendTime,SuspendTimeout,SwitchParameters,SwitchType,TaskEpilog,"
+    "TaskProlog,TopologyParam,TopologyPlugin,TrackWCKey,UnkillableStepProgram,UsePAM,VSizeFactor,WaitTime,"
+    "X11Parameters";
+
+Result<double> ParsePercent(std::string_view text) {
+  if (const auto percent = ParseNumber<double>(text); percent && *percent >= 0 && *percent <= 10'000) return *percent;
+  return Error{"expected a percentage, without the % sign"};
+}
+
+template <auto set, auto parse>
+Status Confine(pb::Confinement& confinement, const Reading& reading) {
+  (confinement.*set)(TRY(parse(reading.value())));
+  return Ok{};
+}
+
+constexpr Key<pb::Confinement> kCgroupKeys[] = {
+    {"AllowedRAMSpace", Confine<&pb::Confinement::set_memory_percent, ParsePercent>},
+    {"AllowedSwapSpace", Confine<&pb::Confinement::set_swap_percent, ParsePercent>},
+    {"ConstrainCores", Confine<&pb::Confinement::set_cores, ParseBoolean>},
+    {"ConstrainDevices", Confine<&pb::Confinement::set_devices, ParseBoolean>},
+    {"ConstrainRAMSpace", Confine<&pb::Confinement::set_memory, ParseBoolean>},
+    {"ConstrainSwapSpace", Confine<&pb::Confinement::set_swap, ParseBoolean>},
+    {"MinRAMSpace", Confine<&pb::Confinement::set_min_memory_megabytes, ParseMegabytes>},
+};
+
+constexpr KeyTable<pb::Confinement> kCgroupTable{
+    .keys = kCgroupKeys,
+    .not_needed =
+        "AllowedDevicesFile,AllowedKmemSpace,CgroupAutomount,CgroupMountpoint,CgroupPlugin,CgroupReleaseAgentDir,"
+        "CgroupSlice,ConstrainKmemSpace,EnableControllers,IgnoreSystemd,IgnoreSystemdOnFailure,MaxKmemPercent,"
+        "MinKmemSpace,SignalChildrenProcesses,SystemdTimeout,TaskAffinity",
+    .not_built = "EnableExtraControllers,MaxRAMPercent,MaxSwapPercent,MemorySwappiness"};
+
+}  // namespace
+
+Config DefaultSite() {
+  Config config;
+  config.propagated_limits = *ParseResourceLimitNames("ALL");
+  config.confinement.set_memory_percent(100);
+  config.confinement.set_min_memory_megabytes(30);
+  for (const Key<Config>& key : kSiteKeys) {
+    if (!key.shown_default.empty())
+      config.shown[std::string(key.name)] = fmt::format("{}{}", key.shown_default, key.unit);
+  }
+  return config;
+}
+
+Status ReadSitePair(const ConfigPair& pair, Config& config) {
+  const std::string_view name =
+      FindKey(JobDefaultKeys(), pair.key) != nullptr
+          ? TRY(ReadPair<JobDefaults>({JobDefaultKeys()}, pair, config.defaults, config.notices))
+          : TRY(ReadPair<Config>({kSiteKeys, kNotNeeded, kNotBuilt}, pair, config, config.notices));
+  if (name.ends_with("Pass")) return Ok{};  // Anyone may list the settings.
+  const Key<Config>* key = FindKey<Config>(kSiteKeys, name);
+  const std::string value = name == "SelectTypeParameters" ? Upper(pair.value) : pair.value;
+  config.shown[std::string(name)] = fmt::format("{}{}", value, key != nullptr ? key->unit : "");
+  return Ok{};
+}
+
+Status ReadCgroupPair(const ConfigPair& pair, Config& config) {
+  config.shown[std::string(TRY(ReadPair(kCgroupTable, pair, config.confinement, config.notices)))] = pair.value;
+  return Ok{};
+}
+
+}  // namespace sluice

@@ -1,0 +1,130 @@
+// Starting, advancing, and events from nodes. Events from users are in cluster_requests.cc.
+#include "core/cluster.h"
+
+#include <unordered_set>
+
+#include "model/job.h"
+#include "model/text.h"
+
+namespace sluice {
+
+Cluster::Cluster(const Config& config, pb::StoredState stored, Time now)
+    : config_(config),
+      directory_(stored, journal_),
+      enrolment_(stored, journal_),
+      nodes_(config, stored, journal_, now),
+      scheduler_(config, nodes_, table_, std::make_shared<Priorities>(config, directory_.qos())),
+      jobs_(config, journal_, table_, nodes_, scheduler_) {
+  for (const pb::Counters& counters : RecordsOf<pb::Counters>(stored, pb::Record::COUNTERS)) counters_ = counters;
+  counters_.set_last_job_id(std::max(counters_.last_job_id(), std::max(config.first_job_id, 1U) - 1));
+  for (std::string& packed : *stored.mutable_jobs()) jobs_.Restore(std::move(packed), now);
+}
+
+void Cluster::BeginEpoch(const pb::Authority& authority) {
+  counters_.set_epoch(counters_.epoch() + 1);
+  journal_.Put(pb::Record::AUTHORITY, "", authority.SerializeAsString());
+}
+
+void Cluster::Advance(Time now) {
+  constexpr int kAlarmsInASlice = 1000;
+  while (const std::optional<NodeId> silent = nodes_.TakeTimedOut(now)) {
+    FailJobsOn(*silent, true, now);
+    scheduler_.NodeChanged(*silent);
+  }
+  for (int alarms = 0; alarms < kAlarmsInASlice && jobs_.RingAlarm(now);) ++alarms;
+  scheduler_.Run(now, [&](pb::Job job, const Demand& demand, Placement placement) {
+    jobs_.Start(std::move(job), demand, std::move(placement), now);
+  });
+}
+
+std::optional<Time> Cluster::NextAdvance() const {
+  if (scheduler_.has_work()) return Time{};
+  const Time next = std::min(nodes_.NextTimeout().value_or(Time::max()), jobs_.NextAlarm().value_or(Time::max()));
+  return next == Time::max() ? std::nullopt : std::optional(next);
+}
+
+Journal Cluster::TakeJournal() {
+  if (journal_.changes() > 0) {
+    counters_.set_last_batch(counters_.last_batch() + 1);
+    journal_.batch.set_number(counters_.last_batch());
+    journal_.Put(pb::Record::COUNTERS, "", counters_.SerializeAsString());
+  }
+  return std::exchange(journal_, {});
+}
+
+Result<pb::Role> Cluster::RedeemToken(const std::string& secret_digest, const std::string& node,
+                                      const std::string& public_key, Time now) {
+  return enrolment_.Redeem(secret_digest, node, public_key, now);
+}
+
+void Cluster::NodeConnected(NodeId node, const pb::Hello& hello, Time now) {
+  const bool remembers = nodes_[node].record.incarnation() == hello.incarnation();
+  const bool was_in_service = nodes_[node].in_service();
+  nodes_.Connect(node, hello);
+  for (const pb::AttemptEnd& end : hello.ended()) RecordEnd(node, end, now);
+
+  std::unordered_set<JobId> running;
+  for (const pb::AttemptId& id : hello.running()) {
+    if (CurrentAttempt(node, id)) {
+      running.emplace(id.job());
+      continue;
+    }
+    pb::Terminate& terminate = *journal_.AddOrder(node, JobId{id.job()}, id.attempt()).mutable_terminate();
+    terminate.set_why("DUE TO NODE FAILURE");
+    terminate.set_at_once(true);
+  }
+  for (const JobId id : JobsOn(node)) {
+    pb::Job job = *table_.Find(id);
+    if (!remembers && !running.contains(id)) {
+      jobs_.FailWithNode(std::move(job), config_[node].name, true, now);
+    } else if (jobs_.HostOf(job) == node && (job.state() == pb::COMPLETING || !running.contains(id))) {
+      jobs_.RepeatOrder(job);
+    }
+  }
+  !was_in_service&& nodes_[node].in_service() ? scheduler_.NodeReturned(node) : scheduler_.NodeChanged(node);
+}
+
+void Cluster::NodeReported(NodeId node, const pb::NodeMessage& message, Time now) {
+  if (message.has_load()) nodes_.SetLoad(node, message.load());
+  if (!message.fault().empty() && !nodes_[node].record.drain()) {
+    SetNodeState(node, pb::UpdateNodes::DRAIN, message.fault(), nullptr, now);
+  }
+  for (const pb::AttemptEnd& end : message.ended()) RecordEnd(node, end, now);
+}
+
+void Cluster::NodeDisconnected(NodeId node, Time now) {
+  nodes_.Disconnect(node, now);
+  scheduler_.NodeChanged(node);
+}
+
+void Cluster::SetNodeState(NodeId node, pb::UpdateNodes::State state, const std::string& reason, const Caller* by,
+                           Time now) {
+  nodes_.Update(node, state, Printable(reason.substr(0, kMaxNameBytes)), by, now);
+  if (state == pb::UpdateNodes::DOWN) FailJobsOn(node, !nodes_[node].connected, now);
+  nodes_[node].in_service() ? scheduler_.NodeReturned(node) : scheduler_.NodeChanged(node);
+}
+
+void Cluster::FailJobsOn(NodeId node, bool unreachable, Time now) {
+  for (const JobId id : JobsOn(node)) jobs_.FailWithNode(*table_.Find(id), config_[node].name, unreachable, now);
+}
+
+// The job, if that attempt is the one that this node should be running.
+std::optional<pb::Job> Cluster::CurrentAttempt(NodeId node, const pb::AttemptId& id) const {
+  std::optional<pb::Job> job = table_.Find(JobId{id.job()});
+  if (job && job->attempt() == id.attempt() && jobs_.HostOf(*job) == node) return job;
+  return std::nullopt;
+}
+
+void Cluster::RecordEnd(NodeId node, const pb::AttemptEnd& end, Time now) {
+  if (std::optional<pb::Job> job = CurrentAttempt(node, end.id())) jobs_.Finish(std::move(*job), end, now);
+  if (!end.node_fault().empty()) SetNodeState(node, pb::UpdateNodes::DRAIN, end.node_fault(), nullptr, now);
+  journal_.AddOrder(node, JobId{end.id().job()}, end.id().attempt()).mutable_forget();
+}
+
+std::vector<JobId> Cluster::JobsOn(NodeId node) const {
+  std::vector<JobId> ids;
+  for (const Tenant& tenant : nodes_[node].tenants) ids.push_back(tenant.job);
+  return ids;
+}
+
+}  // namespace sluice

@@ -1,0 +1,21 @@
+// Turns a request into a job, or says why not and what would work.
+#pragma once
+
+#include "core/accounts/directory.h"
+#include "core/caller.h"
+#include "core/jobs/assessment.h"
+
+namespace sluice {
+
+struct Admitted {
+  pb::Job job;  // Without an id.
+  std::vector<Demand> demands;
+  std::vector<std::string> hints;
+};
+
+OrRefusal<Admitted> Admit(const Config& config, const Directory& directory, const Caller& caller, bool is_operator,
+                          const pb::JobRequest& request, bool hold, Time now);
+
+bool MayUseByGroup(const PartitionConfig& partition, const Caller& caller);
+
+}  // namespace sluice

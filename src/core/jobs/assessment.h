@@ -1,0 +1,29 @@
+// Whether a job could ever run in its partitions, as they are configured.
+#pragma once
+
+#include <vector>
+
+#include "core/scheduler/demand.h"
+
+namespace sluice {
+
+struct Obstacle {
+  enum class Kind {
+    kRequest,         // It makes no sense here.
+    kPartitionLimit,  // EnforcePartLimits says whether it is refused or left to wait.
+    kNoSuchNodes,     // No set of the partition's nodes is large enough.
+  };
+  Kind kind;
+  pb::Reason reason;  // For a job that waits.
+  Refusal refusal;    // For one that is refused.
+};
+
+struct Assessment {
+  std::vector<Demand> demands;      // For each partition where it can run.
+  std::vector<Obstacle> obstacles;  // For each where it cannot.
+  std::optional<pb::JobSize> size;  // In the first partition where its request makes sense.
+};
+
+Assessment Assess(const Config& config, const pb::Job& job);
+
+}  // namespace sluice

@@ -1,0 +1,28 @@
+#include "core/jobs/filter.h"
+
+#include <algorithm>
+
+namespace sluice {
+
+JobMatcher::JobMatcher(const pb::JobFilter& filter)
+    : uids_(filter.uids().begin(), filter.uids().end()),
+      states_(filter.states().begin(), filter.states().end()),
+      partitions_(filter.partitions().begin(), filter.partitions().end()),
+      accounts_(filter.accounts().begin(), filter.accounts().end()),
+      qos_(filter.qos().begin(), filter.qos().end()),
+      names_(filter.names().begin(), filter.names().end()),
+      nodes_(filter.nodes().begin(), filter.nodes().end()) {}
+
+bool JobMatcher::operator()(const pb::Job& job) const {
+  const auto allows = [](const auto& wanted, const auto& value) { return wanted.empty() || wanted.contains(value); };
+  const auto is_wanted_partition = [&](const std::string& name) { return allows(partitions_, name); };
+  const auto is_wanted_node = [&](const pb::Share& share) { return nodes_.contains(share.node()); };
+  const pb::JobRequest& request = job.request();
+  return allows(uids_, job.uid()) && allows(states_, job.state()) && allows(accounts_, request.account()) &&
+         allows(qos_, request.qos()) && allows(names_, request.name()) &&
+         (job.has_allocation() ? is_wanted_partition(job.allocation().partition())
+                               : std::ranges::any_of(request.partitions(), is_wanted_partition)) &&
+         (nodes_.empty() || std::ranges::any_of(job.allocation().shares(), is_wanted_node));
+}
+
+}  // namespace sluice

@@ -1,0 +1,51 @@
+// What the core has decided since it was last asked: changes to store, and effects that must wait until they are.
+#pragma once
+
+#include <vector>
+
+#include "model/ids.h"
+#include "proto/node.pb.h"
+#include "proto/store.pb.h"
+
+namespace sluice {
+
+struct NodeOrder {
+  NodeId node;
+  pb::Order order;  // A launch lacks its submission, which is in the store.
+};
+
+struct Journal {
+  void Put(pb::Record::Kind kind, std::string key, std::string value) {
+    pb::Record& record = *batch.add_records();
+    record.set_kind(kind);
+    record.set_key(std::move(key));
+    record.set_value(std::move(value));
+  }
+
+  pb::Order& AddOrder(NodeId node, JobId job, std::uint32_t attempt) {
+    pb::Order& order = orders.emplace_back(NodeOrder{node, {}}).order;
+    order.mutable_id()->set_job(job.value());
+    order.mutable_id()->set_attempt(attempt);
+    return order;
+  }
+
+  std::size_t changes() const {
+    return static_cast<std::size_t>(batch.records_size() + batch.submissions_size() + batch.jobs_size());
+  }
+
+  pb::Batch batch;
+  std::vector<NodeOrder> orders;
+  std::vector<JobId> ended;
+};
+
+// The stored records of one kind, as messages.
+template <class Message>
+std::vector<Message> RecordsOf(const pb::StoredState& stored, pb::Record::Kind kind) {
+  std::vector<Message> messages;
+  for (const pb::Record& record : stored.records()) {
+    if (record.kind() == kind) messages.emplace_back().ParseFromString(record.value());
+  }
+  return messages;
+}
+
+}  // namespace sluice

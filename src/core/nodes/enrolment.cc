@@ -1,0 +1,45 @@
+#include "core/nodes/enrolment.h"
+
+#include <fmt/core.h>
+
+#include "model/hostlist.h"
+#include "model/text.h"
+
+namespace sluice {
+
+Enrolment::Enrolment(const pb::StoredState& stored, Journal& journal) : journal_(journal) {
+  for (const pb::Record& record : stored.records()) {
+    if (record.kind() == pb::Record::TOKEN) tokens_[record.key()].ParseFromString(record.value());
+    if (record.kind() == pb::Record::TOKEN_USE) certified_keys_[record.key()] = record.value();
+  }
+}
+
+OrRefusal<> Enrolment::Add(const pb::JoinToken& token) {
+  const auto names = ExpandHostList(token.nodes());
+  if (!names) return Refuse(Refusal::INVALID_NODE_NAME, names.error());
+  if (names->empty() || !std::ranges::all_of(*names, IsNodeName)) {
+    return Refuse(Refusal::INVALID_NODE_NAME, "a token must name the nodes that may use it");
+  }
+  if (token.role() != pb::COMPUTE && token.role() != pb::LOGIN) return Refuse(Refusal::OTHER, "a token needs a role");
+  tokens_[token.secret_digest()] = token;
+  journal_.Put(pb::Record::TOKEN, token.secret_digest(), token.SerializeAsString());
+  return Ok{};
+}
+
+Result<pb::Role> Enrolment::Redeem(const std::string& secret_digest, const std::string& node,
+                                   const std::string& public_key, Time now) {
+  const auto found = tokens_.find(secret_digest);
+  if (found == tokens_.end()) return Error{"this cluster did not issue that token"};
+  const pb::JoinToken& token = found->second;
+  if (token.has_expiry_time() && now > FromUnix(token.expiry_time())) return Error{"the token has expired"};
+  if (!Contains(*ExpandHostList(token.nodes()), node)) {
+    return Error{fmt::format("the token is for {}, not for {}", Excerpt(token.nodes()), Excerpt(node))};
+  }
+  if (token.reusable()) return token.role();
+  const auto [use, first] = certified_keys_.emplace(secret_digest + node, public_key);
+  if (use->second != public_key) return Error{node + " has already used this token"};
+  if (first) journal_.Put(pb::Record::TOKEN_USE, use->first, public_key);
+  return token.role();
+}
+
+}  // namespace sluice

@@ -1,0 +1,59 @@
+// Every node's health and tenants.
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "core/caller.h"
+#include "core/journal.h"
+#include "core/nodes/node_use.h"
+
+namespace sluice {
+
+struct Node {
+  // A node that is merely out of touch may still be planned on, until its silence marks it down.
+  bool in_service() const { return !record.down() && !record.drain(); }
+  bool takes_jobs() const { return connected && in_service(); }
+
+  pb::NodeRecord record;
+  bool connected = false;
+  Time silent_since;
+  Time last_busy;
+  pb::Machine machine;
+  pb::Load load;
+  NodeUse use;
+  std::vector<Tenant> tenants;
+};
+
+class Nodes {
+ public:
+  Nodes(const Config& config, const pb::StoredState& stored, Journal& journal, Time now);
+
+  const Node& operator[](NodeId id) const { return nodes_[id.value()]; }
+  const std::vector<Node>& all() const { return nodes_; }
+
+  void Occupy(NodeId id, Tenant tenant);
+  void Vacate(NodeId id, JobId job, Time now);
+
+  // Applies ReturnToService.
+  void Connect(NodeId id, const pb::Hello& hello);
+  void Disconnect(NodeId id, Time now);
+  void SetLoad(NodeId id, const pb::Load& load) { nodes_[id.value()].load = load; }
+
+  // `by` is null when Sluice itself decides.
+  void Update(NodeId id, pb::UpdateNodes::State state, const std::string& reason, const Caller* by, Time now);
+
+  std::optional<Time> NextTimeout() const;
+  // Marks down, and returns, a node that has been out of touch for SlurmdTimeout.
+  std::optional<NodeId> TakeTimedOut(Time now);
+
+ private:
+  void Save(const Node& node) { journal_.Put(pb::Record::NODE, node.record.name(), node.record.SerializeAsString()); }
+
+  const Config& config_;
+  Journal& journal_;
+  std::vector<Node> nodes_;
+  std::set<std::pair<Time, NodeId>> silent_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,83 @@
+#include "core/scheduler/fit_queue.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace sluice {
+namespace {
+
+constexpr std::size_t kChunkSize = 128;
+
+void Lower(Footprint& least, const Footprint& other) {
+  std::ranges::transform(least.amounts, other.amounts, least.amounts.begin(),
+                         [](std::uint32_t a, std::uint32_t b) { return std::min(a, b); });
+}
+
+}  // namespace
+
+bool Footprint::Within(const Footprint& room) const {
+  return std::ranges::equal(amounts, room.amounts, std::less_equal{});
+}
+
+void Footprint::Set(Dimension dimension, std::uint64_t amount) {
+  amounts[dimension] =
+      static_cast<std::uint32_t>(std::min<std::uint64_t>(amount, std::numeric_limits<std::uint32_t>::max()));
+}
+
+void FitQueue::Chunk::Measure() {
+  least = entries.front().footprint;
+  for (const Entry& entry : entries) Lower(least, entry.footprint);
+}
+
+std::size_t FitQueue::ChunkOf(Position position) const {
+  const auto last_of = [](const Chunk& chunk) { return chunk.entries.back().position; };
+  return static_cast<std::size_t>(std::ranges::lower_bound(chunks_, position, {}, last_of) - chunks_.begin());
+}
+
+void FitQueue::Insert(Position position, const Footprint& footprint) {
+  std::size_t index = ChunkOf(position);
+  if (index == chunks_.size()) {
+    // Most jobs join at the back, where chunks are left full rather than split in half.
+    if (empty() || chunks_.back().entries.size() >= kChunkSize) chunks_.push_back({{}, footprint});
+    index = chunks_.size() - 1;
+  }
+  Chunk& chunk = chunks_[index];
+  chunk.entries.insert(std::ranges::lower_bound(chunk.entries, position, {}, &Entry::position), {position, footprint});
+  Lower(chunk.least, footprint);
+  if (chunk.entries.size() < 2 * kChunkSize) return;
+
+  Chunk upper{{chunk.entries.begin() + kChunkSize, chunk.entries.end()}, {}};
+  chunk.entries.erase(chunk.entries.begin() + kChunkSize, chunk.entries.end());
+  chunk.Measure();
+  upper.Measure();
+  chunks_.insert(chunks_.begin() + static_cast<std::ptrdiff_t>(index) + 1, std::move(upper));
+}
+
+void FitQueue::Erase(Position position) {
+  const std::size_t index = ChunkOf(position);
+  if (index == chunks_.size()) return;
+  Chunk& chunk = chunks_[index];
+  const auto entry = std::ranges::lower_bound(chunk.entries, position, {}, &Entry::position);
+  if (entry->position != position) return;
+  chunk.entries.erase(entry);
+  if (chunk.entries.empty()) {
+    chunks_.erase(chunks_.begin() + static_cast<std::ptrdiff_t>(index));
+  } else {
+    chunk.Measure();
+  }
+}
+
+std::optional<FitQueue::Position> FitQueue::Next(std::optional<Position> after, const Room* room) const {
+  const auto admitted = [&](const Footprint& footprint) { return room == nullptr || room->Admits(footprint); };
+  for (std::size_t index = after ? ChunkOf(*after) : 0; index < chunks_.size(); ++index) {
+    const Chunk& chunk = chunks_[index];
+    if (!admitted(chunk.least)) continue;
+    auto entry = after ? std::ranges::upper_bound(chunk.entries, *after, {}, &Entry::position) : chunk.entries.begin();
+    for (; entry != chunk.entries.end(); ++entry) {
+      if (admitted(entry->footprint)) return entry->position;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace sluice

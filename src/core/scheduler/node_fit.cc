@@ -1,0 +1,216 @@
+#include "core/scheduler/node_fit.h"
+
+namespace sluice {
+namespace {
+
+// The largest value from `least`, which passes, to `most` that passes.
+template <class Test>
+std::uint32_t Largest(std::uint32_t least, std::uint32_t most, Test passes) {
+  while (least < most) {
+    const std::uint32_t middle = most - (most - least) / 2;
+    if (passes(middle)) {
+      least = middle;
+    } else {
+      most = middle - 1;
+    }
+  }
+  return least;
+}
+
+constexpr std::uint64_t Bit(std::uint64_t position) { return std::uint64_t{1} << position; }
+
+}  // namespace
+
+Portion NodeFit::Least(const Demand& demand) { return {demand.min_tasks_per_node, demand.gpus_per_job ? 1U : 0U}; }
+
+Result<Portion, Misfit> NodeFit::Most() const {
+  if (const auto misfit = CheckNode()) return *misfit;
+  Portion portion = Least(demand_);
+  TRY(Try(portion));
+  if (demand_.gpus_per_job) {
+    portion.job_gpus = Largest(1, static_cast<std::uint32_t>(demand_.gpus_per_job->count), [&](std::uint32_t gpus) {
+      return bool{Try({portion.tasks, gpus})};
+    });
+  }
+  portion.tasks =
+      Largest(portion.tasks, std::min(demand_.tasks.value_or(0), demand_.max_tasks_per_node), [&](std::uint32_t tasks) {
+        return bool{Try({tasks, portion.job_gpus})};
+      });
+  return portion;
+}
+
+std::optional<Misfit> NodeFit::CheckNode() const {
+  if (node_.sockets < demand_.sockets_per_node || node_.cores_per_socket < demand_.cores_per_socket ||
+      node_.threads_per_core < demand_.threads_per_core.value_or(1)) {
+    return Misfit::kShape;
+  }
+  if (node_.tmp_disk < demand_.tmp_disk) return Misfit::kTmpDisk;
+  if (load_.use.core_count == node_.cores()) return Misfit::kCpus;
+  bool barred = false;
+  load_.ForEachTenant([&](const Tenant& tenant) {
+    const bool wants_privacy = tenant.bars_other_users || demand_.sharing == pb::Resources::EXCLUSIVE_TO_USER;
+    barred |= demand_.sharing == pb::Resources::EXCLUSIVE || (wants_privacy && tenant.uid != demand_.uid);
+  });
+  return barred ? std::optional(Misfit::kSharing) : std::nullopt;
+}
+
+Result<NodeFit::Pick, Misfit> NodeFit::Try(Portion portion) const {
+  const std::uint64_t tasks =
+      std::max<std::uint64_t>(portion.tasks, std::uint64_t{portion.job_gpus} * demand_.tasks_per_job_gpu);
+  if (tasks > demand_.max_tasks_per_node) return Misfit::kCpus;
+  Pick pick{.tasks = static_cast<std::uint32_t>(tasks)};
+
+  // Requests for a type go first, so that one for any type does not take what they need.
+  for (const bool typed : {true, false}) {
+    const auto take = [&](const Gres& gres, std::uint64_t count) {
+      return gres.type.empty() == typed || PickGres(gres, count, pick);
+    };
+    for (const Gres& gres : demand_.gres_per_node) {
+      if (!take(gres, gres.count)) return Misfit::kGres;
+    }
+    for (const Gres& gres : demand_.gpus_per_task) {
+      if (!take(gres, gres.count * tasks)) return Misfit::kGres;
+    }
+    if (demand_.gpus_per_job && !take(*demand_.gpus_per_job, portion.job_gpus)) return Misfit::kGres;
+  }
+
+  const std::uint64_t other_cpus = std::max<std::uint64_t>(pick.gpus * demand_.cpus_per_gpu, demand_.min_cpus_per_node);
+  pick.cores = std::max(CoresFor(demand_.overcommit ? 1 : tasks), DivideUp(other_cpus, ThreadsUsed()));
+  const bool any_core_will_do =
+      !demand_.tasks_per_socket && !demand_.enforce_binding && config_.unit != Config::Unit::kSocket;
+  const std::uint64_t usable = any_core_will_do ? node_.cores() - load_.use.core_count : UsableCores(pick).size();
+  if (pick.cores > std::min<std::uint64_t>(usable, CoreAllowance())) return Misfit::kCpus;
+
+  const pb::Memory& memory = demand_.memory;
+  if (memory.per() == pb::Memory::NODE) {
+    pick.memory = memory.megabytes() > 0 ? memory.megabytes() : node_.usable_memory();
+  } else {
+    pick.memory = memory.megabytes() * (memory.per() == pb::Memory::CPU ? pick.cores * ThreadsUsed() : pick.gpus);
+  }
+  if (pick.memory + (config_.memory_is_consumable ? load_.use.memory : 0) > node_.usable_memory())
+    return Misfit::kMemory;
+  return pick;
+}
+
+// Takes the lowest free devices.
+bool NodeFit::PickGres(const Gres& wanted, std::uint64_t count, Pick& pick) const {
+  pick.pools.resize(node_.gres.size());
+  if (wanted.name == kGpu) pick.gpus += count;
+  for (std::size_t position = 0; position < node_.gres.size() && count > 0; ++position) {
+    const GresPool& pool = node_.gres[position];
+    if (pool.name != wanted.name || (!wanted.type.empty() && pool.type != wanted.type)) continue;
+    const NodeUse::Pool used = load_.use.pool(position);
+    NodeUse::Pool& picked = pick.pools[position];
+    if (!pool.indexed) {
+      const std::uint64_t taken = std::min(count, pool.count - std::min(pool.count, used.count + picked.count));
+      picked.count += taken;
+      count -= taken;
+      continue;
+    }
+    const auto is_stranded = [&](std::uint64_t device) {
+      return demand_.enforce_binding && device < pool.near_cores.size() && !pool.near_cores[device].empty() &&
+             std::ranges::all_of(pool.near_cores[device], [&](std::uint32_t core) { return load_.use.cores[core]; });
+    };
+    for (std::uint64_t device = 0; device < pool.count && count > 0; ++device) {
+      if (((used.devices | picked.devices) & Bit(device)) != 0 || is_stranded(device)) continue;
+      picked.devices |= Bit(device);
+      ++picked.count;
+      --count;
+    }
+  }
+  return count == 0;
+}
+
+std::uint32_t NodeFit::ThreadsUsed() const {
+  return std::min(node_.cpus_per_core(), demand_.threads_per_core.value_or(kMaxCount));
+}
+
+std::uint64_t NodeFit::CoresFor(std::uint64_t tasks) const {
+  if (demand_.tasks_per_core == 1) return tasks * DivideUp(demand_.cpus_per_task, ThreadsUsed());
+  return std::max(DivideUp(tasks * demand_.cpus_per_task, ThreadsUsed()),
+                  DivideUp(tasks, demand_.tasks_per_core.value_or(kMaxCount)));
+}
+
+// What MaxCPUsPerNode leaves to this partition's jobs.
+std::uint32_t NodeFit::CoreAllowance() const {
+  const auto& most = config_[demand_.partition].max_cpus_per_node;
+  if (!most) return node_.cores();
+  std::uint32_t cpus = 0;
+  load_.ForEachTenant(
+      [&](const Tenant& tenant) { cpus += tenant.partition == demand_.partition ? tenant.share.cpus() : 0; });
+  return (*most - std::min(*most, cpus)) / node_.cpus_per_core();
+}
+
+// In order of preference: those near the picked devices, then the lowest.
+std::vector<std::uint32_t> NodeFit::UsableCores(const Pick& pick) const {
+  CoreSet near;
+  for (std::size_t position = 0; position < pick.pools.size(); ++position) {
+    const GresPool& pool = node_.gres[position];
+    for (std::size_t device = 0; device < pool.near_cores.size(); ++device) {
+      if ((pick.pools[position].devices & Bit(device)) == 0) continue;
+      for (const std::uint32_t core : pool.near_cores[device]) near.set(core);
+    }
+  }
+  std::vector<std::uint64_t> room(node_.sockets,
+                                  demand_.tasks_per_socket ? CoresFor(*demand_.tasks_per_socket) : kMaxCount);
+  if (config_.unit == Config::Unit::kSocket) {
+    for (std::uint32_t core = 0; core < node_.cores(); ++core) {
+      if (load_.use.cores[core]) room[core / node_.cores_per_socket] = 0;
+    }
+  }
+  std::vector<std::uint32_t> usable;
+  for (const bool want_near : {true, false}) {
+    if (!want_near && demand_.enforce_binding && near.any()) break;
+    for (std::uint32_t core = 0; core < node_.cores(); ++core) {
+      std::uint64_t& on_socket = room[core / node_.cores_per_socket];
+      if (load_.use.cores[core] || near[core] != want_near || on_socket == 0) continue;
+      --on_socket;
+      usable.push_back(core);
+    }
+  }
+  return usable;
+}
+
+pb::Share NodeFit::Take(Portion portion) const {
+  Pick pick = *Try(portion);
+  const bool whole_node = demand_.sharing == pb::Resources::EXCLUSIVE;
+  std::vector<std::uint32_t> chosen = UsableCores(pick);
+  chosen.resize(pick.cores);
+  const std::uint32_t unit =
+      whole_node ? node_.cores() : (config_.unit == Config::Unit::kSocket ? node_.cores_per_socket : 1);
+  std::ranges::sort(chosen);
+
+  pb::Share share;
+  share.set_node(node_.name);
+  for (const std::uint32_t core : chosen) {
+    if (!share.cores().empty() && core <= *share.cores().rbegin()) continue;
+    for (std::uint32_t offset = 0; offset < unit; ++offset) share.add_cores(core / unit * unit + offset);
+  }
+  const auto cores = static_cast<std::uint32_t>(share.cores_size());
+  share.set_cpus(cores * node_.cpus_per_core());
+  share.set_usable_cpus(cores * ThreadsUsed());
+  share.set_tasks(pick.tasks);
+  // Cores that were only rounded up to bring their memory along as far as there is any.
+  if (demand_.memory.per() == pb::Memory::CPU) {
+    const Megabytes free = node_.usable_memory() - (config_.memory_is_consumable ? load_.use.memory : 0);
+    pick.memory = std::min(free, demand_.memory.megabytes() * share.usable_cpus());
+  }
+  share.set_memory_megabytes(pick.memory);
+
+  pick.pools.resize(node_.gres.size());
+  for (std::size_t position = 0; position < node_.gres.size(); ++position) {
+    const GresPool& pool = node_.gres[position];
+    const NodeUse::Pool picked = whole_node ? NodeUse::Pool{pool.count, ~std::uint64_t{0}} : pick.pools[position];
+    if (picked.count == 0) continue;
+    pb::GresShare& gres = *share.add_gres();
+    gres.set_name(pool.name);
+    gres.set_type(pool.type);
+    gres.set_count(picked.count);
+    for (std::uint32_t device = 0; pool.indexed && device < pool.count; ++device) {
+      if ((picked.devices & Bit(device)) != 0) gres.add_indexes(pool.first_index + device);
+    }
+  }
+  return share;
+}
+
+}  // namespace sluice

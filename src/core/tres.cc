@@ -1,0 +1,54 @@
+#include "core/tres.h"
+
+#include <fmt/core.h>
+
+#include "model/text.h"
+
+namespace sluice {
+
+void Tres::AddGres(const std::string& name, const std::string& type, std::uint64_t count) {
+  gres["gres/" + name] += count;
+  if (!type.empty()) gres[fmt::format("gres/{}:{}", name, type)] += count;
+}
+
+void Tres::Add(const pb::Share& share) {
+  cpus += share.cpus();
+  memory += share.memory_megabytes();
+  ++nodes;
+  for (const pb::GresShare& held : share.gres()) AddGres(held.name(), held.type(), held.count());
+}
+
+void Tres::Add(const NodeConfig& node) {
+  cpus += node.cpus;
+  memory += node.memory;
+  ++nodes;
+  for (const GresPool& pool : node.gres) AddGres(pool.name, pool.type, pool.count);
+}
+
+std::uint64_t BillingOf(const Tres& tres, const PartitionConfig& partition) {
+  if (partition.billing_weights.empty()) return tres.cpus;
+  const auto cost = [&](const std::string& name, std::uint64_t amount) {
+    const auto weight = partition.billing_weights.find(name);
+    return weight == partition.billing_weights.end() ? 0 : weight->second * static_cast<double>(amount);
+  };
+  double total = cost("cpu", tres.cpus) + cost("mem", tres.memory) + cost("node", tres.nodes);
+  for (const auto& [name, count] : tres.gres) total += cost(Lower(name), count);
+  return static_cast<std::uint64_t>(std::min(total, 1e18));
+}
+
+std::string FormatTres(const Tres& tres, std::uint64_t billing, const Config& config) {
+  std::vector<std::string> parts;
+  const auto add = [&](std::string_view name, std::uint64_t amount) {
+    if (amount > 0) parts.push_back(fmt::format("{}={}", name, amount));
+  };
+  add("cpu", tres.cpus);
+  if (tres.memory > 0) parts.push_back("mem=" + FormatMegabytes(tres.memory));
+  add("node", tres.nodes);
+  add("billing", billing);
+  for (const auto& [name, count] : tres.gres) {
+    if (Contains(config.tracked_gres, name)) add(name, count);
+  }
+  return Join(parts);
+}
+
+}  // namespace sluice

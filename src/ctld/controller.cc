@@ -1,0 +1,90 @@
+#include "ctld/controller.h"
+
+#include <spdlog/spdlog.h>
+#include <sys/stat.h>
+
+#include "config/load.h"
+#include "ctld/node_sessions.h"
+#include "ctld/requests.h"
+#include "net/daemon.h"
+#include "net/rpc.h"
+#include "net/unix.h"
+#include "os/files.h"
+#include "os/locations.h"
+
+namespace sluice {
+namespace {
+
+constexpr int kWorkers = 4;
+
+class Controller {
+ public:
+  Controller(const Config& config, const std::string& store_path, std::optional<std::uint32_t> only_uid)
+      : context_(config, store_path),
+        waiters_(context_),
+        sessions_(context_, engine_),
+        requests_(context_, engine_, waiters_, only_uid),
+        engine_(config, store_path,
+                {.deliver = [this](Journal& journal, std::uint64_t epoch) { return Deliver(journal, epoch); },
+                 .reloaded = [this] { sessions_.DropAll(); }}) {}
+
+  Status Serve(const std::string& address, const std::string& socket) {
+    context_.workers.RunOnThreads(kWorkers);
+    // A small part of SlurmdTimeout, which begins to run only once the silence is noticed.
+    const Seconds ping_interval = std::clamp(context_.config.node_timeout / 20, Seconds{1}, Seconds{30});
+    TRY(ServeRpc(context_.io, address, MakeControllerFiles(engine_.authority()), ping_interval,
+                 [this](Method method, const std::optional<NodeIdentity>& peer, const ChannelPtr& channel) {
+                   if (method == Method::kJoin) return sessions_.Join(channel);
+                   method == Method::kSession ? sessions_.Begin(*peer, channel)
+                                              : requests_.ServeRelayed(*peer, channel);
+                 }));
+    TRY(ServeCommands(context_.io, socket, std::bind_front(&Requests::ServeLocal, &requests_)));
+    spdlog::info("serving nodes at {} and commands at {}", address, socket);
+    context_.io.Run();
+    return Ok{};
+  }
+
+ private:
+  Engine::Effect Deliver(Journal& journal, std::uint64_t epoch) {
+    return [this, send = sessions_.Deliver(std::move(journal.orders), epoch),
+            ended = std::move(journal.ended)](const Status& stored) {
+      send(stored);
+      if (stored && !ended.empty()) waiters_.Ended(ended);
+    };
+  }
+
+  Context context_;
+  JobWaiters waiters_;
+  NodeSessions sessions_;
+  Requests requests_;
+  Engine engine_;  // Last, since its thread calls the others as soon as it exists.
+};
+
+}  // namespace
+
+Status RunController(const ControllerOptions& options) {
+  const Config config = TRY(LoadConfig(options.conf));
+  for (const Notice& notice : config.notices) {
+    if (notice.kind != Notice::Kind::kNotNeeded) spdlog::warn("{}", FormatNotice(notice));
+  }
+  TRY(MakeFolders(options.run_folder, 0755));
+  TRY(MakeFolders(options.state_folder, 0700));
+  if (IsOnNetworkFilesystem(options.state_folder)) {
+    return Error{options.state_folder + " is on a network file system", "the store is safe only on a local disk"};
+  }
+  const Fd lock = TRY(LockPidFile(options.state_folder + "/pid"));
+  umask(077);  // The store holds the authority's key, and every job's environment.
+
+  const std::string store = options.state_folder + "/store.db";
+  try {
+    Controller controller(config, store, options.single_user ? std::optional(geteuid()) : std::nullopt);
+    const Status served =
+        controller.Serve(options.address.empty() ? fmt::format("[::]:{}", config.controller_port) : options.address,
+                         options.run_folder + std::string(kControllerSocket));
+    Die(served ? Error{"the controller stopped"} : served.error());  // Its threads are not made to be unwound.
+  } catch (const StoreError& failure) {
+    return Error{fmt::format("cannot use the store {}: {}", store, failure.what())};
+  }
+}
+
+}  // namespace sluice

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "model/result.h"
+
+namespace sluice {
+
+struct ControllerOptions {
+  std::string conf = "/etc/slurm/slurm.conf";
+  std::string state_folder = "/var/lib/sluice/ctld";
+  std::string run_folder;
+  std::string address;  // Empty means every address, at SlurmctldPort.
+  bool single_user = false;
+};
+
+// Returns only if it cannot start.
+Status RunController(const ControllerOptions& options);
+
+}  // namespace sluice

@@ -1,0 +1,54 @@
+// Runs the core on a thread of its own, and holds back every effect until what it depends on is durable.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/cluster.h"
+#include "net/loop.h"
+#include "store/committer.h"
+
+namespace sluice {
+
+class Engine {
+ public:
+  // Runs on the commit thread, so it must be quick. It may be empty.
+  using Effect = Committer::Then;
+  // Runs on the core's thread.
+  using Event = std::function<Effect(Cluster& cluster, Time now)>;
+
+  struct Hooks {
+    // These run on the core's thread.
+    std::function<Effect(Journal& journal, std::uint64_t epoch)> deliver;  // Takes the orders and the ended jobs.
+    std::function<void()> reloaded;                                        // The new core knows of no connections.
+  };
+
+  // Loads the store and begins a new epoch. Throws StoreError.
+  Engine(const Config& config, const std::string& store_path, Hooks hooks);
+
+  const pb::Authority& authority() const { return authority_; }
+
+  // From any thread. Events run in the order in which they are posted.
+  void Post(Event event);
+  // Within an event: what the journal holds so far goes out before anything that follows.
+  void Flush();
+
+ private:
+  void Settle();
+  void SettleSoon();
+  void Reload(const Error& cause);
+
+  const Config& config_;
+  const Hooks hooks_;
+  StoreWriter writer_;
+  pb::Authority authority_;
+  std::unique_ptr<Cluster> cluster_;
+  std::vector<Effect> effects_;
+  bool settling_ = false;
+  Time resume_at_;
+  Committer committer_;
+  Loop loop_;
+  Timer timer_{loop_};
+};
+
+}  // namespace sluice

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "ctld/context.h"
+#include "ctld/engine.h"
+
+namespace sluice {
+
+// Cancels, signals, holds or releases jobs. They are picked from the store on the workers and given to the core a
+// page at a time, so that a hundred thousand do not keep it from other work.
+void ControlJobs(Context& context, Engine& engine, Caller caller, pb::ControlJobs request, ChannelPtr replies);
+
+// What a command is told when the commit that it waited for has failed.
+Refusal NotStored(const Error& cause);
+
+}  // namespace sluice

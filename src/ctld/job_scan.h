@@ -1,0 +1,37 @@
+// Goes through the stored jobs that match a filter, a page at a time.
+#pragma once
+
+#include <unordered_set>
+
+#include "core/jobs/filter.h"
+#include "store/reader.h"
+
+namespace sluice {
+
+class JobScan {
+ public:
+  // Jobs that ended before `ended_since` are passed over.
+  JobScan(const pb::JobFilter& filter, Time ended_since);
+
+  // Calls `visit` for the matches among the next jobs, until it returns false or enough have been looked at.
+  void Continue(StoreReader& reader, const std::function<bool(pb::Job& job)>& visit);
+  bool done() const { return stage_ == Stage::kDone; }
+  // Whether any job of the filter's ids exists, match or not.
+  bool found_an_id() const { return found_an_id_; }
+
+ private:
+  enum class Stage { kIds, kQueue, kEnded, kDone };
+
+  const JobMatcher matches_;
+  const Time ended_since_;
+  std::vector<std::uint32_t> ids_;  // Still to look up, last first.
+  std::optional<std::uint32_t> only_uid_;
+  bool wants_ended_;
+  Stage stage_;
+  bool found_an_id_ = false;
+  std::int64_t after_id_ = 0;
+  StoreReader::EndedBookmark after_end_;
+  std::unordered_set<std::uint32_t> visited_;  // A job may end between one page and the next.
+};
+
+}  // namespace sluice

@@ -1,0 +1,30 @@
+#include "ctld/node_settings.h"
+
+namespace sluice {
+
+pb::NodeSettings SettingsFor(const Config& config, NodeId id) {
+  const NodeConfig& node = config[id];
+  pb::NodeSettings settings;
+  settings.set_cluster(config.cluster_name);
+  *settings.mutable_confinement() = config.confinement;
+  settings.set_detect_gpus(node.detect_gpus);
+  settings.set_trust_declaration(config.trust_declarations);
+  settings.set_kill_wait_seconds(static_cast<std::uint32_t>(config.kill_wait.count()));
+  settings.set_unkillable_seconds(static_cast<std::uint32_t>(config.unkillable_timeout.count()));
+  settings.set_append_output(config.append_output);
+  settings.mutable_propagated_limits()->Assign(config.propagated_limits.begin(), config.propagated_limits.end());
+  settings.set_cores(node.cores());
+  settings.set_threads_per_core(node.threads_per_core);
+  for (const GresPool& pool : node.gres) {
+    if (!pool.indexed) continue;
+    pb::GresDevices& devices = *settings.add_devices();
+    devices.set_name(pool.name);
+    devices.set_type(pool.type);
+    devices.set_first_index(pool.first_index);
+    devices.set_count(static_cast<std::uint32_t>(pool.count));
+    devices.mutable_files()->Assign(pool.files.begin(), pool.files.end());
+  }
+  return settings;
+}
+
+}  // namespace sluice

@@ -1,0 +1,189 @@
+#include "ctld/requests.h"
+
+#include <fmt/core.h>
+
+#include "ctld/callers.h"
+#include "ctld/cluster_listing.h"
+#include "ctld/job_control.h"
+#include "ctld/job_listing.h"
+#include "model/submission.h"
+#include "model/text.h"
+#include "os/process.h"
+
+namespace sluice {
+namespace {
+
+constexpr std::chrono::seconds kRelayPatience{30};
+constexpr std::size_t kSecretBytes = 24;
+
+// A reply of the kind that `slot` makes room for.
+template <class Message>
+pb::Reply ReplyOf(Message* (pb::Reply::*slot)(), std::type_identity_t<Message> message) {
+  pb::Reply reply;
+  *(reply.*slot)() = std::move(message);
+  return reply;
+}
+
+}  // namespace
+
+void Requests::ServeLocal(pb::Credentials credentials, std::string request, ChannelPtr replies) {
+  context_.Work(replies, [this, credentials = std::move(credentials), request = std::move(request), replies] {
+    if (const auto begun = Dispatch(credentials, std::nullopt, request, replies); !begun)
+      Answer(replies, ReplyWith(begun.error()));
+  });
+}
+
+void Requests::ServeRelayed(const NodeIdentity& relay, const ChannelPtr& channel) {
+  channel->ReadWithin(kRelayPatience, [this, relay, channel](std::optional<std::string> bytes) {
+    context_.Work(channel, [this, relay, channel, bytes = std::move(bytes)] {
+      pb::RelayedRequest relayed;
+      if (!bytes || !relayed.ParseFromString(*bytes) || !relayed.has_credentials()) return channel->Abort();
+      const auto begun = Dispatch(relayed.credentials(), relay, relayed.request(), channel);
+      if (!begun) Answer(channel, ReplyWith(begun.error()));
+    });
+  });
+}
+
+void Requests::Decide(const ChannelPtr& replies, Decision decide) {
+  engine_.Post([replies, decide = std::move(decide)](Cluster& cluster, Time now) {
+    return [replies, decided = decide(cluster, now)](const Status& stored) {
+      if (!stored) return Answer(replies, ReplyWith(NotStored(stored.error())));
+      Answer(replies, decided ? *decided : ReplyWith(decided.error()));
+    };
+  });
+}
+
+template <class Take, class Use>
+void Requests::Inspect(const ChannelPtr& replies, Take take, Use use) {
+  engine_.Post([=, this](Cluster& cluster, Time now) {
+    return [=, this, taken = take(cluster, now)](const Status& stored) mutable {
+      if (!stored)
+        return Answer(replies, ReplyWith(Refuse(Refusal::OUT_OF_REACH, "the controller is reloading its store")));
+      context_.Work(replies, [use, taken = std::move(taken)]() mutable { use(std::move(taken)); });
+    };
+  });
+}
+
+OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<NodeIdentity>& relay,
+                               const std::string& bytes, const ChannelPtr& replies) {
+  pb::Request request;
+  if (!request.ParseFromString(bytes)) return Refuse(Refusal::OTHER, "the request is malformed");
+  const Config& config = context_.config;
+  const Caller caller = TRY(Identify(config, credentials, relay));
+  if (only_uid_ && caller.uid != *only_uid_) {
+    return Refuse(Refusal::ACCESS_DENIED,
+                  "this cluster was started without root, and serves only the user who started it");
+  }
+
+  switch (request.kind_case()) {
+    case pb::Request::kPing:
+      Answer(replies, ReplyOf(&pb::Reply::mutable_controller_host, HostName()));
+      break;
+    case pb::Request::kSubmit:
+      return Submit(caller, credentials, std::move(*request.mutable_submit()), replies);
+    case pb::Request::kListJobs:
+      Inspect(
+          replies,
+          [](Cluster& cluster, Time now) {
+            cluster.Advance(now);  // So that no reason is from before the scheduler has seen the latest events.
+            return cluster.ViewQueue();
+          },
+          [=, this](QueueView view) { ListJobs(context_, caller, request.list_jobs(), std::move(view), replies); });
+      break;
+    case pb::Request::kControlJobs:
+      ControlJobs(context_, engine_, caller, request.control_jobs(), replies);
+      break;
+    case pb::Request::kAwaitJob:
+      waiters_.Add(JobId{request.await_job()}, replies);
+      break;
+    case pb::Request::kGetScript:
+      return GetScript(caller, JobId{request.get_script()}, replies);
+    case pb::Request::kListCluster:
+      Inspect(
+          replies, [&config](Cluster& cluster, Time) { return SnapshotNodes(config, cluster.nodes()); },
+          [=, &config](std::vector<NodeSnapshot> nodes) {
+            Answer(replies, ReplyOf(&pb::Reply::mutable_cluster, ListCluster(config, caller, std::move(nodes))));
+          });
+      break;
+    case pb::Request::kUpdateNodes:
+      Decide(replies, [=](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
+        TRY(cluster.UpdateNodes(caller, request.update_nodes(), now));
+        return ReplyOf(&pb::Reply::mutable_done, {});
+      });
+      break;
+    case pb::Request::kListSettings:
+      Answer(replies, ReplyOf(&pb::Reply::mutable_settings, ListSettings(config)));
+      break;
+    case pb::Request::kAddAccounts:
+      Decide(replies, [=, &config](Cluster& cluster, Time) -> OrRefusal<pb::Reply> {
+        pb::Reply reply;
+        reply.mutable_accounts()->set_cluster(config.cluster_name);
+        *reply.mutable_accounts()->mutable_directory() = TRY(cluster.AddAccounts(caller, request.add_accounts()));
+        return reply;
+      });
+      break;
+    case pb::Request::kListAccounts: {
+      pb::Reply reply;
+      reply.mutable_accounts()->set_cluster(config.cluster_name);
+      *reply.mutable_accounts()->mutable_directory() = context_.reader().ReadDirectory();
+      Answer(replies, reply);
+      break;
+    }
+    case pb::Request::kCreateToken:
+      CreateToken(caller, request.create_token(), replies);
+      break;
+    case pb::Request::KIND_NOT_SET:
+      return Refuse(Refusal::NOT_SUPPORTED, "the controller is older than this command");
+  }
+  return Ok{};
+}
+
+OrRefusal<> Requests::Submit(const Caller& caller, const pb::Credentials& credentials, pb::Submit submit,
+                             const ChannelPtr& replies) {
+  TRY(CheckSubmissionSize(submit));
+  if (submit.test_only()) {
+    Decide(replies, [caller, request = submit.request()](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
+      return ReplyOf(&pb::Reply::mutable_submitted, TRY(cluster.TestSubmission(caller, request, now)));
+    });
+    return Ok{};
+  }
+  Cluster::NewJob fresh{.request = std::move(*submit.mutable_request()), .hold = submit.hold()};
+  pb::NewSubmission& stored = fresh.submission;
+  stored.set_key(fmt::format("{}:{}", submit.key(), caller.uid));  // One user cannot claim or guess at another's job.
+  stored.set_script_digest(Sha256(submit.submission().script()));
+  stored.set_environment_digest(Sha256(submit.submission().environment()));
+  *stored.mutable_submission() = std::move(*submit.mutable_submission());
+  *stored.mutable_submission()->mutable_details()->mutable_groups() = credentials.groups();
+  fresh.stored_under_key = context_.reader().FindKey(stored.key());
+  Decide(replies, [caller, fresh = std::move(fresh)](Cluster& cluster, Time now) mutable -> OrRefusal<pb::Reply> {
+    return ReplyOf(&pb::Reply::mutable_submitted, TRY(cluster.Submit(caller, std::move(fresh), now)));
+  });
+  return Ok{};
+}
+
+OrRefusal<> Requests::GetScript(const Caller& caller, JobId id, const ChannelPtr& replies) {
+  const std::optional<pb::Job> job = context_.reader().FindJob(id);
+  if (!job) return Refuse(Refusal::INVALID_JOB);
+  Inspect(
+      replies,
+      [caller, owner = job->uid()](Cluster& cluster, Time) {
+        return cluster.CheckOwner(caller, owner, Refusal::INVALID_USER);
+      },
+      [=, this](const OrRefusal<>& allowed) {
+        Answer(replies, allowed ? ReplyOf(&pb::Reply::mutable_script, context_.reader().SubmissionOf(id).script())
+                                : ReplyWith(allowed.error()));
+      });
+  return Ok{};
+}
+
+// Only the secret's digest is stored.
+void Requests::CreateToken(const Caller& caller, pb::JoinToken token, const ChannelPtr& replies) {
+  const Token made{token.role(), FingerprintOf(engine_.authority().certificate()), Hex(RandomBytes(kSecretBytes))};
+  token.set_secret_digest(Sha256(made.secret));
+  Decide(replies, [=](Cluster& cluster, Time) -> OrRefusal<pb::Reply> {
+    TRY(cluster.AddToken(caller, token));
+    return ReplyOf(&pb::Reply::mutable_token, made.ToString());
+  });
+}
+
+}  // namespace sluice

@@ -1,0 +1,41 @@
+// Answers commands, whether they are on this host or relayed from a node.
+#pragma once
+
+#include "ctld/engine.h"
+#include "ctld/job_waiters.h"
+#include "net/certificates.h"
+
+namespace sluice {
+
+class Requests {
+ public:
+  // `only_uid`: the one user whose jobs the nodes can run, if they lack root.
+  Requests(Context& context, Engine& engine, JobWaiters& waiters, std::optional<std::uint32_t> only_uid)
+      : context_(context), engine_(engine), waiters_(waiters), only_uid_(only_uid) {}
+
+  void ServeLocal(pb::Credentials credentials, std::string request, ChannelPtr replies);
+  void ServeRelayed(const NodeIdentity& relay, const ChannelPtr& channel);
+
+ private:
+  using Decision = std::function<OrRefusal<pb::Reply>(Cluster& cluster, Time now)>;
+
+  OrRefusal<> Dispatch(pb::Credentials credentials, const std::optional<NodeIdentity>& relay, const std::string& bytes,
+                       const ChannelPtr& replies);
+  // Sends what `decide` returns, once any change that it made is stored.
+  void Decide(const ChannelPtr& replies, Decision decide);
+  // Takes something from the core, and passes it to `use` on a worker once it is known to be durable.
+  template <class Take, class Use>
+  void Inspect(const ChannelPtr& replies, Take take, Use use);
+
+  OrRefusal<> Submit(const Caller& caller, const pb::Credentials& credentials, pb::Submit submit,
+                     const ChannelPtr& replies);
+  OrRefusal<> GetScript(const Caller& caller, JobId id, const ChannelPtr& replies);
+  void CreateToken(const Caller& caller, pb::JoinToken token, const ChannelPtr& replies);
+
+  Context& context_;
+  Engine& engine_;
+  JobWaiters& waiters_;
+  const std::optional<std::uint32_t> only_uid_;
+};
+
+}  // namespace sluice

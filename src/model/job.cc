@@ -1,0 +1,133 @@
+#include "model/job.h"
+
+#include <fmt/core.h>
+
+#include "model/gres.h"
+#include "model/text.h"
+
+namespace sluice {
+namespace {
+
+constexpr JobStateName kStates[] = {
+    {pb::PENDING, "PENDING", "PD"},     {pb::RUNNING, "RUNNING", "R"},      {pb::COMPLETING, "COMPLETING", "CG"},
+    {pb::COMPLETED, "COMPLETED", "CD"}, {pb::CANCELLED, "CANCELLED", "CA"}, {pb::FAILED, "FAILED", "F"},
+    {pb::TIMEOUT, "TIMEOUT", "TO"},     {pb::NODE_FAIL, "NODE_FAIL", "NF"}, {pb::OUT_OF_MEMORY, "OUT_OF_MEMORY", "OOM"},
+};
+
+constexpr std::pair<pb::Reason, std::string_view> kReasons[] = {
+    {pb::NO_REASON, "None"},
+    {pb::PRIORITY, "Priority"},
+    {pb::RESOURCES, "Resources"},
+    {pb::BEGIN_TIME, "BeginTime"},
+    {pb::HELD_BY_USER, "JobHeldUser"},
+    {pb::HELD_BY_ADMIN, "JobHeldAdmin"},
+    {pb::NODES_UNAVAILABLE, "ReqNodeNotAvail"},
+    {pb::PARTITION_DOWN, "PartitionDown"},
+    {pb::PARTITION_INACTIVE, "PartitionInactive"},
+    {pb::PARTITION_TIME_LIMIT, "PartitionTimeLimit"},
+    {pb::PARTITION_NODE_LIMIT, "PartitionNodeLimit"},
+    {pb::PARTITION_CONFIG, "PartitionConfig"},
+    {pb::BAD_CONSTRAINTS, "BadConstraints"},
+    {pb::NON_ZERO_EXIT_CODE, "NonZeroExitCode"},
+    {pb::RAISED_SIGNAL, "RaisedSignal"},
+    {pb::LAUNCH_FAILURE, "JobLaunchFailure"},
+    {pb::TIME_LIMIT, "TimeLimit"},
+    {pb::NODE_DOWN, "NodeDown"},
+    {pb::MEMORY_LIMIT, "OutOfMemory"},
+};
+
+std::optional<std::string> PatternValue(char letter, unsigned width, const pb::Job& job) {
+  constexpr unsigned kWidest = 10;
+  constexpr std::uint32_t kNotAnArrayTask = 4294967294;  // What Slurm puts for %a.
+  const auto number = [&](std::uint32_t value) { return fmt::format("{:0{}}", value, std::min(width, kWidest)); };
+  switch (letter) {
+    case '%':
+      return "%";
+    case 'A':
+    case 'J':
+    case 'j':
+      return number(job.id());
+    case 'a':
+      return number(kNotAnArrayTask);
+    case 'b':
+      return number(kNotAnArrayTask % 10);
+    case 'n':
+    case 't':
+      return number(0);
+    case 'r':
+      return number(job.attempt());
+    case 's':
+      return "batch";
+    case 'u':
+      return job.user();
+    case 'x':
+      return job.request().name();
+    case 'N':
+      if (job.allocation().shares().empty()) return std::nullopt;
+      return job.allocation().shares(0).node();
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::span<const JobStateName> JobStateNames() { return kStates; }
+
+// A newer controller may send a state or reason that this command has not heard of.
+const JobStateName& NameOf(pb::JobState state) {
+  static constexpr JobStateName kUnknown{pb::PENDING, "UNKNOWN", "?"};
+  const auto* row = std::ranges::find(kStates, state, &JobStateName::state);
+  return row == std::end(kStates) ? kUnknown : *row;
+}
+
+std::string_view NameOf(pb::Reason reason) {
+  const auto* row = std::ranges::find(kReasons, reason, [](const auto& entry) { return entry.first; });
+  return row == std::end(kReasons) ? "Unknown" : row->second;
+}
+
+std::string PartitionsOf(const pb::Job& job) {
+  return job.has_allocation() ? job.allocation().partition() : Join(job.request().partitions());
+}
+
+std::string TresPerTask(const pb::Resources& asked) {
+  std::vector<std::string> items;
+  if (asked.has_cpus_per_task()) items.push_back(fmt::format("cpu={}", asked.cpus_per_task()));
+  if (const auto gpus = ParseGpuList(asked.gpus_per_task())) {
+    for (const Gres& gpu : *gpus)
+      items.push_back(fmt::format("gres/gpu{}{}={}", gpu.type.empty() ? "" : ":", gpu.type, gpu.count));
+  }
+  return Join(items);
+}
+
+std::string ExpandFilePattern(std::string_view pattern, const pb::Job& job) {
+  if (Contains(pattern, '\\')) return ReplaceAll(pattern, "\\", "");
+  std::string name;
+  while (true) {
+    auto [literal, rest] = Cut(pattern, '%');
+    name += literal;
+    if (!rest) return name;
+    pattern = *rest;
+    const unsigned width = ParseNumber<unsigned>(ConsumeAny(*rest, kDigits)).value_or(0);
+    if (const auto value = rest->empty() ? std::nullopt : PatternValue(rest->front(), width, job)) {
+      name += *value;
+      pattern = rest->substr(1);
+    } else {
+      name += '%';
+    }
+  }
+}
+
+StreamPaths StreamPathsOf(const pb::Job& job, const pb::JobDetails& details) {
+  const auto path = [&](const std::string& pattern, std::string_view otherwise) -> std::string {
+    if (EqualsIgnoreCase(pattern, "none")) return "/dev/null";
+    const std::string name = ExpandFilePattern(pattern.empty() ? otherwise : pattern, job);
+    if (name.starts_with('/')) return name;
+    return details.work_dir() + (details.work_dir().ends_with('/') ? "" : "/") + name;
+  };
+  StreamPaths paths{path(details.input(), "/dev/null"), path(details.output(), "slurm-%j.out"), {}};
+  paths.error = details.error().empty() ? paths.output : path(details.error(), "");
+  return paths;
+}
+
+}  // namespace sluice

@@ -1,0 +1,45 @@
+// The names of a job's states and reasons, and what follows from its record.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "model/times.h"
+#include "proto/job.pb.h"
+
+namespace sluice {
+
+struct JobStateName {
+  pb::JobState state;
+  std::string_view name;
+  std::string_view code;
+};
+std::span<const JobStateName> JobStateNames();
+const JobStateName& NameOf(pb::JobState state);
+std::string_view NameOf(pb::Reason reason);
+
+inline bool HasEnded(pb::JobState state) { return state > pb::COMPLETING; }
+inline bool HoldsResources(pb::JobState state) { return state == pb::RUNNING || state == pb::COMPLETING; }
+inline TimeLimit LimitOf(const pb::Job& job) { return TimeLimit{job.size().time_limit_minutes()}; }
+inline Time StartOf(const pb::Job& job) { return FromUnix(job.allocation().start_time()); }
+
+// The partition that it ran in, or all that it may run in.
+std::string PartitionsOf(const pb::Job& job);
+
+// "cpu=2,gres/gpu:a40=1"
+std::string TresPerTask(const pb::Resources& asked);
+
+// Expands %j, %x and the like. With a backslash anywhere, the backslashes are dropped and nothing is expanded.
+// Before the job has a node, %N stays as it is.
+std::string ExpandFilePattern(std::string_view pattern, const pb::Job& job);
+
+struct StreamPaths {
+  std::string input;
+  std::string output;
+  std::string error;
+};
+StreamPaths StreamPathsOf(const pb::Job& job, const pb::JobDetails& details);
+
+}  // namespace sluice

@@ -1,0 +1,55 @@
+// The cluster's certificate authority, and the tokens with which a node first asks it for a certificate.
+// Keys and certificates are PEM text. A failure inside OpenSSL is thrown as std::runtime_error.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/result.h"
+#include "proto/cluster.pb.h"
+#include "proto/store.pb.h"
+
+namespace sluice {
+
+// The name in the controller's certificate, whatever its address.
+inline constexpr const char* kControllerName = "controller.sluice";
+
+struct NodeIdentity {
+  pb::Role role;
+  std::string name;
+};
+// A certificate states it as the URI "sluice://ROLE/NAME".
+std::optional<NodeIdentity> ParseIdentityUri(std::string_view uri);
+Result<NodeIdentity> IdentityIn(const std::string& certificate);
+
+struct TlsFiles {
+  std::string authority;  // Its certificate.
+  std::string certificate;
+  std::string private_key;
+};
+
+std::string Sha256(std::string_view bytes);
+std::string MakePrivateKey();
+std::string PublicKeyOf(const std::string& private_key);
+
+pb::Authority MakeAuthority();
+TlsFiles MakeControllerFiles(const pb::Authority& authority);
+bool IsPublicKey(const std::string& text);
+std::string CertifyNode(const pb::Authority& authority, const NodeIdentity& identity, const std::string& public_key);
+
+struct Token {
+  static Result<Token> Parse(std::string_view text);
+  std::string ToString() const;
+
+  pb::Role role;
+  std::string fingerprint;  // Of the authority's certificate, so that the node knows whom it tells the secret.
+  std::string secret;
+};
+std::string FingerprintOf(const std::string& certificate);
+
+// Fetches the authority's certificate from the controller at `address`, believing only the fingerprint.
+// Nothing if it does not answer.
+Result<std::optional<std::string>> FetchAuthority(const std::string& address, const std::string& fingerprint);
+
+}  // namespace sluice

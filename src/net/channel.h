@@ -1,0 +1,57 @@
+// A two-way stream of whole messages, whether over a Unix socket or a gRPC call.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "net/loop.h"
+
+namespace sluice {
+
+// Any thread may call it. Callbacks run on its loop.
+class Channel : public std::enable_shared_from_this<Channel> {
+ public:
+  using OnRead = std::function<void(std::optional<std::string> message)>;  // Nothing means that no more will come.
+  using OnWritten = std::function<void(bool sent)>;
+
+  virtual ~Channel() = default;
+
+  // One read at a time.
+  void Read(OnRead on_read);
+  // The same, but the channel is aborted if the message does not come in time.
+  void ReadWithin(std::chrono::seconds patience, OnRead on_read);
+  // Messages are queued without limit: a writer that could outrun its reader waits for `on_written`.
+  void Write(std::string message, OnWritten on_written = {});
+  // Ends the channel once what is queued has been sent. Later writes are dropped.
+  void Close();
+  void WriteLast(std::string message);
+  void Abort();
+
+  // After a read has found the end: why it ended, if that was a failure and the cause is known.
+  const std::string& failure() const { return failure_; }
+
+ protected:
+  explicit Channel(Loop& loop) : loop_(loop) {}
+
+  // These are called on the loop, and must call back on it.
+  virtual void StartRead(OnRead on_read) = 0;
+  virtual void StartWrite(std::string message, OnWritten on_written) = 0;
+  virtual void Shut(bool graceful) = 0;
+
+  Loop& loop_;
+  std::string failure_;
+
+ private:
+  void Pump();
+
+  std::deque<std::pair<std::string, OnWritten>> queue_;
+  bool writing_ = false;
+  bool closing_ = false;
+  bool shut_ = false;
+};
+
+using ChannelPtr = std::shared_ptr<Channel>;
+
+}  // namespace sluice

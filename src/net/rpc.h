@@ -1,0 +1,33 @@
+// Channels over gRPC calls, for the service in proto/node.proto. Servers and clients last as long as the process.
+#pragma once
+
+#include "net/certificates.h"
+#include "net/channel.h"
+
+namespace sluice {
+
+enum class Method { kJoin, kSession, kRelay };
+
+// `peer` is unset only for kJoin: other calls without a certificate are turned away.
+using OnCall = std::function<void(Method method, const std::optional<NodeIdentity>& peer, ChannelPtr channel)>;
+
+// A peer that stops answering is dropped within twice `ping_interval`.
+Status ServeRpc(Loop& loop, const std::string& address, const TlsFiles& files, std::chrono::seconds ping_interval,
+                OnCall on_call);
+
+class RpcClient {
+ public:
+  // Connects when needed, and again after a failure. `files` may hold only the authority.
+  RpcClient(Loop& loop, const std::string& address, const TlsFiles& files);
+  ~RpcClient();
+
+  // On the loop's thread.
+  ChannelPtr Open(Method method);
+
+ private:
+  struct State;
+  Loop& loop_;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,55 @@
+// The attempts on this node, from their launch until the controller has stored their end.
+//
+// The spool is the truth, so a new daemon carries on where a killed one left off.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "net/channel.h"
+#include "noded/launcher_link.h"
+#include "proto/spool.pb.h"
+
+namespace sluice {
+
+class Attempts {
+ public:
+  using OnEnd = std::function<void(const pb::AttemptEnd& end)>;
+
+  Attempts(Loop& loop, Spool spool, const LauncherLink& launcher, OnEnd on_end)
+      : loop_(loop), spool_(std::move(spool)), launcher_(launcher), on_end_(std::move(on_end)) {}
+
+  void Recover();
+  void Describe(pb::Hello& hello) const;
+
+  // Does nothing if the attempt is already known.
+  void Launch(const pb::AttemptId& id, const pb::StepSpec& spec);
+  // A Terminate or a Signal.
+  void Pass(const pb::Order& order);
+  void Forget(const pb::AttemptId& id);
+
+ private:
+  struct Attempt {
+    pb::AttemptId id;
+    ChannelPtr supervisor;
+    bool swept = false;  // A second supervisor has been sent to clear up after the first.
+    std::optional<pb::AttemptEnd> end;
+  };
+
+  Attempt& Add(const pb::AttemptId& id);
+  Result<Fd> Start(const std::string& name, const pb::StepSpec& spec) const;
+  void Watch(Attempt& attempt, Fd supervisor);
+  void Settle(Attempt& attempt);
+  void End(Attempt& attempt, pb::AttemptEnd end);
+  void Fail(Attempt& attempt, pb::AttemptEnd::Cause cause, const std::string& why);
+
+  Loop& loop_;
+  const Spool spool_;
+  const LauncherLink& launcher_;
+  const OnEnd on_end_;
+  std::map<std::string, Attempt> attempts_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,147 @@
+#include "noded/compute_node.h"
+
+#include <spdlog/spdlog.h>
+
+#include "model/confinement.h"
+#include "model/text.h"
+#include "net/daemon.h"
+#include "os/files.h"
+#include "os/process.h"
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+
+Result<std::string> IncarnationOf(const Spool& spool) {
+  if (!Exists(spool.identity())) {
+    TRY(ReplaceFile(spool.identity(), fmt::format("{} {}\n", Spool::kFormatVersion, Hex(RandomBytes(8))), 0600,
+                    Flush::kYes));
+  }
+  const std::string identity = TRY(ReadFile(spool.identity()));
+  const auto [version, name] = Cut(Trim(identity), ' ');
+  if (!name || ParseNumber<std::uint32_t>(version) > Spool::kFormatVersion) {
+    return Error{spool.folder + " is not a spool that this release can read", "run the release that last used it"};
+  }
+  return fmt::format("{} {}", Trim(TRY(ReadFile("/proc/sys/kernel/random/boot_id"))), *name);
+}
+
+}  // namespace
+
+ComputeNode::ComputeNode(Loop& loop, RpcClient& controller, Options options)
+    : controller_(controller),
+      options_(std::move(options)),
+      launcher_(options_.spool, options_.spawn_launcher),
+      attempts_(loop, options_.spool, launcher_,
+                [this](const pb::AttemptEnd& end) {
+                  pb::NodeMessage message;
+                  *message.add_ended() = end;
+                  Send(message);
+                }),
+      reconnect_timer_(loop),
+      load_timer_(loop) {}
+
+Status ComputeNode::Start() {
+  TRY(MakeFolders(options_.spool.folder, 0711));
+  TRY(MakeFolders(options_.spool.attempts(), 0711));
+  incarnation_ = TRY(IncarnationOf(options_.spool));
+  topology_ = TRY(Topology::Discover());
+  unenforceable_ = TRY(launcher_.AskUnenforceable());
+  attempts_.Recover();
+  Connect();
+  return Ok{};
+}
+
+void ComputeNode::Connect() {
+  pb::NodeMessage message;
+  pb::Hello& hello = *message.mutable_hello();
+  hello.set_incarnation(incarnation_);
+  *hello.mutable_machine() = machine_;
+  attempts_.Describe(hello);
+  *message.mutable_load() = MeasureLoad();
+  session_ = controller_.Open(Method::kSession);
+  Send(message);
+  Listen();
+}
+
+void ComputeNode::Listen() {
+  session_->Read([this](const std::optional<std::string>& bytes) {
+    pb::ControllerMessage message;
+    if (!bytes || !message.ParseFromString(*bytes)) return Reconnect();
+    if (!message.dismissal().empty()) Die({"the controller turned this node away: " + message.dismissal()});
+    if (message.epoch() < epoch_) return Reconnect();  // It has been superseded.
+    Obey(message);
+    Listen();
+  });
+}
+
+void ComputeNode::Reconnect() {
+  // Often enough to find the cause in the log, and not so often as to fill it.
+  if (failures_ % 600 == 0) spdlog::warn("out of touch with the controller: {}", session_->failure());
+  std::exchange(session_, nullptr)->Abort();
+  const int longest_milliseconds = 20 << std::min(failures_++, 6);
+  const std::chrono::milliseconds pause{
+      std::uniform_int_distribution(longest_milliseconds / 2, longest_milliseconds)(jitter_)};
+  reconnect_timer_.After(pause, [this] { Connect(); });
+}
+
+void ComputeNode::Obey(pb::ControllerMessage& message) {
+  epoch_ = message.epoch();
+  if (message.has_settings()) Adopt(message.settings());
+  for (pb::Order& order : *message.mutable_orders()) {
+    if (order.has_forget()) {
+      attempts_.Forget(order.id());
+    } else if (!order.has_launch()) {
+      attempts_.Pass(order);
+    } else if (!order.launch().job().allocation().shares().empty()) {
+      attempts_.Launch(order.id(), SpecFor(std::move(*order.mutable_launch())));
+    }
+  }
+}
+
+void ComputeNode::Adopt(const pb::NodeSettings& settings) {
+  spdlog::info("connected to the controller of {}", settings.cluster());
+  failures_ = 0;
+  settings_ = settings;
+  if (const std::string unmet = UnmetLimits(settings.confinement(), unenforceable_); !unmet.empty())
+    spdlog::warn("{}", unmet);
+
+  Result<std::vector<Gpu>> detected = settings.detect_gpus() ? FindGpus() : std::vector<Gpu>{};
+  if (!detected) spdlog::warn("{}", detected.error().message);
+  devices_ = Devices(settings, detected ? *std::move(detected) : std::vector<Gpu>{}, PresentGpuFiles());
+  if (!devices_.shortfall().empty() && !settings.trust_declaration() && !options_.as_declared) {
+    spdlog::error("{}", devices_.shortfall());
+    pb::NodeMessage message;
+    message.set_fault(devices_.shortfall());
+    Send(message);
+  }
+  ReportLoad();
+}
+
+pb::StepSpec ComputeNode::SpecFor(pb::Launch launch) const {
+  pb::StepSpec spec;
+  spec.set_format_version(Spool::kFormatVersion);
+  const pb::Share& share = launch.job().allocation().shares(0);
+  for (const std::uint32_t cpu : topology_.CpusOf(share, settings_)) spec.add_cpus(cpu);
+  devices_.Grant(share, spec);
+  *spec.mutable_launch() = std::move(launch);
+  *spec.mutable_settings() = settings_;
+  spec.set_slurm_conf(options_.slurm_conf);
+  return spec;
+}
+
+// Without a session there is no need: the next one's Hello tells all.
+void ComputeNode::Send(const pb::NodeMessage& message) const {
+  if (session_) session_->Write(message.SerializeAsString());
+}
+
+void ComputeNode::ReportLoad() {
+  load_timer_.After(100s, [this] {
+    pb::NodeMessage message;
+    *message.mutable_load() = MeasureLoad();
+    Send(message);
+    ReportLoad();
+  });
+}
+
+}  // namespace sluice

@@ -1,0 +1,56 @@
+// Keeps a session open to the controller, carries out its orders, and reports what ends.
+#pragma once
+
+#include <random>
+#include <string>
+
+#include "net/rpc.h"
+#include "noded/attempts.h"
+#include "noded/devices.h"
+#include "noded/hardware.h"
+
+namespace sluice {
+
+class ComputeNode {
+ public:
+  struct Options {
+    Spool spool;
+    std::string slurm_conf;  // For jobs' SLURM_CONF.
+    bool spawn_launcher;
+    bool as_declared;
+  };
+
+  ComputeNode(Loop& loop, RpcClient& controller, Options options);
+
+  Status Start();
+
+ private:
+  void Connect();
+  void Listen();
+  void Reconnect();
+  void Obey(pb::ControllerMessage& message);
+  void Adopt(const pb::NodeSettings& settings);
+  pb::StepSpec SpecFor(pb::Launch launch) const;
+  void Send(const pb::NodeMessage& message) const;
+  void ReportLoad();
+
+  RpcClient& controller_;
+  const Options options_;
+  const LauncherLink launcher_;
+  Attempts attempts_;
+  const pb::Machine machine_ = DescribeMachine();
+  Topology topology_;
+  std::string incarnation_;
+  std::string unenforceable_;
+
+  ChannelPtr session_;
+  std::uint64_t epoch_ = 0;
+  pb::NodeSettings settings_;
+  Devices devices_;
+  int failures_ = 0;  // Since the last good session.
+  std::minstd_rand jitter_{std::random_device{}()};
+  Timer reconnect_timer_;
+  Timer load_timer_;
+};
+
+}  // namespace sluice

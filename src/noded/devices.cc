@@ -1,0 +1,93 @@
+#include "noded/devices.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "model/gres.h"
+#include "model/text.h"
+#include "os/files.h"
+
+namespace sluice {
+namespace {
+
+// A declared type need only be part of the card's name, but "a100" is not to be found in "a1000".
+bool IsOfType(const Gpu& gpu, const std::string& declared) {
+  const std::string type = Lower(declared);
+  const std::size_t at = gpu.type.find(type);
+  if (type.empty() || at == std::string::npos) return type.empty();
+  return at + type.size() == gpu.type.size() || !IsDigit(type.back()) || !IsDigit(gpu.type[at + type.size()]);
+}
+
+}  // namespace
+
+Devices::Devices(const pb::NodeSettings& settings, std::vector<Gpu> detected, std::span<const std::string> present) {
+  const auto claim = [&](pb::Device& device, auto matches) {
+    const auto gpu = std::ranges::find_if(detected, matches);
+    if (gpu == detected.end()) return false;
+    device.set_file(gpu->file);
+    device.set_uuid(gpu->uuid);
+    detected.erase(gpu);
+    return true;
+  };
+  // The most particular claims go first.
+  std::vector<pb::GresDevices> pools(settings.devices().begin(), settings.devices().end());
+  std::ranges::stable_sort(pools, {},
+                           [](const auto& pool) { return std::pair(pool.files().empty(), pool.type().empty()); });
+
+  for (const pb::GresDevices& pool : pools) {
+    for (std::uint32_t offset = 0; offset < pool.count(); ++offset) {
+      pb::Device& device = entries_.emplace_back(Entry{pool.name(), {}}).device;
+      device.set_gpu(pool.name() == kGpu);
+      device.set_index(pool.first_index() + offset);
+      if (std::cmp_less(offset, pool.files_size())) {
+        device.set_file(pool.files(static_cast<int>(offset)));
+        const bool found =
+            claim(device, [&](const Gpu& gpu) { return gpu.file == device.file(); }) || Exists(device.file());
+        if (!found) shortfall_ = fmt::format("gres/{}: there is no {}", pool.name(), device.file());
+      } else if (settings.detect_gpus() && device.gpu() &&
+                 !claim(device, [&](const Gpu& gpu) { return IsOfType(gpu, pool.type()); }) && shortfall_.empty()) {
+        shortfall_ = fmt::format("gres/gpu count reported lower than configured ({} < {}){}{}", offset, pool.count(),
+                                 pool.type().empty() ? "" : " for type ", pool.type());
+      }
+    }
+  }
+  std::ranges::stable_sort(entries_, {}, [](const Entry& entry) { return entry.device.index(); });
+
+  // Behind a fence a job's cards are numbered from zero, so a card that is no job's must be fenced off too.
+  const auto is_gpu = [](const Entry& entry) { return entry.device.gpu(); };
+  const auto is_unplaced = [](const Entry& entry) { return entry.device.gpu() && entry.device.file().empty(); };
+  if (std::ranges::none_of(entries_, is_gpu) || std::ranges::any_of(entries_, is_unplaced)) return;
+  for (const std::string& file : present) {
+    if (std::ranges::any_of(entries_, [&](const Entry& entry) { return entry.device.file() == file; })) continue;
+    entries_.emplace_back().device.set_file(file);
+  }
+}
+
+void Devices::Grant(const pb::Share& share, pb::StepSpec& spec) const {
+  for (const Entry& entry : entries_) {
+    pb::Device& device = *spec.add_devices() = entry.device;
+    device.set_granted(std::ranges::any_of(share.gres(), [&](const pb::GresShare& held) {
+      return held.name() == entry.name && Contains(held.indexes(), device.index());
+    }));
+  }
+}
+
+std::vector<std::string> PresentGpuFiles() {
+  std::vector<std::string> files;
+  for (const std::string& name : ListFolder("/dev")) {
+    std::string_view number = name;
+    if (Consume(number, "nvidia") && ParseNumber<unsigned>(number)) files.push_back("/dev/" + name);
+  }
+  return files;
+}
+
+std::string DescribeGpus(std::span<const Gpu> gpus) {
+  std::map<std::string, std::uint64_t> counts;
+  for (const Gpu& gpu : gpus) ++counts[gpu.type];
+  std::vector<std::string> kinds;
+  for (const auto& [type, count] : counts) kinds.push_back(FormatGres(kGpu, type, count));
+  return Join(kinds);
+}
+
+}  // namespace sluice

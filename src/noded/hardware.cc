@@ -1,0 +1,83 @@
+#include "noded/hardware.h"
+
+#include <fmt/format.h>
+#include <hwloc.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+
+#include <memory>
+#include <set>
+
+#include "model/limits.h"
+#include "model/version.h"
+#include "os/fd.h"
+#include "os/process.h"
+
+namespace sluice {
+
+Result<Topology> Topology::Discover() {
+  hwloc_topology_t machine = nullptr;
+  if (hwloc_topology_init(&machine) != 0) return SystemError("cannot start hwloc");
+  const std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)> owner(machine, hwloc_topology_destroy);
+  hwloc_topology_set_flags(machine, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING);
+  if (hwloc_topology_load(machine) != 0) return SystemError("cannot read the machine's topology");
+
+  Topology topology;
+  topology.memory = hwloc_get_root_obj(machine)->total_memory / kMiB;
+  std::set<hwloc_obj_t> packages;
+  hwloc_obj_t last_core = nullptr;
+  for (hwloc_obj_t thread = nullptr; (thread = hwloc_get_next_obj_by_type(machine, HWLOC_OBJ_PU, thread)) != nullptr;) {
+    hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(machine, HWLOC_OBJ_CORE, thread);
+    if (core == nullptr || core != last_core) topology.cores.emplace_back();
+    last_core = core;
+    topology.cores.back().push_back(thread->os_index);
+    packages.insert(hwloc_get_ancestor_obj_by_type(machine, HWLOC_OBJ_PACKAGE, thread));
+  }
+  if (topology.cores.empty()) return Error{"hwloc finds no CPUs"};
+  if (topology.cores.size() % packages.size() == 0) topology.sockets = static_cast<std::uint32_t>(packages.size());
+  return topology;
+}
+
+std::vector<std::uint32_t> Topology::CpusOf(const pb::Share& share, const pb::NodeSettings& settings) const {
+  // A line such as "CPUs=64" on a machine of 32 cores calls each thread a core.
+  const bool by_thread = settings.threads_per_core() == 1 && settings.cores() > cores.size();
+  std::vector<std::uint32_t> threads;
+  for (const std::vector<std::uint32_t>& core : cores) threads.insert(threads.end(), core.begin(), core.end());
+  std::set<std::uint32_t> cpus;
+  for (const std::uint32_t index : share.cores()) {
+    const std::vector<std::uint32_t>& core = cores[index % cores.size()];
+    by_thread ? void(cpus.insert(threads[index % threads.size()])) : cpus.insert(core.begin(), core.end());
+  }
+  return {cpus.begin(), cpus.end()};
+}
+
+std::string Topology::Describe() const {
+  const auto fewest_threads = std::ranges::min_element(cores, {}, &std::vector<std::uint32_t>::size)->size();
+  return fmt::format("Sockets={} CoresPerSocket={} ThreadsPerCore={} RealMemory={}", sockets, cores.size() / sockets,
+                     fewest_threads, memory);
+}
+
+pb::Machine DescribeMachine() {
+  utsname system{};
+  uname(&system);
+  struct sysinfo figures {};
+  sysinfo(&figures);
+  pb::Machine machine;
+  machine.set_architecture(system.machine);
+  machine.set_system(fmt::format("{} {} {}", system.sysname, system.release, system.version));
+  machine.set_version(std::string(kSlurmVersion));
+  machine.set_boot_time(ToUnix(Now()) - figures.uptime);
+  machine.set_daemon_start_time(ToUnix(Now()));
+  return machine;
+}
+
+pb::Load MeasureLoad() {
+  struct sysinfo figures {};
+  sysinfo(&figures);
+  pb::Load load;
+  load.set_run_queue(static_cast<float>(figures.loads[1]) / (1 << SI_LOAD_SHIFT));
+  load.set_free_megabytes(figures.freeram * figures.mem_unit / kMiB);
+  return load;
+}
+
+}  // namespace sluice

@@ -1,0 +1,156 @@
+#include "sim/sim_cluster.h"
+
+#include <csignal>
+
+namespace sluice {
+namespace {
+
+pb::AttemptId IdOf(SimNode::Attempt attempt) {
+  pb::AttemptId id;
+  id.set_job(attempt.first);
+  id.set_attempt(attempt.second);
+  return id;
+}
+
+}  // namespace
+
+SimCluster::SimCluster(Config config) : config_(std::make_unique<Config>(std::move(config))) {
+  for (const NodeConfig& declared : config_->nodes) nodes_[declared.name].connected = true;
+  CrashAndRestartController();
+}
+
+OrRefusal<JobId> SimCluster::Submit(const Caller& caller, const pb::JobRequest& request, bool hold, std::string key) {
+  Cluster::NewJob fresh{.request = request, .hold = hold};
+  fresh.submission.set_key(key.empty() ? "made " + std::to_string(++keys_made_) : std::move(key));
+  fresh.stored_under_key = disk_.FindKey(fresh.submission.key());
+  const pb::Submitted submitted =
+      TRY(Do([&](Cluster& cluster, Time now) { return cluster.Submit(caller, std::move(fresh), now); }));
+  if (!stored_) return Refuse(Refusal::NOT_STORED);
+  return JobId{submitted.job_id()};
+}
+
+OrRefusal<> SimCluster::Control(const Caller& caller, JobId job, pb::ControlJobs::Action action) {
+  pb::ControlJobs control;
+  control.set_action(action);
+  return Do([&](Cluster& cluster, Time now) {
+    return cluster.ControlJob(caller, job, control, JobMatcher(control.filter()), now);
+  });
+}
+
+OrRefusal<> SimCluster::UpdateNodes(const Caller& caller, const std::string& nodes, pb::UpdateNodes::State state) {
+  pb::UpdateNodes update;
+  update.set_nodes(nodes);
+  update.set_state(state);
+  update.set_reason("simulated");
+  return Do([&](Cluster& cluster, Time now) { return cluster.UpdateNodes(caller, update, now); });
+}
+
+void SimCluster::Advance(Seconds time) {
+  for (const Time until = now_ + time; now_ < until;) {
+    now_ = std::clamp(cluster_->NextAdvance().value_or(until), now_ + Seconds{1}, until);
+    Settle();
+  }
+}
+
+void SimCluster::Finish(JobId job, std::uint32_t exit_code) {
+  pb::AttemptEnd end;
+  end.set_exit_code(exit_code);
+  for (std::uint32_t index = 0; index < config_->nodes.size(); ++index) {
+    const auto& running = node(NodeId{index}).running;
+    const auto found = running.lower_bound({job.value(), 0});
+    if (found != running.end() && found->first.first == job.value()) End(NodeId{index}, found->first, end);
+  }
+  Settle();
+}
+
+void SimCluster::Disconnect(NodeId id) {
+  if (std::exchange(node(id).connected, false)) cluster_->NodeDisconnected(id, now_);
+  Settle();
+}
+
+void SimCluster::Connect(NodeId id) {
+  node(id).connected = true;
+  Greet(id);
+  Settle();
+}
+
+void SimCluster::Reboot(NodeId id) {
+  node(id).running.clear();
+  node(id).ended.clear();
+  ++node(id).boots;
+  Disconnect(id);
+}
+
+void SimCluster::CrashAndRestartController(std::optional<Config> changed) {
+  cluster_.reset();
+  if (changed) *config_ = *std::move(changed);
+  Reload();
+  Settle();
+}
+
+pb::JobRow SimCluster::Row(JobId job) {
+  pb::JobRow row;
+  *row.mutable_job() = disk_.FindJob(job).value_or(pb::Job());
+  cluster_->ViewQueue().Explain(*config_, row, now_);
+  return row;
+}
+
+void SimCluster::Reload() {
+  cluster_ = std::make_unique<Cluster>(*config_, disk_.Load(), now_);
+  for (std::uint32_t index = 0; index < config_->nodes.size(); ++index) {
+    if (node(NodeId{index}).connected) Greet(NodeId{index});
+  }
+}
+
+void SimCluster::Greet(NodeId id) {
+  pb::Hello hello;
+  hello.set_incarnation(std::to_string(node(id).boots));
+  for (const auto& [attempt, job] : node(id).running) *hello.add_running() = IdOf(attempt);
+  for (const auto& [attempt, end] : node(id).ended) *hello.add_ended() = end;
+  cluster_->NodeConnected(id, hello, now_);
+}
+
+void SimCluster::Settle() {
+  stored_ = true;
+  for (bool first = true;; first = false) {
+    cluster_->Advance(now_);
+    const Journal journal = cluster_->TakeJournal();
+    if (journal.changes() == 0 && journal.orders.empty() && cluster_->NextAdvance().value_or(Time::max()) > now_)
+      return;
+    const bool fails = journal.changes() > 0 && std::exchange(fail_next_commit_, false);
+    if (!fails) disk_.Commit(journal.batch);
+    if (fails || (journal.changes() > 0 && std::exchange(crash_after_next_commit_, false))) {
+      stored_ &= !first;
+      Reload();
+      continue;
+    }
+    for (const NodeOrder& order : journal.orders) Obey(order.node, order.order);
+  }
+}
+
+void SimCluster::Obey(NodeId id, const pb::Order& order) {
+  SimNode& host = node(id);
+  if (!host.connected) return;
+  const SimNode::Attempt attempt{order.id().job(), order.id().attempt()};
+  if (order.has_forget()) host.ended.erase(attempt);
+  if (order.has_signal()) host.signals.push_back(order.signal());
+  if (host.ended.contains(attempt)) return;
+  if (order.has_launch() && host.running.emplace(attempt, order.launch().job()).second) ++host.starts[attempt];
+  if (order.has_terminate() && host.obeys_terminate) {
+    pb::AttemptEnd end;
+    end.set_terminated(true);
+    host.running.contains(attempt) ? end.set_signal(SIGTERM) : end.set_cause(pb::AttemptEnd::LOST);
+    End(id, attempt, end);
+  }
+}
+
+void SimCluster::End(NodeId id, SimNode::Attempt attempt, pb::AttemptEnd end) {
+  *end.mutable_id() = IdOf(attempt);
+  end.set_end_time(ToUnix(now_));
+  node(id).running.erase(attempt);
+  pb::NodeMessage message;
+  *message.add_ended() = node(id).ended[attempt] = std::move(end);
+  if (node(id).connected) cluster_->NodeReported(id, message, now_);
+}
+
+}  // namespace sluice

@@ -1,0 +1,86 @@
+// The real core on a fake clock, disk and nodes. Each call returns when the cluster has nothing more to do.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/cluster.h"
+#include "sim/sim_disk.h"
+
+namespace sluice {
+
+struct SimNode {
+  using Attempt = std::pair<std::uint32_t, std::uint32_t>;  // Job and attempt.
+
+  bool connected = false;
+  int boots = 0;
+  bool obeys_terminate = true;
+  std::map<Attempt, pb::Job> running;
+  std::map<Attempt, pb::AttemptEnd> ended;
+  std::map<Attempt, int> starts;  // Kept across reboots, to count what ran twice.
+  std::vector<pb::Signal> signals;
+};
+
+class SimCluster {
+ public:
+  // Every node starts connected.
+  explicit SimCluster(Config config);
+
+  // Gives the core an event, and returns the core's answer. `stored` says afterwards whether that answer stands.
+  template <class Event>
+  auto Do(Event event) {
+    auto answer = event(*cluster_, now_);
+    Settle();
+    return answer;
+  }
+  bool stored() const { return stored_; }
+
+  // A second submission with the same key is a retry of the first.
+  OrRefusal<JobId> Submit(const Caller& caller, const pb::JobRequest& request, bool hold = false, std::string key = {});
+  OrRefusal<> Control(const Caller& caller, JobId job, pb::ControlJobs::Action action);
+  OrRefusal<> UpdateNodes(const Caller& caller, const std::string& nodes, pb::UpdateNodes::State state);
+
+  void Advance(Seconds time);
+  // The job's script ends on its node, which reports that if it can.
+  void Finish(JobId job, std::uint32_t exit_code = 0);
+
+  void Disconnect(NodeId node);
+  void Connect(NodeId node);
+  // It forgets its jobs, and stays disconnected.
+  void Reboot(NodeId node);
+  // Only what was committed survives.
+  void CrashAndRestartController(std::optional<Config> changed = std::nullopt);
+  void FailNextCommit() { fail_next_commit_ = true; }
+  // As if the controller died between a commit and its effects.
+  void CrashAfterNextCommit() { crash_after_next_commit_ = true; }
+
+  // As a listing would show it.
+  pb::JobRow Row(JobId job);
+  const Config& config() const { return *config_; }
+  const Cluster& core() const { return *cluster_; }
+  const SimDisk& disk() const { return disk_; }
+  SimNode& node(NodeId id) { return nodes_[(*config_)[id].name]; }
+  Time now() const { return now_; }
+
+ private:
+  void Reload();
+  void Greet(NodeId id);
+  void Settle();
+  void Obey(NodeId id, const pb::Order& order);
+  void End(NodeId id, SimNode::Attempt attempt, pb::AttemptEnd end);
+
+  std::unique_ptr<Config> config_;
+  Time now_ = FromUnix(1'800'000'000);
+  SimDisk disk_;
+  std::unique_ptr<Cluster> cluster_;
+  std::map<std::string, SimNode> nodes_;
+  int keys_made_ = 0;
+  bool stored_ = true;
+  bool fail_next_commit_ = false;
+  bool crash_after_next_commit_ = false;
+};
+
+}  // namespace sluice

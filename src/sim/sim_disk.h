@@ -1,0 +1,32 @@
+// A store in memory, which applies batches as the real one does.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/ids.h"
+#include "proto/store.pb.h"
+
+namespace sluice {
+
+class SimDisk {
+ public:
+  void Commit(const pb::Batch& batch);
+  pb::StoredState Load() const;
+
+  // In the queue, or else its last attempt in the history.
+  std::optional<pb::Job> FindJob(JobId id) const;
+  std::optional<JobId> FindKey(const std::string& key) const;
+  const std::map<JobId, pb::Job>& queue() const { return queue_; }
+  const std::multimap<JobId, pb::Job>& history() const { return history_; }
+
+ private:
+  std::map<std::pair<int, std::string>, pb::Record> records_;
+  std::map<std::string, JobId> keys_;
+  std::map<JobId, pb::Job> queue_;
+  std::multimap<JobId, pb::Job> history_;
+};
+
+}  // namespace sluice

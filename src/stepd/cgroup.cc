@@ -1,0 +1,245 @@
+#include "stepd/cgroup.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <linux/sched.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <map>
+
+#include "model/hostlist.h"
+#include "model/limits.h"
+#include "model/text.h"
+#include "os/fd.h"
+#include "os/files.h"
+#include "stepd/device_fence.h"
+
+namespace sluice {
+namespace {
+
+constexpr std::string_view kUnified;  // The v2 tree has no controller's name in /proc/self/cgroup.
+
+std::string ContentsOf(const std::string& path) {
+  Result<std::string> text = ReadFile(path);
+  return text ? *std::move(text) : std::string();
+}
+
+// This process's folder for each controller.
+std::map<std::string, std::string, std::less<>> OwnFolders() {
+  std::map<std::string, std::string, std::less<>> folders;
+  const std::string memberships = ContentsOf("/proc/self/cgroup");
+  const std::string mounts = ContentsOf("/proc/self/mountinfo");
+  for (const std::string_view membership : Split(memberships, '\n')) {
+    const auto [controllers, path] = Cut(Cut(membership, ':').after.value_or(""), ':');
+    if (!path) continue;
+    for (const std::string_view mount : Split(mounts, '\n')) {
+      // ID PARENT DEVICE ROOT PLACE ... - TYPE SOURCE OPTIONS
+      const std::vector<std::string_view> fields = Split(mount, ' ');
+      if (fields.size() < 10 || fields[fields.size() - 3] != (controllers.empty() ? "cgroup2" : "cgroup")) continue;
+      std::string_view below = *path;
+      if (!Consume(below, fields[3] == "/" ? "" : fields[3])) continue;
+      for (const std::string_view controller : Split(controllers, ',')) {
+        if (controller != kUnified && !Contains(Split(fields.back(), ','), controller)) continue;
+        folders.emplace(controller, fmt::format("{}{}", fields[4], below == "/" ? "" : below));
+      }
+    }
+  }
+  return folders;
+}
+
+bool MakeFolder(const std::string& folder) { return mkdir(folder.c_str(), 0755) == 0 || errno == EEXIST; }
+
+bool Delegate(const std::string& folder, std::string_view controller) {
+  return static_cast<bool>(WriteToFile(folder + "/cgroup.subtree_control", fmt::format("+{}", controller)));
+}
+
+// A v1 cpuset takes no processes until it has been given CPUs and memory nodes.
+Status InheritCpuset(const std::string& folder) {
+  for (const char* file : {"/cpuset.cpus", "/cpuset.mems"}) {
+    const std::string parents = TRY(ReadFile(FolderOf(folder) + file));
+    TRY(WriteToFile(folder + file, parents));
+  }
+  return WriteToFile(folder + "/cgroup.clone_children", "1");
+}
+
+std::vector<std::string> ChildrenOf(const std::string& folder) {
+  std::vector<std::string> children;
+  if (DIR* listing = opendir(folder.c_str())) {
+    while (const dirent* entry = readdir(listing)) {
+      if (entry->d_type == DT_DIR && entry->d_name[0] != '.') children.push_back(folder + "/" + entry->d_name);
+    }
+    closedir(listing);
+  }
+  return children;
+}
+
+}  // namespace
+
+Cgroup Cgroup::MakeRoot(const std::string& name) {
+  const auto own = OwnFolders();
+  const auto make = [&](std::string_view controller) {
+    const auto found = own.find(controller);
+    return found != own.end() && MakeFolder(found->second + "/" + name) ? found->second + "/" + name : "";
+  };
+  Cgroup root;
+  if (own.contains("memory")) {
+    root.memory_ = make("memory");
+    root.devices_ = geteuid() == 0 ? make("devices") : "";
+    root.tracker_ = make("freezer");
+    if (root.tracker_.empty()) root.tracker_ = root.memory_;
+    root.cpuset_ = make("cpuset");
+    if (root.pins_cores() && !InheritCpuset(root.cpuset_)) RemoveCgroup(std::exchange(root.cpuset_, {}));
+    if (root.limits_memory()) std::ignore = WriteToFile(root.memory_ + "/memory.use_hierarchy", "1");
+    return root;
+  }
+
+  const std::string folder = make(kUnified);
+  if (folder.empty()) return root;
+  root.unified_ = true;
+  root.tracker_ = folder;
+  if (geteuid() == 0) root.devices_ = folder;
+  // A v2 cgroup cannot both hold a process and pass controllers on, so a launcher that is alone in its own moves down.
+  const std::string parent = FolderOf(folder);
+  if (Trim(ContentsOf(parent + "/cgroup.procs")) == std::to_string(getpid()) && MakeFolder(folder + "/launcher")) {
+    std::ignore = WriteToFile(folder + "/launcher/cgroup.procs", "0");
+  }
+  if (Delegate(parent, "memory") && Delegate(folder, "memory")) root.memory_ = folder;
+  // Without memory the parent may still hold processes, and cpuset would then turn it into a threaded subtree.
+  if (root.limits_memory() && Delegate(parent, "cpuset") && Delegate(folder, "cpuset")) root.cpuset_ = folder;
+  return root;
+}
+
+Cgroup Cgroup::Child(const std::string& name) const {
+  Cgroup child = *this;
+  for (std::string* folder : {&child.tracker_, &child.memory_, &child.cpuset_, &child.devices_}) {
+    if (!folder->empty()) *folder += "/" + name;
+  }
+  return child;
+}
+
+Cgroup Cgroup::ForJob(const std::string& name, const pb::Confinement& confinement) const {
+  Cgroup job = Child(name);
+  if (!confinement.cores()) job.cpuset_.clear();
+  if (!confinement.devices()) job.devices_.clear();
+  return job;
+}
+
+std::vector<std::string> Cgroup::Folders() const {
+  std::vector<std::string> folders;
+  for (const std::string* folder : {&tracker_, &memory_, &cpuset_, &devices_}) {
+    if (!folder->empty() && !Contains(folders, *folder)) folders.push_back(*folder);
+  }
+  return folders;
+}
+
+Status Cgroup::Make() const {
+  for (const std::string& folder : Folders()) {
+    if (!MakeFolder(folder)) return SystemError("cannot make the cgroup " + folder);
+  }
+  return Ok{};
+}
+
+Status Cgroup::Confine(const pb::StepSpec& spec) const {
+  TRY(LimitMemory(spec.settings().confinement(), spec.launch().job().allocation().shares(0).memory_megabytes()));
+  if (pins_cores()) TRY(WriteToFile(cpuset_ + "/cpuset.cpus", Join(spec.cpus())));
+  if (!fences_devices()) return Ok{};
+  const std::vector<DeviceNumber> denied = DeniedDevices(spec);
+  return unified_ ? FenceWithFilter(devices_, denied) : FenceWithList(devices_, denied);
+}
+
+Status Cgroup::LimitMemory(const pb::Confinement& confinement, std::uint64_t megabytes) const {
+  if (!limits_memory() || megabytes == 0 || !(confinement.memory() || confinement.swap())) return Ok{};
+  const auto bytes_for = [&](double percent) {
+    const auto share = static_cast<std::uint64_t>(static_cast<double>(megabytes * kMiB) * percent / 100);
+    return std::max(share, confinement.min_memory_megabytes() * kMiB);
+  };
+  const double percent = confinement.memory() ? confinement.memory_percent() : 100;
+  const std::uint64_t with_swap = bytes_for(percent + confinement.swap_percent());
+  const std::uint64_t memory = confinement.memory() ? bytes_for(percent) : with_swap;
+  TRY(WriteToFile(memory_ + (unified_ ? "/memory.max" : "/memory.limit_in_bytes"), std::to_string(memory)));
+
+  // A kernel that does not account for swap lacks the file.
+  const std::string swap_file = memory_ + (unified_ ? "/memory.swap.max" : "/memory.memsw.limit_in_bytes");
+  if (!confinement.swap() || !Exists(swap_file)) return Ok{};
+  return WriteToFile(swap_file, std::to_string(unified_ ? with_swap - memory : with_swap));
+}
+
+// Moving a whole process takes a lock that can stall for milliseconds. Being born in a cgroup (v2), or moving oneself
+// as a lone thread (v1), does not.
+pid_t Cgroup::Fork() const {
+  if (!unified_) return fork();
+  const Fd folder(open(tracker_.c_str(), O_PATH | O_CLOEXEC));
+  if (!folder) return -1;
+  clone_args arguments{};
+  arguments.flags = CLONE_INTO_CGROUP;
+  arguments.exit_signal = SIGCHLD;
+  arguments.cgroup = static_cast<std::uint64_t>(folder.get());
+  const long pid = syscall(SYS_clone3, &arguments, sizeof arguments);
+  // Kernels before 5.7 cannot do that, and container runtimes often forbid it.
+  return pid < 0 && (errno == ENOSYS || errno == E2BIG) ? fork() : static_cast<pid_t>(pid);
+}
+
+Status Cgroup::Enter() const {
+  if (unified_) return ProcessesIn(tracker_).empty() ? WriteToFile(tracker_ + "/cgroup.procs", "0") : Ok{};
+  for (const std::string& folder : Folders()) TRY(WriteToFile(folder + "/tasks", "0"));
+  return Ok{};
+}
+
+std::uint64_t Cgroup::OutOfMemoryKills() const {
+  if (!limits_memory()) return 0;
+  const std::string counters = ContentsOf(memory_ + (unified_ ? "/memory.events" : "/memory.oom_control"));
+  std::uint64_t kills = 0;
+  for (std::string_view line : Split(counters, '\n')) {
+    if (Consume(line, "oom_kill ")) kills = ParseNumber<std::uint64_t>(line).value_or(0);
+  }
+  if (unified_) return kills;
+  // v1 counts a kill only where the victim was.
+  for (const std::string& folder : ChildrenOf(memory_)) {
+    Cgroup child;
+    child.memory_ = folder;
+    kills += child.OutOfMemoryKills();
+  }
+  return kills;
+}
+
+std::optional<std::uint64_t> Cgroup::PeakMemoryBytes() const {
+  if (!limits_memory()) return std::nullopt;
+  return ParseNumber<std::uint64_t>(
+      Trim(ContentsOf(memory_ + (unified_ ? "/memory.peak" : "/memory.max_usage_in_bytes"))));
+}
+
+std::vector<pid_t> ProcessesIn(const std::string& folder) {
+  std::vector<pid_t> pids;
+  const std::string listing = ContentsOf(folder + "/cgroup.procs");
+  for (const std::string_view line : Split(listing, '\n')) {
+    if (const auto pid = ParseNumber<pid_t>(line); pid > 0) pids.push_back(*pid);
+  }
+  for (const std::string& child : ChildrenOf(folder)) {
+    const std::vector<pid_t> below = ProcessesIn(child);
+    pids.insert(pids.end(), below.begin(), below.end());
+  }
+  return pids;
+}
+
+void KillProcessesIn(const std::string& folder) {
+  if (ProcessesIn(folder).empty() || WriteToFile(folder + "/cgroup.kill", "1")) return;
+  // While it is frozen, nothing can fork its way off the list. Each version lacks the other's file.
+  const auto freeze = [&](bool frozen) {
+    std::ignore = WriteToFile(folder + "/freezer.state", frozen ? "FROZEN" : "THAWED");
+    std::ignore = WriteToFile(folder + "/cgroup.freeze", frozen ? "1" : "0");
+  };
+  freeze(true);
+  for (const pid_t pid : ProcessesIn(folder)) kill(pid, SIGKILL);
+  freeze(false);
+}
+
+bool RemoveCgroup(const std::string& folder) {
+  for (const std::string& child : ChildrenOf(folder)) RemoveCgroup(child);
+  return rmdir(folder.c_str()) == 0 || errno == ENOENT;
+}
+
+}  // namespace sluice

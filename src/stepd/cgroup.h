@@ -1,0 +1,62 @@
+// Cgroups, v1 or v2. All of them lie beneath the launcher's own:
+//
+//   <launcher's own>/sluice-<spool>/job_<id>.<attempt>/batch
+//                    the root        holds the limits   holds the processes
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/result.h"
+#include "proto/spool.pb.h"
+
+namespace sluice {
+
+// One cgroup. Under v1 it has a folder for each controller; under v2 they are all the same folder. A controller that
+// is not to be had has no folder, and with none at all every operation does nothing.
+class Cgroup {
+ public:
+  // Makes a root of that name beneath this process's own cgroup, as far as it is allowed to.
+  static Cgroup MakeRoot(const std::string& name);
+
+  // These two only name a cgroup. ForJob leaves out the v1 controllers that would limit nothing.
+  Cgroup Child(const std::string& name) const;
+  Cgroup ForJob(const std::string& name, const pb::Confinement& confinement) const;
+
+  Status Make() const;
+  Status Confine(const pb::StepSpec& spec) const;
+  // As fork, but the child must then call Enter, and is in this cgroup once it has.
+  pid_t Fork() const;
+  Status Enter() const;
+
+  std::uint64_t OutOfMemoryKills() const;
+  std::optional<std::uint64_t> PeakMemoryBytes() const;
+
+  std::vector<std::string> Folders() const;
+  // Empty if processes cannot be tracked by cgroup.
+  const std::string& tracker() const { return tracker_; }
+  bool limits_memory() const { return !memory_.empty(); }
+  bool pins_cores() const { return !cpuset_.empty(); }
+  bool fences_devices() const { return !devices_.empty(); }
+
+ private:
+  Status LimitMemory(const pb::Confinement& confinement, std::uint64_t megabytes) const;
+
+  bool unified_ = false;
+  std::string tracker_;
+  std::string memory_;
+  std::string cpuset_;
+  std::string devices_;
+};
+
+// These take in the cgroups beneath `folder` too.
+std::vector<pid_t> ProcessesIn(const std::string& folder);
+void KillProcessesIn(const std::string& folder);
+// Returns whether it is gone.
+bool RemoveCgroup(const std::string& folder);
+
+}  // namespace sluice

@@ -1,0 +1,82 @@
+#include "stepd/job_user.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <grp.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "model/job.h"
+#include "model/limits.h"
+#include "os/fd.h"
+#include "os/process.h"
+#include "os/users.h"
+
+namespace sluice {
+
+Status BecomeUser(const pb::Launch& launch) {
+  const pb::Job& job = launch.job();
+  const pb::JobDetails& details = launch.submission().details();
+  umask(details.umask() & 0777);
+  if (geteuid() != 0) {
+    if (job.uid() == geteuid()) return Ok{};
+    return Error{"this node's daemon does not run as root, so it can run only its own user's jobs"};
+  }
+  const std::vector<gid_t> groups(details.groups().begin(), details.groups().end());
+  if (setgroups(groups.size(), groups.data()) != 0 || setgid(job.gid()) != 0 || setuid(job.uid()) != 0) {
+    return SystemError("cannot become the user " + job.user());
+  }
+  return Ok{};
+}
+
+Environment LoginEnvironment() {
+  constexpr int kListing = 3;
+  constexpr unsigned kPatienceSeconds = 120;
+  Environment environment = {{"PATH", "/usr/local/bin:/usr/bin:/bin"}};
+  const std::optional<SystemUser> user = FindUser(getuid());
+  if (!user) return environment;
+  const std::string shell = user->shell.empty() ? "/bin/sh" : user->shell;
+  environment.insert({{"HOME", user->home}, {"USER", user->name}, {"LOGNAME", user->name}, {"SHELL", shell}});
+
+  // A file rather than a pipe, which whatever a profile leaves running would hold open.
+  const Fd listing(memfd_create("environment", 0));
+  const pid_t child = listing ? fork() : -1;
+  if (child == 0) {
+    const int nothing = open("/dev/null", O_RDWR);
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, stream);
+    dup2(listing.get(), kListing);
+    std::ignore = chdir(user->home.c_str());
+    alarm(kPatienceSeconds);
+    // A leading dash makes it a login shell, and this way to redirect suits csh and fish too.
+    const std::vector<std::string> command = {"-" + shell.substr(shell.rfind('/') + 1), "-c",
+                                              fmt::format("/usr/bin/env -0 >/dev/fd/{}", kListing)};
+    execve(shell.c_str(), CStrings(command).data(), CStrings(EntriesOf(environment)).data());
+    _exit(1);
+  }
+  if (child < 0 || waitpid(child, nullptr, 0) < 0) return environment;
+  const Result<std::string> packed = ReadAll(listing.get(), kMaxEnvironmentBytes);
+  return packed && !packed->empty() ? UnpackEnvironment(*packed) : environment;
+}
+
+std::string ErrorLine(std::string_view message) { return fmt::format("slurmstepd: error: {}\n", message); }
+
+void TellJob(const pb::Launch& launch, std::string_view message) {
+  const pid_t child = fork();
+  if (child == 0) {
+    closefrom(STDIN_FILENO);
+    if (BecomeUser(launch)) {
+      const std::string path = StreamPathsOf(launch.job(), launch.submission().details()).error;
+      std::ignore = WriteAll(open(path.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY), ErrorLine(message));
+    }
+    _exit(0);
+  }
+  if (child < 0) return;
+  if (!EndsWithin(child, std::chrono::seconds{2})) kill(child, SIGKILL);
+  waitpid(child, nullptr, WNOHANG);
+}
+
+}  // namespace sluice

@@ -1,0 +1,148 @@
+#include "stepd/launcher.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <set>
+
+#include "model/text.h"
+#include "os/command_line.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "os/sockets.h"
+#include "stepd/cgroup.h"
+#include "stepd/descendants.h"
+#include "stepd/signal_pipe.h"
+#include "stepd/supervisor.h"
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::vector<std::string> ListedCgroups(const Spool& spool) {
+  std::vector<std::string> folders;
+  if (const Result<std::string> list = ReadFile(spool.cgroup_list())) {
+    for (const std::string_view line : Split(*list, '\n')) {
+      if (!line.empty()) folders.emplace_back(line);
+    }
+  }
+  return folders;
+}
+
+// An earlier launcher may have had its own cgroup elsewhere, and jobs may still be running there.
+Status ListCgroups(const Spool& spool, const Cgroup& root) {
+  std::vector<std::string> folders = root.Folders();
+  for (const std::string& earlier : ListedCgroups(spool)) {
+    if (!Contains(folders, earlier) && Exists(earlier)) folders.push_back(earlier);
+  }
+  return ReplaceFile(spool.cgroup_list(), Join(folders, "\n"), 0600);
+}
+
+// Clusters on one machine may share node names, job ids and even paths, but not the spool folder itself.
+Result<std::string> RootName(const Spool& spool) {
+  struct stat status {};
+  if (stat(spool.folder.c_str(), &status) != 0) return SystemError(spool.folder);
+  return fmt::format("sluice-{:x}-{:x}", status.st_dev, status.st_ino);
+}
+
+class Launcher {
+ public:
+  Launcher(const Spool& spool, Cgroup root) : spool_(spool), root_(std::move(root)) {}
+
+  void Serve(const Fd& listener) {
+    while (true) {
+      std::array<pollfd, 2> watched = {
+          {{.fd = signals_.fd(), .events = POLLIN}, {.fd = listener.get(), .events = POLLIN}}};
+      if (poll(watched.data(), watched.size(), -1) <= 0) continue;
+      if (watched[1].revents != 0) Answer(Fd(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)));
+      if (watched[0].revents == 0) continue;
+      if (signals_.Take() == SIGTERM) return;
+      Reap();
+    }
+  }
+
+ private:
+  void Answer(const Fd& connection) {
+    SetPatience(connection.get(), 5s);
+    Result<NotedDescriptor> request = ReceiveDescriptor(connection.get());
+    if (!request) return;
+    if (!request->fd) {
+      std::ignore = SendFrame(connection.get(), Unenforceable());
+    } else if (const auto id = ParseAttemptName(request->note)) {
+      ForkSupervisor(*id, std::move(request->fd));
+    }
+  }
+
+  std::string Unenforceable() const {
+    std::vector<std::string_view> kinds;
+    if (!root_.pins_cores()) kinds.emplace_back("cores");
+    if (!root_.limits_memory()) kinds.emplace_back("memory");
+    if (!root_.fences_devices()) kinds.emplace_back("devices");
+    return Join(kinds);
+  }
+
+  void ForkSupervisor(const pb::AttemptId& id, Fd listener) {
+    const pid_t pid = fork();
+    if (pid < 0) return PrintError(SystemError("cannot fork a supervisor").message);
+    if (pid > 0) return void(supervisors_.insert(pid));
+    setsid();
+    CloseAllBut(listener.get());
+    Supervise(spool_.attempt(AttemptName(id)), id, std::move(listener), root_);
+    _exit(0);
+  }
+
+  // A supervisor that is killed leaves its job's processes to the launcher, and they must not outlive it.
+  void Reap() {
+    bool orphans = false;
+    int status = 0;
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+      orphans |= supervisors_.erase(pid) == 0 || status != 0;
+    if (!orphans) return;
+    for (const pid_t pid : OwnDescendants(supervisors_)) kill(pid, SIGKILL);
+  }
+
+  const Spool& spool_;
+  const Cgroup root_;
+  const SignalPipe signals_;
+  std::set<pid_t> supervisors_;
+};
+
+}  // namespace
+
+Status RunLauncher(const Spool& spool) {
+  umask(022);
+  std::signal(SIGPIPE, SIG_IGN);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  TRY(MakeFolders(spool.folder, 0711));
+  const Fd lock = TRY(LockPidFile(spool.launcher_pid_file()));
+  const Cgroup root = Cgroup::MakeRoot(TRY(RootName(spool)));
+  TRY(ListCgroups(spool, root));
+  Launcher(spool, root).Serve(TRY(ListenAt(spool.launcher_socket(), 0600)));
+  for (const std::string& folder : root.Folders()) rmdir(folder.c_str());  // Unless jobs are still in it.
+  return Ok{};
+}
+
+Status StopLauncher(const Spool& spool) {
+  // The supervisors go first, while there is a launcher to reap them.
+  std::vector<pid_t> supervisors;
+  for (const std::string& name : ListFolder(spool.attempts())) {
+    if (const auto pid = PidFileHolder(spool.attempt(name).pid_file())) supervisors.push_back(*pid);
+  }
+  StopProcesses(supervisors, 30s);
+  if (const auto launcher = PidFileHolder(spool.launcher_pid_file())) StopProcesses({&*launcher, 1}, 10s);
+  for (const std::string& folder : ListedCgroups(spool)) {
+    DestroyCgroup(folder);
+    if (Exists(folder)) return Error{"cannot remove the cgroup " + folder};
+  }
+  unlink(spool.cgroup_list().c_str());
+  unlink(spool.launcher_socket().c_str());
+  return Ok{};
+}
+
+}  // namespace sluice

@@ -1,0 +1,95 @@
+#include "store/reader.h"
+
+namespace sluice {
+namespace {
+
+template <class Message>
+Message Parse(std::string_view bytes) {
+  Message message;
+  if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) throw StoreError("a record is damaged");
+  return message;
+}
+
+Rows& Required(Rows& rows) {
+  if (!rows.Next()) throw StoreError("a job's submission is missing");
+  return rows;
+}
+
+}  // namespace
+
+StoreReader::StoreReader(const std::string& path) : database_(path, Database::Access::kRead) {
+  // Any commit empties this cache, and the kernel has the pages anyway.
+  database_.RunScript("PRAGMA cache_size = 32");
+}
+
+std::optional<pb::Job> StoreReader::FindJob(JobId id) {
+  Rows rows = database_.Query(
+      "SELECT job FROM queue WHERE id = ?1 UNION ALL "
+      "SELECT * FROM (SELECT job FROM history WHERE id = ?1 ORDER BY attempt DESC LIMIT 1)",
+      id.value());
+  if (!rows.Next()) return std::nullopt;
+  return Parse<pb::Job>(rows.Bytes(0));
+}
+
+std::optional<JobId> StoreReader::FindKey(const std::string& key) {
+  Rows rows = database_.Query("SELECT id FROM submissions WHERE key = ?", key);
+  if (!rows.Next()) return std::nullopt;
+  return JobId{static_cast<std::uint32_t>(rows.Integer(0))};
+}
+
+pb::JobDetails StoreReader::DetailsOf(JobId id) {
+  Rows rows = database_.Query("SELECT details FROM submissions WHERE id = ?", id.value());
+  return Parse<pb::JobDetails>(Required(rows).Bytes(0));
+}
+
+pb::Submission StoreReader::SubmissionOf(JobId id) {
+  Rows rows = database_.Query(
+      "SELECT details, (SELECT bytes FROM contents WHERE serial = script), "
+      "(SELECT bytes FROM contents WHERE serial = environment) FROM submissions WHERE id = ?",
+      id.value());
+  pb::Submission submission;
+  *submission.mutable_details() = Parse<pb::JobDetails>(Required(rows).Bytes(0));
+  submission.set_script(std::string(rows.Bytes(1)));
+  submission.set_environment(std::string(rows.Bytes(2)));
+  return submission;
+}
+
+pb::Directory StoreReader::ReadDirectory() {
+  pb::Directory directory;
+  Rows rows = database_.Query("SELECT kind, value FROM records WHERE kind IN (?, ?, ?, ?)", pb::Record::ACCOUNT,
+                              pb::Record::USER, pb::Record::ASSOCIATION, pb::Record::QOS);
+  while (rows.Next()) {
+    const std::int64_t kind = rows.Integer(0);
+    if (kind == pb::Record::ACCOUNT) *directory.add_accounts() = Parse<pb::Account>(rows.Bytes(1));
+    if (kind == pb::Record::USER) *directory.add_users() = Parse<pb::User>(rows.Bytes(1));
+    if (kind == pb::Record::ASSOCIATION) *directory.add_associations() = Parse<pb::Association>(rows.Bytes(1));
+    if (kind == pb::Record::QOS) *directory.add_qos() = Parse<pb::Qos>(rows.Bytes(1));
+  }
+  return directory;
+}
+
+bool StoreReader::ScanQueue(std::int64_t& after_id, std::optional<std::uint32_t> uid, const Visit& visit) {
+  Rows rows = uid ? database_.Query("SELECT id, job FROM queue WHERE uid = ? AND id > ? ORDER BY id", *uid, after_id)
+                  : database_.Query("SELECT id, job FROM queue WHERE id > ? ORDER BY id", after_id);
+  while (rows.Next()) {
+    after_id = rows.Integer(0);
+    if (!visit(rows.Bytes(1))) return true;
+  }
+  return false;
+}
+
+bool StoreReader::ScanEnded(EndedBookmark& after, const Visit& visit) {
+  Rows rows = database_.Query(
+      "SELECT end_time, serial, job FROM history AS this WHERE (end_time, serial) > (?, ?) "
+      "AND NOT EXISTS (SELECT 1 FROM queue WHERE id = this.id) "
+      "AND NOT EXISTS (SELECT 1 FROM history WHERE id = this.id AND attempt > this.attempt) "
+      "ORDER BY end_time, serial",
+      ToUnix(after.end), after.serial);
+  while (rows.Next()) {
+    after = {FromUnix(rows.Integer(0)), rows.Integer(1)};
+    if (!visit(rows.Bytes(2))) return true;
+  }
+  return false;
+}
+
+}  // namespace sluice

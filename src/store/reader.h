@@ -1,0 +1,43 @@
+// Reads the store beside its writer. A reader sees every commit that had finished when it asked, and nothing that is
+// not yet durable. No call keeps a transaction open after it returns, so a slow client holds nothing up.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "model/ids.h"
+#include "model/times.h"
+#include "proto/accounts.pb.h"
+#include "proto/store.pb.h"
+#include "store/sqlite.h"
+
+namespace sluice {
+
+class StoreReader {
+ public:
+  // Takes a serialised Job, and returns whether to go on.
+  using Visit = std::function<bool(std::string_view job)>;
+
+  explicit StoreReader(const std::string& path);
+
+  // In the queue, or else its last attempt in the history.
+  std::optional<pb::Job> FindJob(JobId id);
+  std::optional<JobId> FindKey(const std::string& key);
+  pb::JobDetails DetailsOf(JobId id);
+  pb::Submission SubmissionOf(JobId id);
+  pb::Directory ReadDirectory();
+
+  // These two go on from a bookmark, which they move. They return whether `visit` stopped them short of the end.
+  bool ScanQueue(std::int64_t& after_id, std::optional<std::uint32_t> uid, const Visit& visit);
+  struct EndedBookmark {
+    Time end;
+    std::int64_t serial = 0;
+  };
+  // In order of their end, leaving out attempts that were followed by another.
+  bool ScanEnded(EndedBookmark& after, const Visit& visit);
+
+ private:
+  Database database_;
+};
+
+}  // namespace sluice

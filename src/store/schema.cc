@@ -1,0 +1,54 @@
+#include "store/schema.h"
+
+#include <fmt/core.h>
+
+namespace sluice {
+namespace {
+
+constexpr std::int64_t kApplicationId = 0x534C4345;  // "SLCE"
+
+// The script at position N takes a store from format version N to N + 1. A released one is never edited.
+constexpr const char* kMigrations[] = {R"sql(
+CREATE TABLE records (kind INTEGER, key BLOB, value BLOB NOT NULL, PRIMARY KEY (kind, key)) WITHOUT ROWID;
+
+CREATE TABLE queue (id INTEGER PRIMARY KEY, uid INTEGER NOT NULL, job BLOB NOT NULL);
+CREATE INDEX queue_by_user ON queue (uid);
+
+CREATE TABLE history (
+  serial INTEGER PRIMARY KEY,
+  id INTEGER NOT NULL, attempt INTEGER NOT NULL, uid INTEGER NOT NULL, end_time INTEGER NOT NULL, job BLOB NOT NULL,
+  UNIQUE (id, attempt));
+CREATE INDEX history_by_end ON history (end_time);
+
+-- Scripts and environments, once for each distinct content.
+CREATE TABLE contents (serial INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, bytes BLOB NOT NULL);
+
+CREATE TABLE submissions (
+  id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, script INTEGER NOT NULL, environment INTEGER NOT NULL,
+  details BLOB NOT NULL);
+)sql"};
+
+std::int64_t Single(Database& database, const char* sql) {
+  Rows rows = database.Query(sql);
+  return rows.Next() ? rows.Integer(0) : 0;
+}
+
+}  // namespace
+
+void Migrate(Database& database) {
+  const std::int64_t found = Single(database, "PRAGMA user_version");
+  const bool empty = Single(database, "SELECT count(*) FROM sqlite_schema") == 0;
+  if (!empty && Single(database, "PRAGMA application_id") != kApplicationId)
+    throw StoreError("it is not a Sluice store");
+  if (found > std::ssize(kMigrations)) {
+    throw StoreError(fmt::format("it has format version {}, from a newer Sluice; this one reads up to version {}",
+                                 found, std::size(kMigrations)));
+  }
+  database.RunScript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+  for (std::int64_t version = found; version < std::ssize(kMigrations); ++version) {
+    database.RunScript(fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
+                                   kMigrations[version], kApplicationId, version + 1));
+  }
+}
+
+}  // namespace sluice

@@ -1,0 +1,74 @@
+// As much of SQLite as the store needs. Values are always bound, never spliced into SQL.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace sluice {
+
+class StoreError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// One run of a prepared statement. What it returns lasts until the next row.
+class Rows {
+ public:
+  explicit Rows(sqlite3_stmt* statement) : statement_(statement) {}
+  Rows(Rows&& other) noexcept;
+  ~Rows();
+
+  bool Next();
+  std::int64_t Integer(int column) const;
+  std::string_view Bytes(int column) const;
+
+ private:
+  friend class Database;
+  void Bind(int position, std::int64_t value);
+  void Bind(int position, std::string_view bytes);
+
+  sqlite3_stmt* statement_;
+};
+
+// For one thread at a time. Every failure is a StoreError.
+class Database {
+ public:
+  enum class Access { kRead, kWrite };
+  Database(const std::string& path, Access access);
+
+  // `sql` must be a literal, whose address names its prepared form. `values` must outlive the result.
+  template <class... Values>
+  Rows Query(const char* sql, const Values&... values) {
+    Rows rows(Prepared(sql));
+    [[maybe_unused]] int position = 0;
+    (rows.Bind(++position, values), ...);
+    return rows;
+  }
+
+  template <class... Values>
+  void Run(const char* sql, const Values&... values) {
+    Query(sql, values...).Next();
+  }
+
+  void RunScript(const std::string& sql);
+  void RollBack() noexcept;
+
+ private:
+  struct Close {
+    void operator()(sqlite3* connection) const;
+    void operator()(sqlite3_stmt* statement) const;
+  };
+  sqlite3_stmt* Prepared(const char* sql);
+
+  std::unique_ptr<sqlite3, Close> connection_;
+  std::map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
+};
+
+}  // namespace sluice
