@@ -22,7 +22,14 @@ function(add_program name folder)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endfunction()
 
-add_folder(model USES proto fmt::fmt-header-only)
+# Debian has no static fmt. Its header-only mode would more than double the time to compile each file, so that is
+# compiled once, here.
+file(CONFIGURE OUTPUT fmt.cc CONTENT "#include <fmt/format.h>\n")
+add_library(static-fmt STATIC fmt.cc)
+target_link_libraries(static-fmt PRIVATE fmt::fmt-header-only)
+target_compile_options(static-fmt PRIVATE -fkeep-inline-functions)
+
+add_folder(model USES proto static-fmt)
 add_folder(os USES model)
 add_folder(config USES model PRIVATE os)
 add_folder(core USES config)

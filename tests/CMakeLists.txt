@@ -1,0 +1,11 @@
+find_package(GTest CONFIG REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc support/*.cc)
+add_executable(unit-tests ${sources})
+target_include_directories(unit-tests PRIVATE .)
+target_compile_options(unit-tests PRIVATE -O0)  # They take far longer to optimise than to run.
+target_link_libraries(unit-tests PRIVATE cli noded sim stepd store GTest::gmock_main protobuf::libprotobuf-lite)
+add_test(NAME unit-tests COMMAND unit-tests --gtest_brief=1)
+
+add_library(stand-in-nvml SHARED system/stand_in_nvml.cc)
+set_target_properties(stand-in-nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml)

@@ -40,6 +40,7 @@ Status AddUsers(pb::JobFilter& filter, const std::string& list) {
 }
 
 Status AddStates(pb::JobFilter& filter, const std::string& list) {
+  if (SplitList(list).empty()) return Error{Excerpt(list), "the list of states is empty"};
   for (const std::string& item : SplitList(Upper(list))) {
     const int before = filter.states_size();
     std::vector<std::string_view> names;

@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 
 #include <array>
+#include <tuple>
 #include <climits>
 
 #include "model/text.h"

@@ -44,8 +44,12 @@ Layout AllLetters(FieldSpecs fields) {
   return layout;
 }
 
-void Append(std::string& line, const Column& column, std::string_view text) {
-  if (column.width > 0) text = text.substr(0, column.width);
+void Append(std::string& line, const Column& column, const Cell& cell) {
+  std::string text = TextOf(cell);
+  // A length of time that was cut short would read as another.
+  const bool is_duration = std::holds_alternative<Seconds>(cell) || std::holds_alternative<TimeLimit>(cell);
+  if (column.width > 0 && text.size() > column.width && !(is_duration && IsDigit(text.front())))
+    text.resize(column.width);
   const std::size_t padding = column.width - std::min(column.width, text.size());
   line.append(column.right ? padding : 0, ' ')
       .append(text)
@@ -104,13 +108,13 @@ void Layout::Print(FieldSpecs fields, std::size_t rows, const GetCell& get, bool
       column.width = std::max(column.width, TextOf(get(row, *column.field)).size());
   }
   std::string line;
-  const auto print_line = [&](auto text_of) {
+  const auto print_line = [&](auto cell_of) {
     line = prefix;
-    for (const Column& column : fitted) Append(line, column, column.field ? text_of(*column.field) : std::string());
+    for (const Column& column : fitted) Append(line, column, column.field ? cell_of(*column.field) : Cell(""));
     sluice::Print(line += '\n');
   };
-  if (header) print_line([&](std::size_t field) { return std::string(fields[field]->header); });
-  for (std::size_t row = 0; row < rows; ++row) print_line([&](std::size_t field) { return TextOf(get(row, field)); });
+  if (header) print_line([&](std::size_t field) { return Cell(std::string(fields[field]->header)); });
+  for (std::size_t row = 0; row < rows; ++row) print_line([&](std::size_t field) { return get(row, field); });
 }
 
 Result<std::vector<SortKey>> ParseSortKeys(FieldSpecs fields, std::string_view text) {

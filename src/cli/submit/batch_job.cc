@@ -27,9 +27,10 @@ OrMistake<Words> ApplyCommandLine(Words words, JobOptions& options) {
   options.source = JobOptions::Source::kCommandLine;
   OptionScanner scanner(SpecsOf(JobOptionTable()), words);
   while (!scanner.done()) {
-    HintAtMissingDash(words[scanner.position()], options);
+    const std::string& word = words[scanner.position()];
+    HintAtMissingDash(word, options);
     Result<std::optional<OptionUse>> use = scanner.NextOption();
-    if (!use) return Mistake{use.error(), kBadUsage, ""};
+    if (!use) return UnreadableOption(word, use.error(), options);
     if (!*use) break;
     TRY(Apply(JobOptionTable()[(*use)->row], (*use)->value, options));
   }

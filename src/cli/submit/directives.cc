@@ -90,8 +90,9 @@ class Reader {
     const std::string_view comment = Trim(line.substr(1));
     const std::string_view word = comment.substr(0, comment.find_first_of(kBlanks));
     const bool has_option = MendDashes(Trim(comment.substr(word.size()))).starts_with('-');
-    if (!has_option || word.starts_with('#') || word.starts_with('!') || !Nearest(Upper(word), {kMarker.substr(1)}))
-      return;
+    // "# sbatch -t 5 job.sh" is more likely a note on usage.
+    const bool is_near = line.substr(1).starts_with(word) ? Nearest(Upper(word), {kMarker.substr(1)}).has_value() : word == kMarker.substr(1);
+    if (!has_option || !is_near || word.starts_with('#') || word.starts_with('!')) return;
     options_.Hint(fmt::format("this line is ignored; if it is meant, start it with #SBATCH, not '{}'",
                               Excerpt(line.substr(0, line.find(word) + word.size()))));
   }
@@ -141,9 +142,10 @@ class Reader {
     }
     for (OptionScanner scanner(SpecsOf(JobOptionTable()), list.words); !scanner.done();) {
       const std::size_t line = list.lines[scanner.position()];
+      const std::string& word = list.words[scanner.position()];
       Locate(line);
       Result<std::optional<OptionUse>> use = scanner.NextOption();
-      if (!use) return Mistake{{use.error().message, options_.where + ": " + use.error().hint}, kBadUsage, ""};
+      if (!use) return UnreadableOption(word, use.error(), options_);
       if (!*use && scanner.done()) break;
       if (!*use) return StrayWord(scanner.TakeOperand());
 

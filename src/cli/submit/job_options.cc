@@ -77,6 +77,23 @@ OrMistake<> ApplyEnvironment(JobOptions& options) {
   return Ok{};
 }
 
+Mistake UnreadableOption(std::string_view word, const Error& error, const JobOptions& options) {
+  constexpr std::string_view kForSrun = "it is an option of srun, not of sbatch";
+  constexpr std::pair<std::string_view, std::string_view> kKnownSlips[] = {
+      {"--cpu-bind", kForSrun},
+      {"--cpu_bind", kForSrun},
+      {"--label", kForSrun},
+      {"--mpi", kForSrun},
+      {"--pty", kForSrun},
+      {"--share", "it is now called --oversubscribe"},
+      {"--workdir", "it is now called --chdir"}};
+  std::string_view hint = error.hint;
+  for (const auto& [name, advice] : kKnownSlips) {
+    if (Cut(word, '=').before == name) hint = advice;
+  }
+  return {{error.message, At(options, std::string(hint))}, kBadUsage, ""};
+}
+
 void HintAtMissingDash(std::string_view word, JobOptions& options) {
   if (!word.starts_with('-') || word.starts_with("--")) return;
   const std::string_view name = Cut(word.substr(1), '=').before;

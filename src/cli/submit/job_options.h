@@ -76,6 +76,9 @@ std::span<const JobOption> JobOptionTable();
 OrMistake<> Apply(const JobOption& option, std::optional<std::string> value, JobOptions& options);
 OrMistake<> ApplyEnvironment(JobOptions& options);
 
+// For a word that the scanner rejects.
+Mistake UnreadableOption(std::string_view word, const Error& error, const JobOptions& options);
+
 // Hints at a word such as -output=x, which is read as -o utput=x.
 void HintAtMissingDash(std::string_view word, JobOptions& options);
 

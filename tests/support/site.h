@@ -1,0 +1,35 @@
+// A simulated cluster that is spoken to in its users' own terms.
+#pragma once
+
+#include <string>
+
+#include "sim/sim_cluster.h"
+#include "support/helpers.h"
+
+namespace sluice {
+
+using namespace std::chrono_literals;
+
+inline const Caller kRoot{.uid = 0, .user = "root", .superuser = true};
+inline const Caller kAda{.uid = 1001, .user = "ada"};
+inline const Caller kBen{.uid = 1002, .user = "ben"};
+
+// With cores and memory as the resources, and 100 MB for a CPU.
+Config SiteConfig(const std::string& lines, const std::string& gres_conf = "");
+// As sbatch reads them.
+pb::JobRequest RequestFor(const std::string& options);
+
+class Site : public SimCluster {
+ public:
+  explicit Site(const std::string& lines, const std::string& gres_conf = "")
+      : SimCluster(SiteConfig(lines, gres_conf)) {}
+
+  JobId Sbatch(const std::string& options, const Caller& caller = kAda);
+  Refusal RefusalOf(const std::string& options, const Caller& caller = kAda);
+
+  // "RUNNING on n[1-2]", "PENDING (Resources)" or "COMPLETED".
+  std::string Describe(JobId job);
+  NodeId Named(const std::string& name) const { return config().FindNode(name).value(); }
+};
+
+}  // namespace sluice

@@ -1,0 +1,59 @@
+// Stands in for NVIDIA's libnvidia-ml: two A40s and a V100, whose device numbers are not in the order of the bus.
+#include <cstdio>
+#include <iterator>
+
+namespace {
+
+struct Card {
+  const char* name;
+  const char* uuid;
+  unsigned minor;
+};
+
+constexpr Card kCards[] = {
+    {"NVIDIA A40", "GPU-aaaa", 1}, {"Tesla V100-PCIE-32GB", "GPU-bbbb", 2}, {"NVIDIA A40", "GPU-cccc", 0}};
+constexpr int kUninitialised = 1;
+constexpr int kInvalidArgument = 2;
+constexpr int kTooSmall = 7;
+
+bool started = false;
+
+int Copy(const char* text, char* buffer, unsigned size) {
+  return static_cast<unsigned>(std::snprintf(buffer, size, "%s", text)) < size ? 0 : kTooSmall;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+
+int nvmlInit_v2() {
+  started = true;
+  return 0;
+}
+
+int nvmlShutdown() {
+  started = false;
+  return 0;
+}
+
+int nvmlDeviceGetCount_v2(unsigned* count) {
+  *count = std::size(kCards);
+  return started ? 0 : kUninitialised;
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, const Card** card) {
+  if (index >= std::size(kCards)) return kInvalidArgument;
+  *card = &kCards[index];
+  return started ? 0 : kUninitialised;
+}
+
+int nvmlDeviceGetName(const Card* card, char* name, unsigned size) { return Copy(card->name, name, size); }
+int nvmlDeviceGetUUID(const Card* card, char* uuid, unsigned size) { return Copy(card->uuid, uuid, size); }
+
+int nvmlDeviceGetMinorNumber(const Card* card, unsigned* minor) {
+  *minor = card->minor;
+  return 0;
+}
+}
+// NOLINTEND(readability-identifier-naming)
