@@ -38,7 +38,8 @@ add_folder(store USES model PRIVATE SQLite::SQLite3)
 add_folder(net USES os spdlog::spdlog PRIVATE Boost::headers OpenSSL::SSL PkgConfig::GRPC Threads::Threads)
 add_folder(ctld USES core net store)
 add_folder(noded USES net PRIVATE PkgConfig::HWLOC ${CMAKE_DL_LIBS})
-add_folder(stepd USES os)
+add_folder(stepd USES os PRIVATE ${CMAKE_DL_LIBS})
+target_include_directories(stepd SYSTEM PRIVATE ${PMIX_INCLUDE_DIRS})  # The library is loaded only for a PMIx step.
 add_folder(cli USES config os)
 
 add_program(sluice-ctld ctld protobuf::libprotobuf-lite)
@@ -53,7 +54,7 @@ foreach(program sluice-stepd sluice)
   target_link_libraries(${program} PRIVATE proto ${lean})
 endforeach()
 
-foreach(command sacctmgr sbatch scancel scontrol sinfo squeue)
+foreach(command sacct sacctmgr salloc sattach sbatch sbcast scancel scontrol sinfo squeue srun sstat)
   add_custom_command(TARGET sluice POST_BUILD
                      COMMAND ${CMAKE_COMMAND} -E create_symlink sluice ${PROJECT_BINARY_DIR}/bin/${command})
 endforeach()

@@ -7,6 +7,7 @@
 #include "model/limits.h"
 #include "os/command_line.h"
 #include "os/locations.h"
+#include "os/poller.h"
 #include "os/process.h"
 #include "os/sockets.h"
 
@@ -14,13 +15,6 @@ namespace sluice {
 namespace {
 
 using namespace std::chrono_literals;
-
-Refusal NoCluster() {
-  const auto conf = GetVariable("SLURM_CONF");
-  return Refuse(Refusal::OUT_OF_REACH,
-                conf ? fmt::format("no cluster is running for SLURM_CONF={}; `sluice up` starts one", *conf)
-                     : "no cluster is running on this host; `sluice up` starts one, or SLURM_CONF can name one");
-}
 
 OrRefusal<Replies> Exchange(const Fd& daemon, const std::string& request) {
   // A daemon that is too busy answers without reading, so its reply is worth more than the failure to send.
@@ -41,8 +35,14 @@ OrRefusal<Replies> Exchange(const Fd& daemon, const std::string& request) {
 
 }  // namespace
 
+Refusal NoCluster() {
+  const auto conf = GetVariable("SLURM_CONF");
+  return Refuse(Refusal::OUT_OF_REACH,
+                conf ? fmt::format("no cluster is running for SLURM_CONF={}; `sluice up` starts one", *conf)
+                     : "no cluster is running on this host; `sluice up` starts one, or SLURM_CONF can name one");
+}
+
 OrRefusal<Replies> AskForPages(const pb::Request& request, const Patience& patience) {
-  using Clock = std::chrono::steady_clock;
   const std::string bytes = request.SerializeAsString();
   if (bytes.size() > kMaxMessageBytes)
     return Refuse(Refusal::TOO_LARGE, fmt::format("a request may be at most {} bytes", kMaxMessageBytes));

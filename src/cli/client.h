@@ -30,6 +30,8 @@ struct Replies {
   std::vector<pb::Reply*> pages;
 };
 
+Refusal NoCluster();
+
 OrRefusal<Replies> AskForPages(const pb::Request& request, const Patience& patience = {});
 OrRefusal<pb::Reply> Ask(const pb::Request& request, const Patience& patience = {});
 

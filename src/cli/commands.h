@@ -8,12 +8,18 @@ namespace sluice {
 
 using Words = std::span<const std::string>;
 
+int RunSacct(Words words);
 int RunSacctmgr(Words words);
+int RunSalloc(Words words);
+int RunSattach(Words words);
 int RunSbatch(Words words);
+int RunSbcast(Words words);
 int RunScancel(Words words);
 int RunScontrol(Words words);
 int RunSinfo(Words words);
 int RunSqueue(Words words);
+int RunSrun(Words words);
+int RunSstat(Words words);
 
 // sluice up, sluice down, ...
 int RunCheck(Words words);

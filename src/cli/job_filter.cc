@@ -2,7 +2,9 @@
 
 #include "model/hostlist.h"
 #include "model/job.h"
+#include "model/step.h"
 #include "model/text.h"
+#include "os/process.h"
 #include "os/users.h"
 
 namespace sluice {
@@ -21,7 +23,7 @@ Status AddIds(pb::JobFilter& filter, const std::string& list) {
   if (items.empty()) return Error{Excerpt(list)};
   for (const std::string& item : items) {
     const auto id = ParseNumber<std::uint32_t>(item);
-    if (id.value_or(0) == 0) return Error{Excerpt(item), "a job id is a number; steps and arrays are not supported"};
+    if (id.value_or(0) == 0) return Error{Excerpt(item), "a job id is a number"};
     filter.add_ids(*id);
   }
   return Ok{};
@@ -67,6 +69,39 @@ Status SetNames(google::protobuf::RepeatedPtrField<std::string>& names, const st
   names.Assign(items.begin(), items.end());
   if (items.size() != 1 || items.front() != list) names.Add(std::string(list));  // A job's name may have commas.
   return Ok{};
+}
+
+Status StepPicks::Add(pb::JobFilter& filter, const std::string& list) {
+  if (SplitList(list).empty()) return Error{Excerpt(list)};
+  for (const std::string& item : SplitList(list)) {
+    if (const std::optional<pb::StepId> id = ParseStepLabel(item)) {
+      filter.add_ids(id->job());
+      steps_[id->job()].insert(id->step());
+    } else {
+      TRY(AddIds(filter, item));
+      whole_.insert(*filter.ids().rbegin());
+    }
+  }
+  return Ok{};
+}
+
+std::vector<const pb::Step*> StepPicks::StepsOf(const JobView& job) const {
+  std::vector<const pb::Step*> steps;
+  for (const pb::Step& step : job.row->steps()) {
+    if (HasWhole(job.job()) || steps_.at(step.job()).contains(step.id())) steps.push_back(&step);
+  }
+  return steps;
+}
+
+OrRefusal<JobListing> AskForJobs(const pb::ListJobs& list) {
+  pb::Request request;
+  *request.mutable_list_jobs() = list;
+  JobListing listing{TRY(AskForPages(request)), {}};
+  const Time now = Now();
+  for (const pb::Reply* page : listing.replies.pages) {
+    for (const pb::JobRow& row : page->jobs().rows()) listing.jobs.push_back({&row, &page->jobs().cluster(), now});
+  }
+  return listing;
 }
 
 Status Worded(std::string_view words, Status status) {

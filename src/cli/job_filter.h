@@ -1,10 +1,12 @@
-// The options by which squeue and scancel pick jobs.
+// The options by which commands pick jobs and steps.
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
 
-#include "model/result.h"
-#include "proto/command.pb.h"
+#include "cli/client.h"
+#include "cli/listing/job_fields.h"
 
 namespace sluice {
 
@@ -15,6 +17,26 @@ Status AddStates(pb::JobFilter& filter, const std::string& list);
 
 Status SetNodes(pb::JobFilter& filter, const std::string& host_list);
 Status SetNames(google::protobuf::RepeatedPtrField<std::string>& names, const std::string& list);
+
+class StepPicks {
+ public:
+  // A comma list of JOB and JOB.STEP. The jobs go into the filter.
+  Status Add(pb::JobFilter& filter, const std::string& list);
+
+  // Whether it was picked otherwise than through some of its steps.
+  bool HasWhole(const pb::Job& job) const { return whole_.contains(job.id()) || !steps_.contains(job.id()); }
+  std::vector<const pb::Step*> StepsOf(const JobView& job) const;
+
+ private:
+  std::set<std::uint32_t> whole_;
+  std::map<std::uint32_t, std::set<std::uint32_t>> steps_;
+};
+
+struct JobListing {
+  Replies replies;
+  std::vector<JobView> jobs;
+};
+OrRefusal<JobListing> AskForJobs(const pb::ListJobs& list);
 
 // Puts `words` ahead of an error.
 Status Worded(std::string_view words, Status status);

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "model/text.h"
 #include "os/command_line.h"
+#include "os/fd.h"
 
 namespace sluice {
 namespace {
@@ -22,12 +23,18 @@ constexpr Command kCommands[] = {
     {"down", RunDown, "Stop it, and keep its state."},
     {"check", RunCheck, "Say how a slurm.conf would be read."},
     {"token", RunToken, "Make a token with which nodes join the cluster."},
+    {"sacct", RunSacct},
     {"sacctmgr", RunSacctmgr},
+    {"salloc", RunSalloc},
+    {"sattach", RunSattach},
     {"sbatch", RunSbatch},
+    {"sbcast", RunSbcast},
     {"scancel", RunScancel},
     {"scontrol", RunScontrol},
     {"sinfo", RunSinfo},
     {"squeue", RunSqueue},
+    {"srun", RunSrun},
+    {"sstat", RunSstat},
 };
 
 const Command* FindCommand(std::string_view name) {
@@ -58,6 +65,7 @@ int Dispatch(Words words) {
 }  // namespace sluice
 
 int main(int argc, char** argv) {
+  sluice::FillStandardStreams();
   const int status = sluice::Dispatch(std::vector<std::string>(argv + std::min(argc, 1), argv + argc));
   if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
   return sluice::Fail({"cannot write to standard output"});

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/job_filter.h"
 #include "model/signals.h"
+#include "model/step.h"
 #include "model/text.h"
 #include "os/command_line.h"
 
@@ -15,6 +16,8 @@ constexpr int kDenied = 210;  // What Slurm exits with.
 
 struct Options {
   pb::ControlJobs control;
+  std::vector<pb::StepId> steps;
+  bool picks_jobs = true;
   bool quiet = false;
   bool verbose = false;
 };
@@ -36,7 +39,7 @@ Result<Options> ReadScancelOptions(Words words) {
   using Text = const std::string&;
   const std::vector<std::string> ids = TRY(ReadCommandLine(
       {.usage =
-           "Usage: scancel [OPTION...] [JOB[,JOB...]...]\nCancels or signals the jobs that match every option given.",
+           "Usage: scancel [OPTION...] [JOB[.STEP]...]\nCancels or signals the jobs that match every option given.",
        .options = {{{"account", 'A', "LIST", "Jobs of these accounts.", "SCANCEL_ACCOUNT"},
                     [&](Text list) { return SetNames(*filter.mutable_accounts(), Lower(list)); }},
                    {{"batch", 'b', "", "Send the signal to the script alone."}, &batch},
@@ -65,11 +68,33 @@ Result<Options> ReadScancelOptions(Words words) {
                    {{"verbose", 'v', "", "Report jobs that have ended or are unknown."}, &options.verbose},
                    Unsupported({"wckey", 0, "NAME"})}},
       words));
-  for (const std::string& list : ids) TRY(Worded("Invalid job id ", AddIds(filter, list)));
-  if (filter.ByteSizeLong() == 0)
+  for (const std::string& list : ids) {
+    for (const std::string& item : SplitList(list).empty() ? std::vector{list} : SplitList(list)) {
+      if (const std::optional<pb::StepId> step = ParseStepLabel(item)) {
+        options.steps.push_back(*step);
+      } else {
+        TRY(Worded("Invalid job id ", AddIds(filter, item)));
+      }
+    }
+  }
+  options.picks_jobs = options.steps.empty() || !filter.ids().empty();
+  if (filter.ByteSizeLong() == 0 && options.picks_jobs)
     return Error{"No job identification provided", "name a job, or write --me for all of your own"};
   if (batch || full) control.mutable_signal()->set_target(full ? pb::Signal::EVERYTHING : pb::Signal::SCRIPT);
   return options;
+}
+
+int ReportFailure(const Options& options, const std::string& subject, const Refusal& refusal) {
+  const bool is_step = Contains(subject, '.');
+  const bool must_be_there = is_step || options.control.action() == pb::ControlJobs::SIGNAL;
+  const bool gone = refusal.code() == Refusal::INVALID_JOB || refusal.code() == Refusal::JOB_FINISHED;
+  if (gone && (options.quiet || !(options.verbose || must_be_there))) return 0;
+  PrintError(fmt::format(
+      "Kill job error on job {}id {}: {}", is_step ? "step " : "", subject,
+      refusal.code() == Refusal::JOB_FINISHED ? "Job/step already completing or completed" : MessageOf(refusal)));
+  PrintHint(refusal.hint());
+  if (gone && !must_be_there) return 0;
+  return refusal.code() == Refusal::ACCESS_DENIED ? kDenied : 1;
 }
 
 }  // namespace
@@ -78,22 +103,24 @@ int RunScancel(Words words) {
   const Result<Options> options = ReadScancelOptions(words);
   if (!options) return Fail(options.error());
   const bool signals = options->control.action() == pb::ControlJobs::SIGNAL;
-  pb::Request request;
-  *request.mutable_control_jobs() = options->control;
-  const OrRefusal<Replies> replies = AskForPages(request, signals ? OnlyOnce() : Patience{});
-  if (!replies) return Report(replies.error(), "scancel: error: ");
-
+  const Patience patience = signals ? OnlyOnce() : Patience{};
   int status = 0;
+  pb::Request request;
+  for (const pb::StepId& step : options->steps) {
+    *request.mutable_control_step()->mutable_id() = step;
+    if (signals) request.mutable_control_step()->set_signal(options->control.signal().number());
+    if (const OrRefusal<pb::Reply> reply = Ask(request, patience); !reply) {
+      status = std::max(status, ReportFailure(*options, StepLabel(step.job(), step.step()), reply.error()));
+    }
+  }
+  if (!options->picks_jobs) return status;
+
+  *request.mutable_control_jobs() = options->control;
+  const OrRefusal<Replies> replies = AskForPages(request, patience);
+  if (!replies) return Report(replies.error(), "scancel: error: ");
   for (const pb::Reply* page : replies->pages) {
     for (const auto& entry : page->job_refusals().entries()) {
-      const Refusal& refusal = entry.refusal();
-      const bool gone = refusal.code() == Refusal::INVALID_JOB || refusal.code() == Refusal::JOB_FINISHED;
-      if (gone && (options->quiet || !(options->verbose || signals))) continue;
-      PrintError(fmt::format(
-          "Kill job error on job id {}: {}", entry.job_id(),
-          refusal.code() == Refusal::JOB_FINISHED ? "Job/step already completing or completed" : MessageOf(refusal)));
-      PrintHint(refusal.hint());
-      if (!gone || signals) status = std::max(status, refusal.code() == Refusal::ACCESS_DENIED ? kDenied : 1);
+      status = std::max(status, ReportFailure(*options, std::to_string(entry.job_id()), entry.refusal()));
     }
   }
   return status;

@@ -1,9 +1,9 @@
+#include <fmt/core.h>
 #include <unistd.h>
 
-#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/job_filter.h"
-#include "cli/listing/job_fields.h"
+#include "cli/listing/step_fields.h"
 #include "model/text.h"
 #include "os/command_line.h"
 #include "os/process.h"
@@ -14,150 +14,157 @@ namespace {
 constexpr std::string_view kDefaultFormat = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
 constexpr std::string_view kLongFormat = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R";
 constexpr std::string_view kStartFormat = "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R";
+constexpr std::string_view kStepFormat = "%.15i %.8j %.9P %.8u %.9M %N";
 
 struct Options {
-  pb::Request request;
-  Layout layout;
-  std::vector<SortKey> keys;
+  pb::ListJobs list;
+  StepPicks picks;
+  std::optional<std::string> format;
+  bool format_by_name = false;
+  std::string sort;
   unsigned interval = 0;
+  bool all = false;
   bool no_header = false;
   bool is_long = false;
+  bool start = false;
+  bool steps = false;
 };
 
-Result<Options> ReadSqueueOptions(FieldSpecs fields, Words words) {
-  Options options;
-  pb::ListJobs& list = *options.request.mutable_list_jobs();
-  pb::JobFilter& filter = *list.mutable_filter();
-  std::optional<Layout> layout;
-  std::string sort;
-  bool all = false;
-  bool start = false;
-
-  using Text = const std::string&;
-  const auto lay_out = [&](Result<Layout> chosen) -> Status {
-    layout = TRY(std::move(chosen));
-    return Ok{};
-  };
-  const auto users = [&](Text names) {
-    filter.clear_uids();
-    return Worded("Invalid user: ", AddUsers(filter, names));
-  };
-  const auto jobs = [&](Text ids) { return ids.empty() ? Ok{} : Worded("Invalid job id: ", AddIds(filter, ids)); };
-  const std::string usage =
-      "Usage: squeue [OPTION...]\nLists the jobs that match every option given.\n\n" + DescribeFields(fields);
-  const std::
-      vector<std::string>
-          operands =
-              TRY(ReadCommandLine({.usage = usage,
-                                   .options = {{{"account", 'A', "LIST", "Jobs of these accounts.", "SQUEUE_ACCOUNT"},
-                                                [&](Text names) {
-                                                  return SetNames(*filter.mutable_accounts(), Lower(names));
-                                                }},
-                                               {{"all", 'a', "", "Jobs in hidden partitions too.", "SQUEUE_ALL"}, &all},
-                                               Ignored({"array", 'r'}),
-                                               Unsupported({"clusters", 'M', "LIST"}),
-                                               {{"Format", 'O', "FIELDS",
-                                                 "Columns by name, each as NAME[:[.]WIDTH[SUFFIX]].", "SQUEUE_FORMAT2"},
-                                                [&](Text format) {
-                                                  return lay_out(Layout::FromNames(fields, format));
-                                                }},
-                                               {{"format", 'o', "FORMAT",
-                                                 "Columns by letter, each as %[.][WIDTH]LETTER.", "SQUEUE_FORMAT"},
-                                                [&](Text format) {
-                                                  return lay_out(Layout::FromLetters(fields, format));
-                                                }},
-                                               Ignored({"hide"}),
-                                               {{"iterate", 'i', "SECONDS", "List again and again."},
-                                                [&](Text seconds) { return ReadInterval(seconds, options.interval); }},
-                                               {{"jobs", 'j', "[LIST]", "These jobs."}, jobs},
-                                               Unsupported({"json", 0, "[VERSION]"}),
-                                               Unsupported({"licenses", 'L', "LIST"}),
-                                               Ignored({"local"}),
-                                               {{"long", 'l', "", "Show the full state and the time limit."},
-                                                [&](Text) {
-                                                  options.is_long = true;
-                                                  return lay_out(Layout::FromLetters(fields, kLongFormat));
-                                                }},
-                                               {{"me", 0, "", "Your own jobs."},
-                                                [&](Text) { return users(std::to_string(getuid())); }},
-                                               {{"name", 'n', "LIST", "Jobs with these names.", "SQUEUE_NAMES"},
-                                                [&](Text names) { return SetNames(*filter.mutable_names(), names); }},
-                                               {{"nodelist", 'w', "NODES", "Jobs that run on these nodes."},
-                                                [&](Text names) { return SetNodes(filter, names); }},
-                                               {{"nodes", 0, "NODES"},
-                                                [&](Text names) { return SetNodes(filter, names); }},
-                                               {{"noheader", 'h', "", "Leave out the header."}, &options.no_header},
-                                               Unsupported({"noconvert"}),
-                                               Unsupported({"only-job-state"}),
-                                               {{"partition", 'p', "LIST", "Jobs in these partitions.",
-                                                 "SQUEUE_PARTITION"},
-                                                [&](Text names) {
-                                                  return SetNames(*filter.mutable_partitions(), names);
-                                                }},
-                                               Unsupported({"priority", 'P'}),
-                                               {{"qos", 'q', "LIST", "Jobs with these QoS.", "SQUEUE_QOS"},
-                                                [&](Text names) {
-                                                  return SetNames(*filter.mutable_qos(), Lower(names));
-                                                }},
-                                               Unsupported({"reservation", 'R', "NAME"}),
-                                               {{"sort", 'S', "FIELDS",
-                                                 "Order by these fields; a minus reverses one (P,t,-p).",
-                                                 "SQUEUE_SORT"},
-                                                &sort},
-                                               {{"start", 0, "", "Show when waiting jobs are expected to start."},
-                                                &start},
-                                               {{"states", 't', "LIST", "Jobs in these states, or ALL (PD,R,CG).",
-                                                 "SQUEUE_STATES"},
-                                                [&](Text names) {
-                                                  filter.clear_states();
-                                                  return Worded("Invalid job state specified: ",
-                                                                AddStates(filter, names));
-                                                }},
-                                               Unsupported({"steps", 's', "[LIST]"}),
-                                               {{"user", 'u', "LIST", "Jobs of these users.", "SQUEUE_USERS"}, users},
-                                               {{"users", 0, "LIST"}, users},
-                                               Ignored({"verbose", 'v'})}},
-                                  words));
-  for (const std::string& ids : operands) TRY(jobs(ids));
-
-  if (filter.states().empty()) TRY(AddStates(filter, start ? "PD" : "PD,R,CG"));
-  list.set_hidden_partitions(all);
-  options.layout =
-      layout ? *std::move(layout) : TRY(Layout::FromLetters(fields, start ? kStartFormat : kDefaultFormat));
-  if (sort.empty()) sort = start ? "S" : "P,t,-Q";
-  options.keys = TRY(ParseSortKeys(fields, sort + ",i"));
-  for (const Column& column : options.layout.columns)
-    list.set_parts(list.parts() | (column.field ? JobFields()[*column.field].needs : 0));
-  for (const SortKey& key : options.keys) list.set_parts(list.parts() | JobFields()[key.field].needs);
-  return options;
+Status AddJobs(Options& options, const std::string& ids) {
+  return ids.empty() ? Ok{} : Worded("Invalid job id: ", options.picks.Add(*options.list.mutable_filter(), ids));
 }
 
-int List(FieldSpecs fields, const Options& options) {
-  const OrRefusal<Replies> replies = AskForPages(options.request);
-  if (!replies) return Report(replies.error(), "slurm_load_jobs error: ");
-  const Time now = Now();
-  std::vector<JobView> jobs;
-  for (const pb::Reply* page : replies->pages) {
-    for (const pb::JobRow& row : page->jobs().rows()) jobs.push_back({&row, &page->jobs().cluster(), now});
+// As in Slurm, a name that is unknown is passed over if another is known.
+Status SetUsers(pb::JobFilter& filter, const std::string& list) {
+  filter.clear_uids();
+  const std::vector<std::string> names = SplitList(list);
+  std::vector<Error> errors;
+  for (const std::string& name : names.empty() ? std::vector{list} : names) {
+    if (const Status added = Worded("Invalid user: ", AddUsers(filter, name)); !added) errors.push_back(added.error());
   }
-  const std::span<const JobField> table = JobFields();
-  SortRows(jobs, options.keys, [&](const JobView& job, const SortKey& key) { return table[key.field].get(job); });
-  options.layout.Print(
-      fields, jobs.size(), [&](std::size_t row, std::size_t field) { return table[field].get(jobs[row]); },
-      !options.no_header);
-  return 0;
+  if (filter.uids().empty()) return errors.front();
+  for (const Error& error : errors) Fail(error);
+  return Ok{};
+}
+
+std::vector<Option> OptionsFor(Options& options) {
+  using Text = const std::string&;
+  pb::JobFilter& filter = *options.list.mutable_filter();
+  const auto choose_format = [&](std::string_view format, bool by_name) -> Status {
+    options.format = format;
+    options.format_by_name = by_name;
+    return Ok{};
+  };
+  const auto choose_long = [&, choose_format](Text) {
+    options.is_long = true;
+    return choose_format(kLongFormat, false);
+  };
+  const auto states = [&](Text names) {
+    filter.clear_states();
+    return Worded("Invalid job state specified: ", AddStates(filter, names));
+  };
+  const auto steps = [&](Text ids) {
+    options.steps = true;
+    return AddJobs(options, ids);
+  };
+  const auto names = [&](Text list) { return SetNames(*filter.mutable_names(), list); };
+  const auto users = [&](Text list) { return SetUsers(filter, list); };
+  const auto nodes = [&](Text list) { return SetNodes(filter, list); };
+  return {
+      {{"account", 'A', "LIST", "Jobs of these accounts.", "SQUEUE_ACCOUNT"},
+       [&](Text list) { return SetNames(*filter.mutable_accounts(), Lower(list)); }},
+      {{"all", 'a', "", "Jobs in hidden partitions too.", "SQUEUE_ALL"}, &options.all},
+      Ignored({"array", 'r'}),
+      Unsupported({"clusters", 'M', "LIST"}),
+      {{"Format", 'O', "FIELDS", "Columns by name, each as NAME[:[.]WIDTH[SUFFIX]].", "SQUEUE_FORMAT2"},
+       [=](Text format) { return choose_format(format, true); }},
+      {{"format", 'o', "FORMAT", "Columns by letter, each as %[.][WIDTH]LETTER.", "SQUEUE_FORMAT"},
+       [=](Text format) { return choose_format(format, false); }},
+      Ignored({"hide"}),
+      {{"iterate", 'i', "SECONDS", "List again and again."},
+       [&](Text seconds) { return ReadInterval(seconds, options.interval); }},
+      {{"jobs", 'j', "[LIST]", "These jobs."}, [&](Text ids) { return AddJobs(options, ids); }},
+      Unsupported({"json", 0, "[VERSION]"}),
+      Unsupported({"licenses", 'L', "LIST"}),
+      Ignored({"local"}),
+      {{"long", 'l', "", "Show the full state and the time limit."}, choose_long},
+      {{"me", 0, "", "Your own jobs."}, [=](Text) { return users(std::to_string(getuid())); }},
+      {{"name", 'n', "LIST", "Jobs with these names.", "SQUEUE_NAMES"}, names},
+      {{"nodelist", 'w', "NODES", "Jobs that run on these nodes."}, nodes},
+      {{"nodes", 0, "NODES"}, nodes},
+      {{"noheader", 'h', "", "Leave out the header."}, &options.no_header},
+      {{"noconvert", 0, "", "Show sizes in megabytes."}, &ShowsPlainMegabytes()},
+      Ignored({"only-job-state"}),
+      {{"partition", 'p', "LIST", "Jobs in these partitions.", "SQUEUE_PARTITION"},
+       [&](Text list) { return SetNames(*filter.mutable_partitions(), list); }},
+      Unsupported({"priority", 'P'}),
+      {{"qos", 'q', "LIST", "Jobs with these QoS.", "SQUEUE_QOS"},
+       [&](Text list) { return SetNames(*filter.mutable_qos(), Lower(list)); }},
+      Unsupported({"reservation", 'R', "NAME"}),
+      {{"sort", 'S', "FIELDS", "Order by these fields; a minus reverses one (P,t,-p).", "SQUEUE_SORT"}, &options.sort},
+      {{"start", 0, "", "Show when waiting jobs are expected to start."}, &options.start},
+      {{"states", 't', "LIST", "Jobs in these states, or ALL (PD,R,CG).", "SQUEUE_STATES"}, states},
+      {{"steps", 's', "[LIST]", "Show running steps, or these, in place of jobs."}, steps},
+      {{"user", 'u', "LIST", "Jobs of these users.", "SQUEUE_USERS"}, users},
+      {{"users", 0, "LIST"}, users},
+      Ignored({"verbose", 'v'})};
+}
+
+// `rows_of` makes the views that `table` can show.
+template <class Field, class RowsOf>
+Result<int> List(Options& options, std::span<const Field> table, std::string_view format, const std::string& sort,
+                 RowsOf rows_of) {
+  const std::vector<const FieldSpec*> fields = FieldSpecsOf(table);
+  const Layout layout = TRY((options.format_by_name ? Layout::FromNames : Layout::FromLetters)(
+      fields, options.format ? *options.format : format));
+  for (const std::string& name : layout.unknown)
+    Fail({"Invalid job format specification: " + name, "--help lists the fields"});
+  const std::vector<SortKey> keys = TRY(ParseSortKeys(fields, (options.sort.empty() ? sort : options.sort) + ",i"));
+  std::uint32_t parts = options.steps ? pb::RUNNING_STEPS : pb::BASICS;
+  for (const Column& column : layout.columns) parts |= column.field ? table[*column.field].needs : 0;
+  for (const SortKey& key : keys) parts |= table[key.field].needs;
+  options.list.set_parts(parts);
+
+  const bool dated = !options.no_header && (options.is_long || options.interval > 0);
+  return Iterate(options.interval, dated, [&] {
+    OrRefusal<JobListing> listing = AskForJobs(options.list);
+    if (!listing) return Report(listing.error(), "slurm_load_jobs error: ");
+    auto rows = rows_of(listing->jobs);
+    SortRows(rows, keys, [&](const auto& row, const SortKey& key) { return table[key.field].get(row); });
+    layout.Print(
+        fields, rows.size(), [&](std::size_t row, std::size_t field) { return table[field].get(rows[row]); },
+        !options.no_header);
+    return 0;
+  });
+}
+
+Result<int> Squeue(Words words) {
+  Options options;
+  const std::string usage = "Usage: squeue [OPTION...]\nLists the jobs that match every option given.\n\n" +
+                            DescribeFields(FieldSpecsOf(JobFields()));
+  for (const std::string& ids : TRY(ReadCommandLine({usage, OptionsFor(options)}, words))) TRY(AddJobs(options, ids));
+  pb::JobFilter& filter = *options.list.mutable_filter();
+  if (filter.states().empty()) TRY(AddStates(filter, options.start ? "PD" : options.steps ? "R,CG" : "PD,R,CG"));
+  options.list.set_hidden_partitions(options.all);
+  if (!options.steps) {
+    return List(options, JobFields(), options.start ? kStartFormat : kDefaultFormat, options.start ? "S" : "P,t,-Q",
+                [](std::vector<JobView>& jobs) { return std::move(jobs); });
+  }
+  if (options.format == kLongFormat) options.format.reset();
+  return List(options, StepFields(), kStepFormat, "P", [&](const std::vector<JobView>& jobs) {
+    std::vector<StepView> steps;
+    for (const JobView& job : jobs) {
+      for (const pb::Step* step : options.picks.StepsOf(job)) steps.push_back({&job, step});
+    }
+    return steps;
+  });
 }
 
 }  // namespace
 
 int RunSqueue(Words words) {
-  const std::vector<const FieldSpec*> fields = FieldSpecsOf(JobFields());
-  const Result<Options> options = ReadSqueueOptions(fields, words);
-  if (!options) return Fail(options.error());
-  for (const std::string& name : options->layout.unknown)
-    Fail({"Invalid job format specification: " + name, "--help lists the fields"});
-  const bool dated = !options->no_header && (options->is_long || options->interval > 0);
-  return Iterate(options->interval, dated, [&] { return List(fields, *options); });
+  const Result<int> status = Squeue(words);
+  return status ? *status : Fail(status.error());
 }
 
 }  // namespace sluice

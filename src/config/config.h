@@ -130,6 +130,7 @@ struct Config {
   std::uint32_t first_job_id = 1;
   std::uint32_t max_job_count = 10'000;
   std::uint32_t max_tasks_per_node = 512;
+  std::uint32_t max_step_count = 40'000;
   Seconds min_job_age{300};
   Seconds kill_wait{30};
   Seconds unkillable_timeout{60};
@@ -139,6 +140,12 @@ struct Config {
   std::vector<std::string> propagated_limits;
   JobDefaults defaults;
   PartitionLimits partition_limits = PartitionLimits::kWait;
+
+  pb::TaskLaunch::Mpi mpi = pb::TaskLaunch::NO_MPI;
+  bool affinity = false;
+  bool shell_on_node = false;
+  bool kill_on_bad_exit = false;
+  Seconds wait_time{0};
 
   bool whole_nodes = false;
   Unit unit = Unit::kCore;

@@ -2,6 +2,7 @@
 
 #include "config/keys.h"
 #include "model/resource_limits.h"
+#include "model/step.h"
 
 namespace sluice {
 namespace {
@@ -125,6 +126,30 @@ Result<std::uint32_t> ParseReturnToService(std::string_view text) {
   return static_cast<std::uint32_t>(TRY(ParseChoice(text, "0,1,2")));
 }
 
+Status ReadLaunchParameters(Config& config, const Reading& reading) {
+  for (const std::string& word : SplitList(reading.value())) {
+    if (EqualsIgnoreCase(word, "use_interactive_step")) {
+      config.shell_on_node = true;
+    } else {
+      reading.NotBuilt(word);
+    }
+  }
+  return Ok{};
+}
+
+Status ReadMpiDefault(Config& config, const Reading& reading) {
+  const Result<pb::TaskLaunch::Mpi> mpi = ParseMpi(PluginName(reading));
+  if (!mpi) return reading.NotBuilt(reading.value());
+  config.mpi = *mpi;
+  return Ok{};
+}
+
+// Whether cgroups limit a job is up to cgroup.conf alone.
+Status ReadTaskPlugin(Config& config, const Reading& reading) {
+  config.affinity = Lower(reading.value()).find("affinity") != std::string::npos;
+  return config.affinity ? Ok{} : reading.NotNeeded();
+}
+
 Status NotBuilt(Config& /*config*/, const Reading& reading) { return reading.NotBuilt(); }
 
 constexpr Key<Config> kSiteKeys[] = {
@@ -139,12 +164,15 @@ constexpr Key<Config> kSiteKeys[] = {
     {"GresTypes", ReadGresTypes, "(null)"},
     {"JobFileAppend", kInto<&Config::append_output, ParseBoolean>, "0"},
     {"JobRequeue", kInto<&Config::requeue, ParseBoolean>, "1"},
+    {"KillOnBadExit", kInto<&Config::kill_on_bad_exit, ParseBoolean>, "0"},
     {"KillWait", kInto<&Config::kill_wait, ParseSeconds>, "30", " sec"},
+    {"LaunchParameters", ReadLaunchParameters, "(null)"},
     {"MaxArraySize", NotBuilt, "1001"},
     {"MaxJobCount", kInto<&Config::max_job_count, ParseCount>, "10000"},
-    {"MaxStepCount", NotBuilt, "40000"},
+    {"MaxStepCount", kInto<&Config::max_step_count, ParseCount>, "40000"},
     {"MaxTasksPerNode", kInto<&Config::max_tasks_per_node, ParsePositive>, "512"},
     {"MinJobAge", kInto<&Config::min_job_age, ParseSeconds>, "300", " sec"},
+    {"MpiDefault", ReadMpiDefault, "none"},
     {"PriorityMaxAge", kInto<&Config::max_age, ParseDuration>, "7-00:00:00"},
     {"PriorityType", ReadPriorityType, "priority/multifactor"},
     {"PriorityWeightAge", kInto<&Config::age_weight, ParseCount>, "0"},
@@ -161,7 +189,9 @@ constexpr Key<Config> kSiteKeys[] = {
     {"SlurmdParameters", ReadNodeParameters, "(null)"},
     {"SlurmdTimeout", kInto<&Config::node_timeout, ParseSeconds>, "300", " sec"},
     {"SlurmUser", kInto<&Config::slurm_user, ParseText>, "root"},
+    {"TaskPlugin", ReadTaskPlugin, "(null)"},
     {"UnkillableStepTimeout", kInto<&Config::unkillable_timeout, ParseSeconds>, "60", " sec"},
+    {"WaitTime", kInto<&Config::wait_time, ParseSeconds>, "0", " sec"},
 };
 
 // Plugins, daemons, paths and timers that Sluice does without.
@@ -179,7 +209,7 @@ constexpr std::string_view kNotNeeded =
     "ProctrackType,ReconfigFlags,RoutePlugin,SchedulerAuth,SchedulerParameters,SchedulerPort,SchedulerRootFilter,"
     "SlurmctldAddr,SlurmctldDebug,SlurmctldLogFile,SlurmctldParameters,SlurmctldPidFile,SlurmctldSyslogDebug,"
     "SlurmctldTimeout,SlurmdDebug,SlurmdLogFile,SlurmdPidFile,SlurmdPort,SlurmdSpoolDir,SlurmdSyslogDebug,SlurmdUser,"
-    "SlurmSchedLogFile,SlurmSchedLogLevel,SrunPortRange,StateSaveLocation,TaskPlugin,TaskPluginParam,TCPTimeout,"
+    "SlurmSchedLogFile,SlurmSchedLogLevel,SrunPortRange,StateSaveLocation,TaskPluginParam,TCPTimeout,"
     "TLSParameters,TLSType,TmpFS,TreeWidth,UrlParserType";
 
 constexpr std::string_view kNotBuilt =
@@ -189,8 +219,8 @@ constexpr std::string_view kNotBuilt =
     "DependencyParameters,Epilog,EpilogSlurmctld,EpilogTimeout,ExtSensorsFreq,ExtSensorsType,FairShareDampeningFactor,"
     "FederationParameters,GpuFreqDef,HealthCheckInterval,HealthCheckNodeState,HealthCheckProgram,HealthCheckTimeout,"
     "InactiveLimit,InteractiveStepOptions,JobCompHost,JobCompLoc,JobCompParams,JobCompPass,JobCompPort,JobCompType,"
-    "JobCompUser,JobContainerType,JobSubmitPlugins,KillOnBadExit,LaunchParameters,Layouts,LicenseParameters,Licenses,"
-    "MailDomain,MailProg,MaxBatchRequeue,MCSParameters,MCSPlugin,MetricsParameters,MetricsType,MpiDefault,MpiParams,"
+    "JobCompUser,JobContainerType,JobSubmitPlugins,Layouts,LicenseParameters,Licenses,"
+    "MailDomain,MailProg,MaxBatchRequeue,MCSParameters,MCSPlugin,MetricsParameters,MetricsType,MpiParams,"
     "NamespaceType,NodeFeaturesPlugins,OverTimeLimit,PlugStackConfig,PowerParameters,PowerPlugin,PreemptExemptTime,"
     "PreemptMode,PreemptParameters,PreemptType,PriorityCalcPeriod,PriorityDecayHalfLife,PriorityFavorSmall,"
     "PriorityFlags,PriorityParameters,PrioritySiteFactorParameters,PrioritySiteFactorPlugin,PriorityUsageResetPeriod,"
@@ -200,8 +230,7 @@ constexpr std::string_view kNotBuilt =
     "SallocDefaultCommand,SbcastParameters,SchedulerTimeSlice,ScronParameters,SlurmctldPlugstack,"
     "SlurmctldPrimaryOffProg,SlurmctldPrimaryOnProg,SrunEpilog,SrunProlog,SuspendExcNodes,SuspendExcParts,"
     "SuspendExcStates,SuspendProgram,SuspendRate,SuspendTime,SuspendTimeout,SwitchParameters,SwitchType,TaskEpilog,"
-    "TaskProlog,TopologyParam,TopologyPlugin,TrackWCKey,UnkillableStepProgram,UsePAM,VSizeFactor,WaitTime,"
-    "X11Parameters";
+    "TaskProlog,TopologyParam,TopologyPlugin,TrackWCKey,UnkillableStepProgram,UsePAM,VSizeFactor,X11Parameters";
 
 Result<double> ParsePercent(std::string_view text) {
   if (const auto percent = ParseNumber<double>(text); percent && *percent >= 0 && *percent <= 10'000) return *percent;

@@ -1,4 +1,4 @@
-// Starting, advancing, and events from nodes. Events from users are in cluster_requests.cc.
+// Starting, advancing, and events from nodes. Events from users are in cluster_requests.cc and cluster_steps.cc.
 #include "core/cluster.h"
 
 #include <unordered_set>
@@ -14,9 +14,11 @@ Cluster::Cluster(const Config& config, pb::StoredState stored, Time now)
       enrolment_(stored, journal_),
       nodes_(config, stored, journal_, now),
       scheduler_(config, nodes_, table_, std::make_shared<Priorities>(config, directory_.qos())),
-      jobs_(config, journal_, table_, nodes_, scheduler_) {
+      steps_(config, journal_, nodes_),
+      jobs_(config, journal_, table_, nodes_, scheduler_, steps_) {
   for (const pb::Counters& counters : RecordsOf<pb::Counters>(stored, pb::Record::COUNTERS)) counters_ = counters;
   counters_.set_last_job_id(std::max(counters_.last_job_id(), std::max(config.first_job_id, 1U) - 1));
+  for (pb::Step& step : *stored.mutable_steps()) steps_.Restore(std::move(step));
   for (std::string& packed : *stored.mutable_jobs()) jobs_.Restore(std::move(packed), now);
 }
 
@@ -32,6 +34,7 @@ void Cluster::Advance(Time now) {
     scheduler_.NodeChanged(*silent);
   }
   for (int alarms = 0; alarms < kAlarmsInASlice && jobs_.RingAlarm(now);) ++alarms;
+  steps_.EnforceTimeLimits(now);
   scheduler_.Run(now, [&](pb::Job job, const Demand& demand, Placement placement) {
     jobs_.Start(std::move(job), demand, std::move(placement), now);
   });
@@ -39,7 +42,8 @@ void Cluster::Advance(Time now) {
 
 std::optional<Time> Cluster::NextAdvance() const {
   if (scheduler_.has_work()) return Time{};
-  const Time next = std::min(nodes_.NextTimeout().value_or(Time::max()), jobs_.NextAlarm().value_or(Time::max()));
+  const Time next = std::min(
+      {nodes_.NextTimeout().value_or(Time::max()), jobs_.NextAlarm().value_or(Time::max()), steps_.NextAlarm()});
   return next == Time::max() ? std::nullopt : std::optional(next);
 }
 
@@ -61,12 +65,17 @@ void Cluster::NodeConnected(NodeId node, const pb::Hello& hello, Time now) {
   const bool remembers = nodes_[node].record.incarnation() == hello.incarnation();
   const bool was_in_service = nodes_[node].in_service();
   nodes_.Connect(node, hello);
-  for (const pb::AttemptEnd& end : hello.ended()) RecordEnd(node, end, now);
+  const std::string& name = config_[node].name;
+  std::unordered_set<JobId> known;
+  for (const pb::StepEnd& end : hello.steps_ended()) RecordEnd(node, end, now);
+  for (const pb::AttemptEnd& end : hello.ended()) {
+    if (CurrentAttempt(node, end.id())) known.emplace(end.id().job());
+    RecordEnd(node, end, now);
+  }
 
-  std::unordered_set<JobId> running;
   for (const pb::AttemptId& id : hello.running()) {
     if (CurrentAttempt(node, id)) {
-      running.emplace(id.job());
+      known.emplace(id.job());
       continue;
     }
     pb::Terminate& terminate = *journal_.AddOrder(node, JobId{id.job()}, id.attempt()).mutable_terminate();
@@ -75,11 +84,12 @@ void Cluster::NodeConnected(NodeId node, const pb::Hello& hello, Time now) {
   }
   for (const JobId id : JobsOn(node)) {
     pb::Job job = *table_.Find(id);
-    if (!remembers && !running.contains(id)) {
-      jobs_.FailWithNode(std::move(job), config_[node].name, true, now);
-    } else if (jobs_.HostOf(job) == node && (job.state() == pb::COMPLETING || !running.contains(id))) {
-      jobs_.RepeatOrder(job);
+    if (!remembers && !known.contains(id)) {
+      jobs_.FailWithNode(std::move(job), name, true, now);
+      continue;
     }
+    if (job.state() == pb::COMPLETING || !known.contains(id)) jobs_.RepeatOrder(job, name);
+    steps_.RepeatOrders(id, name);
   }
   !was_in_service&& nodes_[node].in_service() ? scheduler_.NodeReturned(node) : scheduler_.NodeChanged(node);
 }
@@ -89,6 +99,7 @@ void Cluster::NodeReported(NodeId node, const pb::NodeMessage& message, Time now
   if (!message.fault().empty() && !nodes_[node].record.drain()) {
     SetNodeState(node, pb::UpdateNodes::DRAIN, message.fault(), nullptr, now);
   }
+  for (const pb::StepEnd& end : message.steps_ended()) RecordEnd(node, end, now);
   for (const pb::AttemptEnd& end : message.ended()) RecordEnd(node, end, now);
 }
 
@@ -111,14 +122,25 @@ void Cluster::FailJobsOn(NodeId node, bool unreachable, Time now) {
 // The job, if that attempt is the one that this node should be running.
 std::optional<pb::Job> Cluster::CurrentAttempt(NodeId node, const pb::AttemptId& id) const {
   std::optional<pb::Job> job = table_.Find(JobId{id.job()});
-  if (job && job->attempt() == id.attempt() && jobs_.HostOf(*job) == node) return job;
+  const auto is_here = [&](const pb::Share& share) { return share.node() == config_[node].name && !share.lost(); };
+  if (job && job->attempt() == id.attempt() && std::ranges::any_of(job->allocation().shares(), is_here)) return job;
   return std::nullopt;
 }
 
 void Cluster::RecordEnd(NodeId node, const pb::AttemptEnd& end, Time now) {
-  if (std::optional<pb::Job> job = CurrentAttempt(node, end.id())) jobs_.Finish(std::move(*job), end, now);
+  for (const pb::StepEnd& step : end.steps_ended()) RecordEnd(node, step, now);
+  if (std::optional<pb::Job> job = CurrentAttempt(node, end.id())) {
+    jobs_.Report(std::move(*job), config_[node].name, end, now);
+  } else {
+    journal_.AddOrder(node, JobId{end.id().job()}, end.id().attempt()).mutable_forget();
+  }
   if (!end.node_fault().empty()) SetNodeState(node, pb::UpdateNodes::DRAIN, end.node_fault(), nullptr, now);
-  journal_.AddOrder(node, JobId{end.id().job()}, end.id().attempt()).mutable_forget();
+}
+
+void Cluster::RecordEnd(NodeId node, const pb::StepEnd& end, Time now) {
+  if (const std::optional<pb::Step> ended = steps_.Report(config_[node].name, end, now)) {
+    jobs_.CountStep(*table_.Find(JobId{ended->job()}), *ended);
+  }
 }
 
 std::vector<JobId> Cluster::JobsOn(NodeId node) const {

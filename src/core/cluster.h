@@ -33,6 +33,13 @@ class Cluster {
   // INVALID_JOB means only that the job is not in the queue. A job that `matches` rejects is left alone.
   OrRefusal<> ControlJob(const Caller& caller, JobId id, const pb::ControlJobs& control, const JobMatcher& matches,
                          Time now);
+  OrRefusal<> Relinquish(const Caller& caller, const pb::Relinquish& request, Time now);
+  // BUSY means that it will fit once other steps have ended.
+  OrRefusal<pb::StepCredential> CreateStep(const Caller& caller, const pb::StepRequest& request, Time now);
+  OrRefusal<pb::StepCredential> ReachStep(const Caller& caller, const pb::ReachStep& request) const;
+  OrRefusal<> ControlStep(const Caller& caller, const pb::ControlStep& control);
+  // The command that watched over an interactive job, or a step, has gone.
+  void Abandon(JobId id, std::optional<std::uint32_t> step, Time now);
   OrRefusal<> UpdateNodes(const Caller& caller, const pb::UpdateNodes& update, Time now);
   OrRefusal<pb::Directory> AddAccounts(const Caller& caller, const pb::AddAccounts& request);
   OrRefusal<> AddToken(const Caller& caller, const pb::JoinToken& token);
@@ -59,6 +66,7 @@ class Cluster {
   Journal TakeJournal();
 
   std::uint64_t epoch() const { return counters_.epoch(); }
+  std::optional<pb::Job> FindJob(JobId id) const { return table_.Find(id); }
   const Nodes& nodes() const { return nodes_; }
   QueueView ViewQueue() { return scheduler_.View(); }
 
@@ -71,6 +79,9 @@ class Cluster {
   void FailJobsOn(NodeId node, bool unreachable, Time now);
   std::optional<pb::Job> CurrentAttempt(NodeId node, const pb::AttemptId& id) const;
   void RecordEnd(NodeId node, const pb::AttemptEnd& end, Time now);
+  void RecordEnd(NodeId node, const pb::StepEnd& end, Time now);
+  OrRefusal<pb::Job> RunningJob(const Caller& caller, JobId id) const;
+  pb::StepCredential CredentialFor(const Caller& caller, pb::StepCredential::Purpose purpose, pb::Step step) const;
   std::vector<JobId> JobsOn(NodeId node) const;
 
   const Config& config_;
@@ -81,6 +92,7 @@ class Cluster {
   Nodes nodes_;
   JobTable table_;
   Scheduler scheduler_;
+  Steps steps_;
   Jobs jobs_;
   // The latest keys, since a retry may have looked in the store before the first try was committed.
   std::unordered_map<std::string, JobId> recent_keys_;

@@ -39,6 +39,8 @@ OrRefusal<> Cluster::CheckOwner(const Caller& caller, std::uint32_t owner, Refus
 
 OrRefusal<pb::Submitted> Cluster::Submit(const Caller& caller, NewJob fresh, Time now) {
   pb::Submitted submitted;
+  submitted.set_cluster(config_.cluster_name);
+  submitted.set_shell_on_node(config_.shell_on_node);
   const std::string key = fresh.submission.key();
   if (const auto recent = recent_keys_.find(key); recent != recent_keys_.end()) fresh.stored_under_key = recent->second;
   if (fresh.stored_under_key) {
@@ -135,8 +137,11 @@ OrRefusal<> Cluster::Signal(const Caller& caller, pb::Job job, const pb::Control
     return Ok{};
   }
   if (job.state() == pb::PENDING) return Refuse(Refusal::JOB_NOT_RUNNING, "only a running job can be signalled");
-  const std::optional<NodeId> host = jobs_.HostOf(job);
-  if (!host || !nodes_[*host].connected) return Refuse(Refusal::NODES_UNAVAILABLE, "the job's node is not responding");
+  for (const pb::Share& share : job.allocation().shares()) {
+    const std::optional<NodeId> node = config_.FindNode(share.node());
+    if (!node || !nodes_[*node].connected)
+      return Refuse(Refusal::NODES_UNAVAILABLE, share.node() + " is not responding");
+  }
   jobs_.Signal(job, signal);
   return Ok{};
 }

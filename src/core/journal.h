@@ -30,12 +30,12 @@ struct Journal {
   }
 
   std::size_t changes() const {
-    return static_cast<std::size_t>(batch.records_size() + batch.submissions_size() + batch.jobs_size());
+    return static_cast<std::size_t>(batch.records_size() + batch.submissions_size() + batch.jobs_size() +
+                                    batch.steps_size());
   }
 
   pb::Batch batch;
   std::vector<NodeOrder> orders;
-  std::vector<JobId> ended;
 };
 
 // The stored records of one kind, as messages.

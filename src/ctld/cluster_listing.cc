@@ -39,6 +39,7 @@ void DescribeGres(const NodeConfig& node, std::span<const NodeUse::Pool> pools, 
 pb::NodeInfo DescribeNode(const Config& config, const NodeConfig& node, NodeSnapshot snapshot) {
   pb::NodeInfo info = std::move(snapshot.info);
   info.mutable_record()->clear_incarnation();
+  info.mutable_record()->clear_link_address();
   info.set_address(node.address);
   info.set_host_name(node.host_name);
   info.set_boards(node.boards);

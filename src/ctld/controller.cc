@@ -21,20 +21,23 @@ class Controller {
  public:
   Controller(const Config& config, const std::string& store_path, std::optional<std::uint32_t> only_uid)
       : context_(config, store_path),
-        waiters_(context_),
+        watchers_(context_, engine_),
+        gate_(context_, engine_, watchers_),
         sessions_(context_, engine_),
-        requests_(context_, engine_, waiters_, only_uid),
+        requests_(context_, engine_, watchers_, gate_, only_uid),
         engine_(config, store_path,
                 {.deliver = [this](Journal& journal, std::uint64_t epoch) { return Deliver(journal, epoch); },
                  .reloaded = [this] { sessions_.DropAll(); }}) {}
 
   Status Serve(const std::string& address, const std::string& socket) {
     context_.workers.RunOnThreads(kWorkers);
+    watchers_.ExpectAll();
     // A small part of SlurmdTimeout, which begins to run only once the silence is noticed.
     const Seconds ping_interval = std::clamp(context_.config.node_timeout / 20, Seconds{1}, Seconds{30});
     TRY(ServeRpc(context_.io, address, MakeControllerFiles(engine_.authority()), ping_interval,
                  [this](Method method, const std::optional<NodeIdentity>& peer, const ChannelPtr& channel) {
                    if (method == Method::kJoin) return sessions_.Join(channel);
+                   if (method == Method::kLink) return channel->Abort();
                    method == Method::kSession ? sessions_.Begin(*peer, channel)
                                               : requests_.ServeRelayed(*peer, channel);
                  }));
@@ -46,15 +49,20 @@ class Controller {
 
  private:
   Engine::Effect Deliver(Journal& journal, std::uint64_t epoch) {
+    std::vector<Subject> changed;
+    for (const pb::JobChange& job : journal.batch.jobs()) changed.emplace_back(job.id(), std::nullopt);
+    for (const pb::Step& step : journal.batch.steps()) changed.emplace_back(step.job(), step.id());
+    for (const Subject& subject : changed) gate_.Changed(subject.first);
     return [this, send = sessions_.Deliver(std::move(journal.orders), epoch),
-            ended = std::move(journal.ended)](const Status& stored) {
+            changed = std::move(changed)](const Status& stored) {
       send(stored);
-      if (stored && !ended.empty()) waiters_.Ended(ended);
+      if (stored && !changed.empty()) watchers_.Changed(changed);
     };
   }
 
   Context context_;
-  JobWaiters waiters_;
+  Watchers watchers_;
+  StepGate gate_;
   NodeSessions sessions_;
   Requests requests_;
   Engine engine_;  // Last, since its thread calls the others as soon as it exists.

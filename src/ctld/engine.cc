@@ -24,6 +24,7 @@ Engine::Engine(const Config& config, const std::string& store_path, Hooks hooks)
   pb::StoredState stored = writer_.Load();
   const std::vector<pb::Authority> known = RecordsOf<pb::Authority>(stored, pb::Record::AUTHORITY);
   authority_ = known.empty() ? MakeAuthority() : known.front();
+  signer_.emplace(authority_.private_key());
   const int jobs = stored.jobs_size();
   cluster_ = std::make_unique<Cluster>(config, std::move(stored), Now());
   cluster_->BeginEpoch(authority_);
@@ -62,7 +63,7 @@ void Engine::Settle() {
 
 void Engine::Flush() {
   Journal journal = cluster_->TakeJournal();
-  if (!journal.orders.empty() || !journal.ended.empty()) effects_.push_back(hooks_.deliver(journal, cluster_->epoch()));
+  if (!journal.orders.empty() || journal.changes() > 0) effects_.push_back(hooks_.deliver(journal, cluster_->epoch()));
   if (effects_.empty() && journal.changes() == 0) return;
   committer_.Add(std::move(journal.batch), [effects = std::exchange(effects_, {})](const Status& stored) {
     for (const Effect& effect : effects) effect(stored);

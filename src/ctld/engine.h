@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/cluster.h"
+#include "net/certificates.h"
 #include "net/loop.h"
 #include "store/committer.h"
 
@@ -19,7 +20,7 @@ class Engine {
 
   struct Hooks {
     // These run on the core's thread.
-    std::function<Effect(Journal& journal, std::uint64_t epoch)> deliver;  // Takes the orders and the ended jobs.
+    std::function<Effect(Journal& journal, std::uint64_t epoch)> deliver;  // Takes the orders, and notes what changed.
     std::function<void()> reloaded;                                        // The new core knows of no connections.
   };
 
@@ -27,6 +28,7 @@ class Engine {
   Engine(const Config& config, const std::string& store_path, Hooks hooks);
 
   const pb::Authority& authority() const { return authority_; }
+  const Signer& signer() const { return *signer_; }
 
   // From any thread. Events run in the order in which they are posted.
   void Post(Event event);
@@ -42,6 +44,7 @@ class Engine {
   const Hooks hooks_;
   StoreWriter writer_;
   pb::Authority authority_;
+  std::optional<Signer> signer_;
   std::unique_ptr<Cluster> cluster_;
   std::vector<Effect> effects_;
   bool settling_ = false;

@@ -4,6 +4,8 @@
 
 #include "core/jobs/admission.h"
 #include "ctld/job_scan.h"
+#include "model/job.h"
+#include "model/step.h"
 #include "model/text.h"
 #include "os/process.h"
 
@@ -20,16 +22,48 @@ std::string RequestedTres(const Config& config, const pb::Job& job) {
   return FormatTres(tres, BillingOf(tres, config[*partition]), config);
 }
 
+// Whether the job was in `state` at some time in the window.
+bool WasIn(const pb::Job& job, int state, std::int64_t since, std::int64_t until) {
+  constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
+  const std::int64_t end = HasEnded(job.state()) ? job.outcome().end_time() : kNever;
+  const std::int64_t start = job.has_allocation() ? job.allocation().start_time() : end;
+  if (state == pb::PENDING)
+    return job.has_eligible_time() && job.eligible_time() <= until && start >= since && (start > job.eligible_time());
+  if (state == pb::RUNNING) return job.has_allocation() && start <= until && end >= since;
+  return job.state() == state && (end == kNever || (since <= end && end <= until));
+}
+
+bool IsInWindow(const pb::Job& job, const pb::ListJobs& request, Time now) {
+  const std::int64_t until = request.window().has_until() ? request.window().until() : ToUnix(now);
+  const auto& states = request.filter().states();
+  if (!states.empty())
+    return std::ranges::any_of(states, [&](int state) { return WasIn(job, state, request.window().since(), until); });
+  // A job that is asked for by its id is shown although it has never been eligible.
+  const bool named = !request.filter().ids().empty();
+  return named || HasEnded(job.state()) ? job.submit_time() <= until
+                                        : job.has_eligible_time() && job.eligible_time() <= until;
+}
+
+JobScan ScanFor(const pb::ListJobs& request, const Config& config, Time now) {
+  if (!request.has_window())
+    return {request.filter(), config.min_job_age > Seconds{0} ? now - config.min_job_age : Time{}};
+  pb::JobFilter any_state = request.filter();
+  any_state.clear_states();
+  return {any_state, FromUnix(request.window().since())};
+}
+
 class Listing : public std::enable_shared_from_this<Listing> {
  public:
   Listing(Context& context, const Caller& caller, const pb::ListJobs& request, QueueView view, ChannelPtr replies)
       : context_(context),
         view_(std::move(view)),
         replies_(std::move(replies)),
+        request_(request),
         parts_(request.parts()),
-        wants_one_job_(request.filter().ids_size() == 1),
-        scan_(request.filter(), context.config.min_job_age > Seconds{0} ? now_ - context.config.min_job_age : Time{}) {
-    if (request.hidden_partitions() || caller.superuser || !request.filter().ids().empty()) return;
+        wants_one_job_(request.filter().ids_size() == 1 && !request.has_window()),
+        scan_(ScanFor(request, context.config, now_)) {
+    if (request.hidden_partitions() || request.has_window() || caller.superuser || !request.filter().ids().empty())
+      return;
     for (const PartitionConfig& partition : context.config.partitions) {
       const bool named = Contains(request.filter().partitions(), partition.name);
       if (!named && (partition.hidden || !MayUseByGroup(partition, caller))) hidden_.push_back(partition.name);
@@ -47,11 +81,19 @@ class Listing : public std::enable_shared_from_this<Listing> {
     pb::JobPage& page = *reply.mutable_jobs();
     page.set_cluster(context_.config.cluster_name);
     std::size_t bytes = 0;
-    scan_.Continue(context_.reader(), [&](pb::Job& job) {
-      if (IsHidden(job)) return true;
+    const auto add = [&](pb::Job& job) {
+      if (IsHidden(job) || (request_.has_window() && !IsInWindow(job, request_, now_))) return;
       pb::JobRow& row = *page.add_rows();
       Fill(job, row);
       bytes += row.ByteSizeLong();
+    };
+    scan_.Continue(context_.reader(), [&](pb::Job& job) {
+      if (request_.window().all_attempts() && job.attempt() > 0) {
+        for (pb::Job& earlier : context_.reader().EarlierAttempts(job)) {
+          if (earlier.outcome().end_time() >= request_.window().since()) add(earlier);
+        }
+      }
+      add(job);
       return bytes < kMiB;
     });
     if (scan_.done()) {
@@ -71,16 +113,27 @@ class Listing : public std::enable_shared_from_this<Listing> {
   void Fill(pb::Job& job, pb::JobRow& row) const {
     if ((parts_ & pb::REQUESTED_TRES) != 0) row.set_requested_tres(RequestedTres(context_.config, job));
     if ((parts_ & pb::DETAILS) != 0) *row.mutable_details() = context_.reader().DetailsOf(JobId{job.id()});
+    if ((parts_ & (pb::RUNNING_STEPS | pb::ALL_STEPS)) != 0 && job.has_allocation()) AddSteps(job, row);
     if ((parts_ & pb::REQUESTED_RESOURCES) == 0) job.mutable_request()->clear_resources();
     if ((parts_ & pb::SHARES) == 0 && job.has_allocation()) job.mutable_allocation()->clear_shares();
     *row.mutable_job() = job;
     view_.Explain(context_.config, row, now_);
   }
 
+  void AddSteps(const pb::Job& job, pb::JobRow& row) const {
+    const bool only_running = (parts_ & pb::ALL_STEPS) == 0;
+    if (!job.request().interactive() && !(only_running && job.has_script_outcome()))
+      *row.add_steps() = BatchStepOf(job);
+    if (job.allocation().steps_made() > 0 || job.request().interactive())
+      context_.reader().ReadSteps(job, only_running, *row.mutable_steps());
+    for (pb::Step& step : *row.mutable_steps()) step.clear_key();
+  }
+
   Context& context_;
   const Time now_ = Now();
   const QueueView view_;
   const ChannelPtr replies_;
+  const pb::ListJobs request_;
   const std::uint32_t parts_;
   const bool wants_one_job_;
   JobScan scan_;

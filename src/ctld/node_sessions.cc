@@ -24,6 +24,23 @@ void Dismiss(const ChannelPtr& channel, const std::string& why) {
   channel->WriteLast(message.SerializeAsString());
 }
 
+void AddSubmission(StoreReader& reader, pb::Launch& launch) {
+  const JobId id{launch.job().id()};
+  if (launch.share() == 0 && !launch.job().request().interactive()) {
+    *launch.mutable_submission() = reader.SubmissionOf(id);
+  } else {
+    *launch.mutable_submission()->mutable_details() = reader.DetailsOf(id);
+  }
+}
+
+// A node that gives only its port is reached where its session comes from, unless that is the controller's own host.
+std::string LinkAddressOf(const std::string& stated, const std::string& origin, const NodeConfig& node) {
+  if (!stated.starts_with(':')) return stated.substr(0, kMaxNameBytes);
+  const bool is_local =
+      origin.starts_with("ipv4:127.") || origin.starts_with("ipv6:%5B::1%5D") || origin.starts_with("unix:");
+  return (is_local ? node.address : origin.substr(0, origin.rfind(':'))) + stated.substr(0, kMaxHostNameBytes);
+}
+
 }  // namespace
 
 void NodeSessions::Join(const ChannelPtr& channel) {
@@ -57,6 +74,8 @@ void NodeSessions::Begin(const NodeIdentity& peer, const ChannelPtr& channel) {
   channel->ReadWithin(kFirstMessagePatience, [this, node, channel](const std::optional<std::string>& bytes) {
     auto message = Parse<pb::NodeMessage>(bytes);
     if (!message || !message->has_hello()) return channel->Abort();
+    pb::Hello& hello = *message->mutable_hello();
+    hello.set_link_address(LinkAddressOf(hello.link_address(), channel->origin(), context_.config[*node]));
     Greet(*node, channel, std::move(*message));
     Listen(*node, channel);
   });
@@ -121,8 +140,7 @@ void NodeSessions::Send(const ChannelPtr& channel, std::vector<pb::Order> orders
   };
   try {
     for (pb::Order& order : orders) {
-      if (order.has_launch())
-        *order.mutable_launch()->mutable_submission() = context_.reader().SubmissionOf(JobId{order.id().job()});
+      if (order.has_launch()) AddSubmission(context_.reader(), *order.mutable_launch());
       bytes += order.ByteSizeLong();
       *message.add_orders() = std::move(order);
       if (bytes >= kMiB) send();

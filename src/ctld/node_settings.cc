@@ -1,5 +1,7 @@
 #include "ctld/node_settings.h"
 
+#include "model/text.h"
+
 namespace sluice {
 
 pb::NodeSettings SettingsFor(const Config& config, NodeId id) {
@@ -13,6 +15,7 @@ pb::NodeSettings SettingsFor(const Config& config, NodeId id) {
   settings.set_unkillable_seconds(static_cast<std::uint32_t>(config.unkillable_timeout.count()));
   settings.set_append_output(config.append_output);
   settings.mutable_propagated_limits()->Assign(config.propagated_limits.begin(), config.propagated_limits.end());
+  settings.set_affinity(config.affinity);
   settings.set_cores(node.cores());
   settings.set_threads_per_core(node.threads_per_core);
   for (const GresPool& pool : node.gres) {
@@ -23,6 +26,7 @@ pb::NodeSettings SettingsFor(const Config& config, NodeId id) {
     devices.set_first_index(pool.first_index);
     devices.set_count(static_cast<std::uint32_t>(pool.count));
     devices.mutable_files()->Assign(pool.files.begin(), pool.files.end());
+    for (const std::vector<std::uint32_t>& cores : pool.near_cores) devices.add_near_cores(Join(cores));
   }
   return settings;
 }

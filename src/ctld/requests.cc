@@ -24,6 +24,11 @@ pb::Reply ReplyOf(Message* (pb::Reply::*slot)(), std::type_identity_t<Message> m
   return reply;
 }
 
+OrRefusal<pb::Reply> Done(const OrRefusal<>& outcome) {
+  TRY(outcome);
+  return ReplyOf(&pb::Reply::mutable_done, {});
+}
+
 }  // namespace
 
 void Requests::ServeLocal(pb::Credentials credentials, std::string request, ChannelPtr replies) {
@@ -93,9 +98,26 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
     case pb::Request::kControlJobs:
       ControlJobs(context_, engine_, caller, request.control_jobs(), replies);
       break;
-    case pb::Request::kAwaitJob:
-      waiters_.Add(JobId{request.await_job()}, replies);
+    case pb::Request::kWatch:
+      return Watch(caller, request.watch(), relay.has_value(), replies);
+    case pb::Request::kRelinquish:
+      Decide(replies,
+             [=](Cluster& cluster, Time now) { return Done(cluster.Relinquish(caller, request.relinquish(), now)); });
       break;
+    case pb::Request::kCreateStep:
+      if (bytes.size() > kMaxDetailsBytes)
+        return Refuse(Refusal::TOO_LARGE, "the step's node lists are past the limit");
+      gate_.Create(caller, request.create_step(), replies);
+      break;
+    case pb::Request::kControlStep:
+      Decide(replies,
+             [=](Cluster& cluster, Time) { return Done(cluster.ControlStep(caller, request.control_step())); });
+      break;
+    case pb::Request::kReachStep:
+      gate_.Reach(caller, request.reach_step(), replies);
+      break;
+    case pb::Request::kOpenLink:
+      return Refuse(Refusal::NOT_SUPPORTED, "only a node daemon carries a step's traffic");
     case pb::Request::kGetScript:
       return GetScript(caller, JobId{request.get_script()}, replies);
     case pb::Request::kListCluster:
@@ -106,9 +128,8 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
           });
       break;
     case pb::Request::kUpdateNodes:
-      Decide(replies, [=](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
-        TRY(cluster.UpdateNodes(caller, request.update_nodes(), now));
-        return ReplyOf(&pb::Reply::mutable_done, {});
+      Decide(replies, [=](Cluster& cluster, Time now) {
+        return Done(cluster.UpdateNodes(caller, request.update_nodes(), now));
       });
       break;
     case pb::Request::kListSettings:
@@ -155,24 +176,41 @@ OrRefusal<> Requests::Submit(const Caller& caller, const pb::Credentials& creden
   *stored.mutable_submission() = std::move(*submit.mutable_submission());
   *stored.mutable_submission()->mutable_details()->mutable_groups() = credentials.groups();
   fresh.stored_under_key = context_.reader().FindKey(stored.key());
-  Decide(replies, [caller, fresh = std::move(fresh)](Cluster& cluster, Time now) mutable -> OrRefusal<pb::Reply> {
-    return ReplyOf(&pb::Reply::mutable_submitted, TRY(cluster.Submit(caller, std::move(fresh), now)));
+  Decide(replies, [this, caller, fresh = std::move(fresh)](Cluster& cluster, Time now) mutable -> OrRefusal<pb::Reply> {
+    const bool attended = fresh.request.interactive() && !fresh.request.unattended();
+    const pb::Submitted submitted = TRY(cluster.Submit(caller, std::move(fresh), now));
+    if (attended) watchers_.Expect({JobId{submitted.job_id()}, std::nullopt});
+    return ReplyOf(&pb::Reply::mutable_submitted, submitted);
   });
   return Ok{};
 }
 
-OrRefusal<> Requests::GetScript(const Caller& caller, JobId id, const ChannelPtr& replies) {
+OrRefusal<> Requests::AsOwner(const Caller& caller, JobId id, Refusal::Code otherwise, const ChannelPtr& replies,
+                              const Task& then) {
   const std::optional<pb::Job> job = context_.reader().FindJob(id);
   if (!job) return Refuse(Refusal::INVALID_JOB);
+  // A node that cannot vouch for the caller might name anyone.
+  if (job->uid() == caller.uid && !caller.compute_node) {
+    then();
+    return Ok{};
+  }
   Inspect(
-      replies,
-      [caller, owner = job->uid()](Cluster& cluster, Time) {
-        return cluster.CheckOwner(caller, owner, Refusal::INVALID_USER);
-      },
-      [=, this](const OrRefusal<>& allowed) {
-        Answer(replies, allowed ? ReplyOf(&pb::Reply::mutable_script, context_.reader().SubmissionOf(id).script())
-                                : ReplyWith(allowed.error()));
-      });
+      replies, [=, owner = job->uid()](Cluster& cluster, Time) { return cluster.CheckOwner(caller, owner, otherwise); },
+      [=](const OrRefusal<>& allowed) { allowed ? then() : Answer(replies, ReplyWith(allowed.error())); });
+  return Ok{};
+}
+
+OrRefusal<> Requests::GetScript(const Caller& caller, JobId id, const ChannelPtr& replies) {
+  return AsOwner(caller, id, Refusal::INVALID_USER, replies, [=, this] {
+    Answer(replies, ReplyOf(&pb::Reply::mutable_script, context_.reader().SubmissionOf(id).script()));
+  });
+}
+
+OrRefusal<> Requests::Watch(const Caller& caller, const pb::Watch& watch, bool relayed, const ChannelPtr& replies) {
+  const Subject subject{JobId{watch.job()}, watch.has_step() ? std::optional(watch.step()) : std::nullopt};
+  const Task add = [=, this, attends = watch.attend()] { watchers_.Add(subject, attends, relayed, replies); };
+  if (watch.attend()) return AsOwner(caller, subject.first, Refusal::ACCESS_DENIED, replies, add);
+  add();
   return Ok{};
 }
 

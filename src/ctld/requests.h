@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ctld/engine.h"
-#include "ctld/job_waiters.h"
+#include "ctld/step_gate.h"
 #include "net/certificates.h"
 
 namespace sluice {
@@ -10,8 +10,8 @@ namespace sluice {
 class Requests {
  public:
   // `only_uid`: the one user whose jobs the nodes can run, if they lack root.
-  Requests(Context& context, Engine& engine, JobWaiters& waiters, std::optional<std::uint32_t> only_uid)
-      : context_(context), engine_(engine), waiters_(waiters), only_uid_(only_uid) {}
+  Requests(Context& context, Engine& engine, Watchers& watchers, StepGate& gate, std::optional<std::uint32_t> only_uid)
+      : context_(context), engine_(engine), watchers_(watchers), gate_(gate), only_uid_(only_uid) {}
 
   void ServeLocal(pb::Credentials credentials, std::string request, ChannelPtr replies);
   void ServeRelayed(const NodeIdentity& relay, const ChannelPtr& channel);
@@ -30,11 +30,16 @@ class Requests {
   OrRefusal<> Submit(const Caller& caller, const pb::Credentials& credentials, pb::Submit submit,
                      const ChannelPtr& replies);
   OrRefusal<> GetScript(const Caller& caller, JobId id, const ChannelPtr& replies);
+  OrRefusal<> Watch(const Caller& caller, const pb::Watch& watch, bool relayed, const ChannelPtr& replies);
+  // Calls `then` on a worker, if the caller may act on the job.
+  OrRefusal<> AsOwner(const Caller& caller, JobId id, Refusal::Code otherwise, const ChannelPtr& replies,
+                      const Task& then);
   void CreateToken(const Caller& caller, pb::JoinToken token, const ChannelPtr& replies);
 
   Context& context_;
   Engine& engine_;
-  JobWaiters& waiters_;
+  Watchers& watchers_;
+  StepGate& gate_;
   const std::optional<std::uint32_t> only_uid_;
 };
 

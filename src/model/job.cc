@@ -36,15 +36,16 @@ constexpr std::pair<pb::Reason, std::string_view> kReasons[] = {
     {pb::MEMORY_LIMIT, "OutOfMemory"},
 };
 
-std::optional<std::string> PatternValue(char letter, unsigned width, const pb::Job& job) {
+std::optional<std::string> PatternValue(char letter, unsigned width, const pb::Job& job, const PatternPlace& place) {
   constexpr unsigned kWidest = 10;
   constexpr std::uint32_t kNotAnArrayTask = 4294967294;  // What Slurm puts for %a.
   const auto number = [&](std::uint32_t value) { return fmt::format("{:0{}}", value, std::min(width, kWidest)); };
   switch (letter) {
     case '%':
       return "%";
-    case 'A':
     case 'J':
+      return number(job.id()) + (place.step == "batch" ? "" : "." + place.step);
+    case 'A':
     case 'j':
       return number(job.id());
     case 'a':
@@ -52,17 +53,19 @@ std::optional<std::string> PatternValue(char letter, unsigned width, const pb::J
     case 'b':
       return number(kNotAnArrayTask % 10);
     case 'n':
+      return number(place.node_position);
     case 't':
-      return number(0);
+      return number(place.rank);
     case 'r':
       return number(job.attempt());
     case 's':
-      return "batch";
+      return place.step;
     case 'u':
       return job.user();
     case 'x':
       return job.request().name();
     case 'N':
+      if (!place.node.empty()) return place.node;
       if (job.allocation().shares().empty()) return std::nullopt;
       return job.allocation().shares(0).node();
     default:
@@ -100,7 +103,7 @@ std::string TresPerTask(const pb::Resources& asked) {
   return Join(items);
 }
 
-std::string ExpandFilePattern(std::string_view pattern, const pb::Job& job) {
+std::string ExpandFilePattern(std::string_view pattern, const pb::Job& job, const PatternPlace& place) {
   if (Contains(pattern, '\\')) return ReplaceAll(pattern, "\\", "");
   std::string name;
   while (true) {
@@ -109,7 +112,7 @@ std::string ExpandFilePattern(std::string_view pattern, const pb::Job& job) {
     if (!rest) return name;
     pattern = *rest;
     const unsigned width = ParseNumber<unsigned>(ConsumeAny(*rest, kDigits)).value_or(0);
-    if (const auto value = rest->empty() ? std::nullopt : PatternValue(rest->front(), width, job)) {
+    if (const auto value = rest->empty() ? std::nullopt : PatternValue(rest->front(), width, job, place)) {
       name += *value;
       pattern = rest->substr(1);
     } else {

@@ -25,6 +25,11 @@ inline bool HoldsResources(pb::JobState state) { return state == pb::RUNNING || 
 inline TimeLimit LimitOf(const pb::Job& job) { return TimeLimit{job.size().time_limit_minutes()}; }
 inline Time StartOf(const pb::Job& job) { return FromUnix(job.allocation().start_time()); }
 
+inline bool RunsScriptOn(const pb::Job& job, std::string_view node) {
+  return !job.request().interactive() && !job.allocation().shares().empty() &&
+         job.allocation().shares(0).node() == node;
+}
+
 // The partition that it ran in, or all that it may run in.
 std::string PartitionsOf(const pb::Job& job);
 
@@ -33,7 +38,13 @@ std::string TresPerTask(const pb::Resources& asked);
 
 // Expands %j, %x and the like. With a backslash anywhere, the backslashes are dropped and nothing is expanded.
 // Before the job has a node, %N stays as it is.
-std::string ExpandFilePattern(std::string_view pattern, const pb::Job& job);
+struct PatternPlace {
+  std::string step = "batch";
+  std::string node = {};  // The job's first, if empty.
+  std::uint32_t node_position = 0;
+  std::uint32_t rank = 0;
+};
+std::string ExpandFilePattern(std::string_view pattern, const pb::Job& job, const PatternPlace& place = {});
 
 struct StreamPaths {
   std::string input;

@@ -18,6 +18,9 @@ inline constexpr std::size_t kMaxMessageBytes = 8 * kMiB;  // From a command to 
 inline constexpr std::size_t kMaxReplyBytes = 256 * kMiB;
 inline constexpr std::size_t kMaxConfigBytes = 64 * kMiB;  // With all that it includes.
 
+inline constexpr std::size_t kMaxLineBytes = 1 * kMiB;      // Of a task, for it to be kept whole.
+inline constexpr std::size_t kInputWindowBytes = 1 * kMiB;  // How far srun reads ahead of the slowest task.
+
 inline constexpr std::size_t kMaxHosts = 262'144;
 inline constexpr std::size_t kMaxHostNameBytes = 255;
 inline constexpr std::size_t kMaxNodesOnOneMachine = 512;  // For `sluice up`.

@@ -5,6 +5,11 @@
 #include "model/text.h"
 
 namespace sluice {
+namespace {
+
+constexpr std::string_view kTypographic[] = {"\u2010", "\u2011", "\u2012", "\u2013", "\u2014", "\u2015", "\u2212"};
+
+}  // namespace
 
 Result<std::optional<OptionUse>> OptionScanner::NextOption() {
   if (bundle_.empty()) {
@@ -42,7 +47,8 @@ Result<std::size_t> OptionScanner::FindLong(std::string_view name, std::string_v
 
 Result<OptionUse> OptionScanner::ReadLong(std::string_view word) {
   const auto [name, value] = Cut(word.substr(2), '=');
-  OptionUse use{.row = TRY(FindLong(name, word)), .value = std::optional<std::string>(value), .word = next_++};
+  OptionUse use{
+      .row = TRY(FindLong(PlainDashes(name), word)), .value = std::optional<std::string>(value), .word = next_++};
   const OptionSpec& spec = *specs_[use.row];
   if (value && !spec.takes_argument()) {
     return Error{fmt::format("option '--{}' doesn't allow an argument", spec.name),
@@ -85,9 +91,13 @@ std::optional<std::string> OptionScanner::TakeValueWord() {
   return words_[next_++];
 }
 
+std::string PlainDashes(std::string_view text) {
+  std::string plain(text);
+  for (const std::string_view dash : kTypographic) plain = ReplaceAll(plain, dash, "-");
+  return plain;
+}
+
 std::string MendDashes(std::string_view word) {
-  static constexpr std::string_view kTypographic[] = {"\u2010", "\u2011", "\u2012", "\u2013",
-                                                      "\u2014", "\u2015", "\u2212"};
   std::string_view rest = word;
   bool typographic = false;
   for (ConsumeAny(rest, "-");
@@ -100,7 +110,7 @@ std::string MendDashes(std::string_view word) {
   const bool is_long = rest.size() > 1 && std::islower(static_cast<unsigned char>(rest[0])) != 0 &&
                        std::islower(static_cast<unsigned char>(rest[1])) != 0;
   const auto [name, value] = Cut(rest, '=');
-  const std::string mended = ReplaceAll(ReplaceAll(name, "\u2011", "-"), "\u2013", "-");
+  const std::string mended = PlainDashes(name);
   return fmt::format("{}{}{}{}", is_long ? "--" : "-", mended, value ? "=" : "", value.value_or(""));
 }
 

@@ -17,7 +17,7 @@ struct OptionSpec {
   char letter = 0;
   std::string_view argument = {};  // "" for none, "NAME" for one, "[NAME]" for one that may be left out.
   std::string_view help = {};      // An option without help is left out of --help.
-  const char* variable = nullptr;  // Sets it from the environment.
+  const char* variable = nullptr;  // Sets it from the environment. A job option may have a comma list.
 
   bool takes_argument() const { return !argument.empty(); }
   bool needs_argument() const { return takes_argument() && !argument.starts_with('['); }
@@ -56,6 +56,7 @@ class OptionScanner {
   bool options_ended_ = false;
 };
 
+std::string PlainDashes(std::string_view text);
 // Undoes what a word processor does to an option's hyphens.
 std::string MendDashes(std::string_view word);
 

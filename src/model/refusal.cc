@@ -34,6 +34,8 @@ constexpr std::pair<Refusal::Code, std::string_view> kMessages[] = {
     {Refusal::QUEUE_FULL, "Resource temporarily unavailable"},
     {Refusal::TOO_LARGE, "Pathname of a file, directory or other parameter too long"},
     {Refusal::INVALID_NODE_STATE, "Invalid node state transition"},
+    {Refusal::BUSY, "Requested nodes are busy"},
+    {Refusal::TOO_MANY_STEPS, "Step limit reached for this job"},
     {Refusal::NODES_UNAVAILABLE, "Required node not available (down, drained or reserved)"},
 };
 
@@ -61,6 +63,8 @@ std::string_view MessageOf(const Refusal& refusal) {
   }
   return "Request refused";
 }
+
+Error ToError(const Refusal& refusal) { return {std::string(MessageOf(refusal)), refusal.hint()}; }
 
 std::string Explain(const Error& error) {
   return error.hint.empty() ? error.message : error.message + "; " + error.hint;

@@ -23,6 +23,8 @@ pb::Reply ReplyWith(Refusal refusal);
 // The wording that scripts match.
 std::string_view MessageOf(const Refusal& refusal);
 
+Error ToError(const Refusal& refusal);
+
 // "cause; cure"
 std::string Explain(const Error& error);
 

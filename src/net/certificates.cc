@@ -23,6 +23,7 @@ constexpr int kValidDays = 20 * 365;
 
 struct Free {
   void operator()(BIO* bio) const { BIO_free_all(bio); }
+  void operator()(EVP_MD_CTX* context) const { EVP_MD_CTX_free(context); }
   void operator()(EVP_PKEY* key) const { EVP_PKEY_free(key); }
   void operator()(GENERAL_NAMES* names) const { GENERAL_NAMES_free(names); }
   void operator()(SSL* connection) const { SSL_free(connection); }
@@ -119,6 +120,11 @@ Owned<BIO> Connect(std::string_view address) {
   return transport;
 }
 
+// The key also signs certificates, which can never start like this.
+std::string ToBeSigned(std::string_view bytes) { return std::string("sluice step credential\n").append(bytes); }
+
+const unsigned char* Unsigned(std::string_view bytes) { return reinterpret_cast<const unsigned char*>(bytes.data()); }
+
 }  // namespace
 
 std::optional<NodeIdentity> ParseIdentityUri(std::string_view uri) {
@@ -185,7 +191,35 @@ bool IsPublicKey(const std::string& text) { return text.size() < 4 * kKiB && Fro
 
 std::string CertifyNode(const pb::Authority& authority, const NodeIdentity& identity, const std::string& public_key) {
   return Issue(authority, "Sluice node", public_key,
-               fmt::format("URI:{}{}/{}", kUriPrefix, RoleName(identity.role), identity.name), "clientAuth");
+               fmt::format("URI:{}{}/{},DNS:{}", kUriPrefix, RoleName(identity.role), identity.name,
+                           ServerNameOf(identity.name)),
+               "clientAuth,serverAuth");
+}
+
+Signer::Signer(const std::string& private_key) : key_(Must(FromPem(PEM_read_bio_PrivateKey, private_key))) {}
+
+std::string Signer::Sign(std::string_view bytes) const {
+  const std::string text = ToBeSigned(bytes);
+  const Owned<EVP_MD_CTX> context(Must(EVP_MD_CTX_new()));
+  auto size = static_cast<std::size_t>(EVP_PKEY_get_size(key_.get()));
+  std::string signature(size, '\0');
+  Must(EVP_DigestSignInit(context.get(), nullptr, EVP_sha256(), nullptr, key_.get()) == 1);
+  Must(EVP_DigestSign(context.get(), reinterpret_cast<unsigned char*>(signature.data()), &size, Unsigned(text),
+                      text.size()) == 1);
+  return signature.substr(0, size);
+}
+
+Verifier::Verifier(const std::string& certificate)
+    : key_(Must(X509_get_pubkey(Must(FromPem(PEM_read_bio_X509, certificate)).get())), Free{}) {}
+
+bool Verifier::Verify(std::string_view bytes, std::string_view signature) const {
+  const std::string text = ToBeSigned(bytes);
+  const Owned<EVP_MD_CTX> context(Must(EVP_MD_CTX_new()));
+  Must(EVP_DigestVerifyInit(context.get(), nullptr, EVP_sha256(), nullptr, key_.get()) == 1);
+  const bool genuine =
+      EVP_DigestVerify(context.get(), Unsigned(signature), signature.size(), Unsigned(text), text.size()) == 1;
+  ERR_clear_error();
+  return genuine;
 }
 
 Result<Token> Token::Parse(std::string_view text) {

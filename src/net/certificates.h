@@ -2,6 +2,7 @@
 // Keys and certificates are PEM text. A failure inside OpenSSL is thrown as std::runtime_error.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,10 +11,15 @@
 #include "proto/cluster.pb.h"
 #include "proto/store.pb.h"
 
+struct evp_pkey_st;
+
 namespace sluice {
 
 // The name in the controller's certificate, whatever its address.
 inline constexpr const char* kControllerName = "controller.sluice";
+
+// The name by which one node daemon checks another.
+inline std::string ServerNameOf(const std::string& node) { return node + ".node.sluice"; }
 
 struct NodeIdentity {
   pb::Role role;
@@ -37,6 +43,25 @@ pb::Authority MakeAuthority();
 TlsFiles MakeControllerFiles(const pb::Authority& authority);
 bool IsPublicKey(const std::string& text);
 std::string CertifyNode(const pb::Authority& authority, const NodeIdentity& identity, const std::string& public_key);
+
+// These two may be used from any thread.
+class Signer {
+ public:
+  explicit Signer(const std::string& private_key);
+  std::string Sign(std::string_view bytes) const;
+
+ private:
+  std::shared_ptr<evp_pkey_st> key_;
+};
+
+class Verifier {
+ public:
+  explicit Verifier(const std::string& certificate);
+  bool Verify(std::string_view bytes, std::string_view signature) const;
+
+ private:
+  std::shared_ptr<evp_pkey_st> key_;
+};
 
 struct Token {
   static Result<Token> Parse(std::string_view text);

@@ -21,7 +21,7 @@ void Channel::ReadWithin(std::chrono::seconds patience, OnRead on_read) {
 
 void Channel::Write(std::string message, OnWritten on_written) {
   loop_.Post([this, self = shared_from_this(), message = std::move(message), done = std::move(on_written)]() mutable {
-    if (closing_) return done ? done(false) : void();
+    if (closing_ || broken_) return done ? done(false) : void();
     queue_.emplace_back(std::move(message), std::move(done));
     Pump();
   });
@@ -43,10 +43,14 @@ void Channel::Abort() {
   loop_.Post([this, self = shared_from_this()] {
     closing_ = true;
     if (!std::exchange(shut_, true)) Shut(false);
-    for (const auto& [message, on_written] : std::exchange(queue_, {})) {
-      if (on_written) on_written(false);
-    }
+    DropQueue();
   });
+}
+
+void Channel::DropQueue() {
+  for (const auto& [message, on_written] : std::exchange(queue_, {})) {
+    if (on_written) on_written(false);
+  }
 }
 
 void Channel::Pump() {
@@ -61,7 +65,9 @@ void Channel::Pump() {
   writing_ = true;
   StartWrite(std::move(message), [this, self = shared_from_this(), done = std::move(on_written)](bool sent) {
     writing_ = false;
+    broken_ = !sent;
     if (done) done(sent);
+    if (broken_) DropQueue();
     Pump();
   });
 }

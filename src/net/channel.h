@@ -31,6 +31,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
 
   // After a read has found the end: why it ended, if that was a failure and the cause is known.
   const std::string& failure() const { return failure_; }
+  // For a call that came over the network: from where, in the form "ipv4:HOST:PORT".
+  const std::string& origin() const { return origin_; }
 
  protected:
   explicit Channel(Loop& loop) : loop_(loop) {}
@@ -42,12 +44,15 @@ class Channel : public std::enable_shared_from_this<Channel> {
 
   Loop& loop_;
   std::string failure_;
+  std::string origin_;
 
  private:
   void Pump();
+  void DropQueue();
 
   std::deque<std::pair<std::string, OnWritten>> queue_;
   bool writing_ = false;
+  bool broken_ = false;  // A write has failed. Asio would wait for ever on the next, for an event that has passed.
   bool closing_ = false;
   bool shut_ = false;
 };

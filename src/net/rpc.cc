@@ -16,7 +16,8 @@ namespace {
 
 constexpr std::pair<Method, const char*> kMethods[] = {{Method::kJoin, "/sluice.pb.Controller/Join"},
                                                        {Method::kSession, "/sluice.pb.Controller/Session"},
-                                                       {Method::kRelay, "/sluice.pb.Controller/Relay"}};
+                                                       {Method::kRelay, "/sluice.pb.Controller/Relay"},
+                                                       {Method::kLink, "/sluice.pb.Node/Link"}};
 constexpr int kClientPingMilliseconds = 10'000;
 
 using Completion = std::function<void(bool ok)>;
@@ -99,6 +100,7 @@ class ServerCall : public CallChannel {
       spdlog::warn("turned away {}, which has no certificate", context_.peer());
       return Finish({grpc::StatusCode::UNAUTHENTICATED, "a certificate from this cluster is needed"});
     }
+    origin_ = context_.peer();
     server_.on_call(method->first, peer, shared_from_this());
   }
 
@@ -175,7 +177,7 @@ Status ServeRpc(Loop& loop, const std::string& address, const TlsFiles& files, s
   builder.RegisterAsyncGenericService(&server->service);
   server->queue = builder.AddCompletionQueue();
   server->server = builder.BuildAndStart();
-  if (!server->server) return Error{"cannot listen at " + address, "is another controller using that port?"};
+  if (!server->server) return Error{"cannot listen at " + address, "is another daemon using that port?"};
   std::make_shared<ServerCall>(*server)->Await();
   Drain(*server->queue);
   return Ok{};
@@ -185,14 +187,17 @@ struct RpcClient::State {
   grpc::GenericStub stub;
 };
 
-RpcClient::RpcClient(Loop& loop, const std::string& address, const TlsFiles& files) : loop_(loop) {
+RpcClient::RpcClient(Loop& loop, const std::string& address, const TlsFiles& files, const std::string& server_name)
+    : loop_(loop) {
   grpc::ChannelArguments arguments;
-  arguments.SetSslTargetNameOverride(kControllerName);
+  arguments.SetSslTargetNameOverride(server_name);
   arguments.SetMaxReceiveMessageSize(static_cast<int>(kMaxReplyBytes));
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kClientPingMilliseconds);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kClientPingMilliseconds);
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);  // Despite its name, how long connecting may take.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
   const auto credentials = grpc::SslCredentials({files.authority, files.private_key, files.certificate});

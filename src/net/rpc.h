@@ -6,7 +6,7 @@
 
 namespace sluice {
 
-enum class Method { kJoin, kSession, kRelay };
+enum class Method { kJoin, kSession, kRelay, kLink };
 
 // `peer` is unset only for kJoin: other calls without a certificate are turned away.
 using OnCall = std::function<void(Method method, const std::optional<NodeIdentity>& peer, ChannelPtr channel)>;
@@ -18,7 +18,8 @@ Status ServeRpc(Loop& loop, const std::string& address, const TlsFiles& files, s
 class RpcClient {
  public:
   // Connects when needed, and again after a failure. `files` may hold only the authority.
-  RpcClient(Loop& loop, const std::string& address, const TlsFiles& files);
+  RpcClient(Loop& loop, const std::string& address, const TlsFiles& files,
+            const std::string& server_name = kControllerName);
   ~RpcClient();
 
   // On the loop's thread.

@@ -38,7 +38,7 @@ class SocketChannel : public Channel {
         socket_, asio::buffer(header_),
         [this, self = shared_from_this(), on_read = std::move(on_read)](error_code error, std::size_t) mutable {
           const std::size_t length = FrameLength({header_.data(), header_.size()});
-          error || length > kMaxMessageBytes ? on_read(std::nullopt) : ReadBody(length, std::move(on_read));
+          error || length > kMaxMessageBytes + kMiB ? on_read(std::nullopt) : ReadBody(length, std::move(on_read));
         });
   }
 

@@ -31,17 +31,18 @@ void Attempts::Recover() {
 void Attempts::Describe(pb::Hello& hello) const {
   for (const auto& [name, attempt] : attempts_) {
     attempt.end ? void(*hello.add_ended() = *attempt.end) : void(*hello.add_running() = attempt.id);
+    for (const auto& [step, end] : attempt.steps_ended) *hello.add_steps_ended() = end;
   }
 }
 
-void Attempts::Launch(const pb::AttemptId& id, const pb::StepSpec& spec) {
+void Attempts::Launch(const pb::AttemptId& id, const pb::AttemptSpec& spec) {
   if (attempts_.contains(AttemptName(id))) return;
   Result<Fd> supervisor = Start(AttemptName(id), spec);
   supervisor ? Watch(Add(id), *std::move(supervisor))
              : Fail(Add(id), pb::AttemptEnd::NODE_FAULT, supervisor.error().message);
 }
 
-Result<Fd> Attempts::Start(const std::string& name, const pb::StepSpec& spec) const {
+Result<Fd> Attempts::Start(const std::string& name, const pb::AttemptSpec& spec) const {
   const Spool::Attempt files = spool_.attempt(name);
   TRY(MakeFolders(files.folder, 0711));  // The job's user has to reach the script.
   TRY(ReplaceFile(files.spec(), spec.SerializeAsString(), 0600));
@@ -49,12 +50,24 @@ Result<Fd> Attempts::Start(const std::string& name, const pb::StepSpec& spec) co
 }
 
 void Attempts::Pass(const pb::Order& order) {
+  if (order.has_forget() && !order.has_step()) return Forget(order.id());
   const auto found = attempts_.find(AttemptName(order.id()));
   if (found != attempts_.end()) {
+    if (order.has_forget()) found->second.steps_ended.erase(order.step());
     if (found->second.supervisor) found->second.supervisor->Write(order.SerializeAsString());
-  } else if (order.has_terminate()) {
+  } else if (order.has_terminate() && !order.has_step()) {
     Fail(Add(order.id()), pb::AttemptEnd::LOST, "it was told to end before it had reached its node");
   }
+}
+
+LinkRouter::Local Attempts::Call(const pb::AttemptId& id, const pb::SupervisorCall& call) {
+  const auto found = attempts_.find(AttemptName(id));
+  if (found == attempts_.end()) return {};
+  Fd supervisor = found->second.end ? Fd() : ConnectTo(spool_.attempt(found->first).socket());
+  if (!supervisor) return {.has_ended = found->second.end.has_value()};
+  const ChannelPtr channel = UnixChannel(loop_, std::move(supervisor));
+  channel->Write(call.SerializeAsString());
+  return {.supervisor = channel};
 }
 
 void Attempts::Forget(const pb::AttemptId& id) {
@@ -66,17 +79,30 @@ void Attempts::Forget(const pb::AttemptId& id) {
   if (error) spdlog::warn("cannot clear job {} from the spool: {}", id.job(), error.message());
 }
 
-// A supervisor says nothing: its socket closes when it has ended.
 void Attempts::Watch(Attempt& attempt, Fd supervisor) {
+  pb::SupervisorCall call;
+  call.set_follow(true);
   attempt.supervisor = UnixChannel(loop_, std::move(supervisor));
-  attempt.supervisor->Read([this, &attempt](const std::optional<std::string>& /*nothing*/) { Settle(attempt); });
+  attempt.supervisor->Write(call.SerializeAsString());
+  Listen(attempt);
+}
+
+// A supervisor tells of its steps' ends. Its own end is told by its socket closing.
+void Attempts::Listen(Attempt& attempt) {
+  attempt.supervisor->Read([this, &attempt](const std::optional<std::string>& bytes) {
+    pb::NodeMessage report;
+    if (!bytes || !report.add_steps_ended()->ParseFromString(*bytes)) return Settle(attempt);
+    attempt.steps_ended[report.steps_ended(0).step()] = report.steps_ended(0);
+    on_end_(report);
+    Listen(attempt);
+  });
 }
 
 void Attempts::Settle(Attempt& attempt) {
   attempt.supervisor.reset();
   const std::string name = AttemptName(attempt.id);
   const Spool::Attempt files = spool_.attempt(name);
-  pb::StepResult result;
+  pb::AttemptResult result;
   if (const auto bytes = ReadFile(files.result()); bytes && result.ParseFromString(*bytes) && result.has_end()) {
     return End(attempt, result.end());
   }
@@ -88,8 +114,10 @@ void Attempts::Settle(Attempt& attempt) {
 
 void Attempts::End(Attempt& attempt, pb::AttemptEnd end) {
   *end.mutable_id() = attempt.id;
-  attempt.end = std::move(end);
-  on_end_(*attempt.end);
+  attempt.steps_ended.clear();  // Its end has them.
+  pb::NodeMessage report;
+  attempt.end = *report.add_ended() = std::move(end);
+  on_end_(report);
 }
 
 void Attempts::Fail(Attempt& attempt, pb::AttemptEnd::Cause cause, const std::string& why) {

@@ -10,13 +10,14 @@
 
 #include "net/channel.h"
 #include "noded/launcher_link.h"
+#include "noded/link_router.h"
 #include "proto/spool.pb.h"
 
 namespace sluice {
 
 class Attempts {
  public:
-  using OnEnd = std::function<void(const pb::AttemptEnd& end)>;
+  using OnEnd = std::function<void(const pb::NodeMessage& report)>;
 
   Attempts(Loop& loop, Spool spool, const LauncherLink& launcher, OnEnd on_end)
       : loop_(loop), spool_(std::move(spool)), launcher_(launcher), on_end_(std::move(on_end)) {}
@@ -25,22 +26,25 @@ class Attempts {
   void Describe(pb::Hello& hello) const;
 
   // Does nothing if the attempt is already known.
-  void Launch(const pb::AttemptId& id, const pb::StepSpec& spec);
-  // A Terminate or a Signal.
+  void Launch(const pb::AttemptId& id, const pb::AttemptSpec& spec);
+  // Any order but a Launch.
   void Pass(const pb::Order& order);
-  void Forget(const pb::AttemptId& id);
+  LinkRouter::Local Call(const pb::AttemptId& id, const pb::SupervisorCall& call);
 
  private:
   struct Attempt {
     pb::AttemptId id;
     ChannelPtr supervisor;
     bool swept = false;  // A second supervisor has been sent to clear up after the first.
+    std::map<std::uint32_t, pb::StepEnd> steps_ended;
     std::optional<pb::AttemptEnd> end;
   };
 
   Attempt& Add(const pb::AttemptId& id);
-  Result<Fd> Start(const std::string& name, const pb::StepSpec& spec) const;
+  Result<Fd> Start(const std::string& name, const pb::AttemptSpec& spec) const;
   void Watch(Attempt& attempt, Fd supervisor);
+  void Listen(Attempt& attempt);
+  void Forget(const pb::AttemptId& id);
   void Settle(Attempt& attempt);
   void End(Attempt& attempt, pb::AttemptEnd end);
   void Fail(Attempt& attempt, pb::AttemptEnd::Cause cause, const std::string& why);

@@ -32,12 +32,7 @@ ComputeNode::ComputeNode(Loop& loop, RpcClient& controller, Options options)
     : controller_(controller),
       options_(std::move(options)),
       launcher_(options_.spool, options_.spawn_launcher),
-      attempts_(loop, options_.spool, launcher_,
-                [this](const pb::AttemptEnd& end) {
-                  pb::NodeMessage message;
-                  *message.add_ended() = end;
-                  Send(message);
-                }),
+      attempts_(loop, options_.spool, launcher_, [this](const pb::NodeMessage& report) { Send(report); }),
       reconnect_timer_(loop),
       load_timer_(loop) {}
 
@@ -56,6 +51,7 @@ void ComputeNode::Connect() {
   pb::NodeMessage message;
   pb::Hello& hello = *message.mutable_hello();
   hello.set_incarnation(incarnation_);
+  hello.set_link_address(options_.link_address);
   *hello.mutable_machine() = machine_;
   attempts_.Describe(hello);
   *message.mutable_load() = MeasureLoad();
@@ -89,11 +85,9 @@ void ComputeNode::Obey(pb::ControllerMessage& message) {
   epoch_ = message.epoch();
   if (message.has_settings()) Adopt(message.settings());
   for (pb::Order& order : *message.mutable_orders()) {
-    if (order.has_forget()) {
-      attempts_.Forget(order.id());
-    } else if (!order.has_launch()) {
+    if (!order.has_launch()) {
       attempts_.Pass(order);
-    } else if (!order.launch().job().allocation().shares().empty()) {
+    } else if (std::cmp_less(order.launch().share(), order.launch().job().allocation().shares_size())) {
       attempts_.Launch(order.id(), SpecFor(std::move(*order.mutable_launch())));
     }
   }
@@ -118,11 +112,11 @@ void ComputeNode::Adopt(const pb::NodeSettings& settings) {
   ReportLoad();
 }
 
-pb::StepSpec ComputeNode::SpecFor(pb::Launch launch) const {
-  pb::StepSpec spec;
+pb::AttemptSpec ComputeNode::SpecFor(pb::Launch launch) const {
+  pb::AttemptSpec spec;
   spec.set_format_version(Spool::kFormatVersion);
-  const pb::Share& share = launch.job().allocation().shares(0);
-  for (const std::uint32_t cpu : topology_.CpusOf(share, settings_)) spec.add_cpus(cpu);
+  const pb::Share& share = launch.job().allocation().shares(static_cast<int>(launch.share()));
+  topology_.Grant(share, settings_, spec);
   devices_.Grant(share, spec);
   *spec.mutable_launch() = std::move(launch);
   *spec.mutable_settings() = settings_;

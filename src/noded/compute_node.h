@@ -16,6 +16,7 @@ class ComputeNode {
   struct Options {
     Spool spool;
     std::string slurm_conf;  // For jobs' SLURM_CONF.
+    std::string link_address;
     bool spawn_launcher;
     bool as_declared;
   };
@@ -23,6 +24,7 @@ class ComputeNode {
   ComputeNode(Loop& loop, RpcClient& controller, Options options);
 
   Status Start();
+  Attempts& attempts() { return attempts_; }
 
  private:
   void Connect();
@@ -30,7 +32,7 @@ class ComputeNode {
   void Reconnect();
   void Obey(pb::ControllerMessage& message);
   void Adopt(const pb::NodeSettings& settings);
-  pb::StepSpec SpecFor(pb::Launch launch) const;
+  pb::AttemptSpec SpecFor(pb::Launch launch) const;
   void Send(const pb::NodeMessage& message) const;
   void ReportLoad();
 

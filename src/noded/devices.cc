@@ -40,6 +40,10 @@ Devices::Devices(const pb::NodeSettings& settings, std::vector<Gpu> detected, st
       pb::Device& device = entries_.emplace_back(Entry{pool.name(), {}}).device;
       device.set_gpu(pool.name() == kGpu);
       device.set_index(pool.first_index() + offset);
+      if (std::cmp_less(offset, pool.near_cores_size())) {
+        for (const std::string& core : SplitList(pool.near_cores(static_cast<int>(offset))))
+          device.add_near_cores(ParseNumber<std::uint32_t>(core).value_or(0));
+      }
       if (std::cmp_less(offset, pool.files_size())) {
         device.set_file(pool.files(static_cast<int>(offset)));
         const bool found =
@@ -64,7 +68,7 @@ Devices::Devices(const pb::NodeSettings& settings, std::vector<Gpu> detected, st
   }
 }
 
-void Devices::Grant(const pb::Share& share, pb::StepSpec& spec) const {
+void Devices::Grant(const pb::Share& share, pb::AttemptSpec& spec) const {
   for (const Entry& entry : entries_) {
     pb::Device& device = *spec.add_devices() = entry.device;
     device.set_granted(std::ranges::any_of(share.gres(), [&](const pb::GresShare& held) {

@@ -19,7 +19,7 @@ class Devices {
   // What is declared and cannot be found, or nothing.
   const std::string& shortfall() const { return shortfall_; }
   // Lists them all in `spec`, with those of `share` granted.
-  void Grant(const pb::Share& share, pb::StepSpec& spec) const;
+  void Grant(const pb::Share& share, pb::AttemptSpec& spec) const;
 
  private:
   struct Entry {

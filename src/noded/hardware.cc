@@ -30,29 +30,43 @@ Result<Topology> Topology::Discover() {
     hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(machine, HWLOC_OBJ_CORE, thread);
     if (core == nullptr || core != last_core) topology.cores.emplace_back();
     last_core = core;
-    topology.cores.back().push_back(thread->os_index);
     packages.insert(hwloc_get_ancestor_obj_by_type(machine, HWLOC_OBJ_PACKAGE, thread));
+    topology.cores.back().threads.push_back(thread->os_index);
+    topology.cores.back().socket = static_cast<std::uint32_t>(packages.size() - 1);
+    topology.cores.back().memory_node = static_cast<std::uint32_t>(std::max(hwloc_bitmap_first(thread->nodeset), 0));
   }
   if (topology.cores.empty()) return Error{"hwloc finds no CPUs"};
   if (topology.cores.size() % packages.size() == 0) topology.sockets = static_cast<std::uint32_t>(packages.size());
   return topology;
 }
 
-std::vector<std::uint32_t> Topology::CpusOf(const pb::Share& share, const pb::NodeSettings& settings) const {
+void Topology::Grant(const pb::Share& share, const pb::NodeSettings& settings, pb::AttemptSpec& spec) const {
   // A line such as "CPUs=64" on a machine of 32 cores calls each thread a core.
-  const bool by_thread = settings.threads_per_core() == 1 && settings.cores() > cores.size();
-  std::vector<std::uint32_t> threads;
-  for (const std::vector<std::uint32_t>& core : cores) threads.insert(threads.end(), core.begin(), core.end());
-  std::set<std::uint32_t> cpus;
-  for (const std::uint32_t index : share.cores()) {
-    const std::vector<std::uint32_t>& core = cores[index % cores.size()];
-    by_thread ? void(cpus.insert(threads[index % threads.size()])) : cpus.insert(core.begin(), core.end());
+  std::vector<Core> units;
+  for (const Core& core : cores) {
+    if (settings.threads_per_core() > 1 || settings.cores() <= cores.size()) {
+      units.push_back(core);
+    } else {
+      for (const std::uint32_t thread : core.threads) units.push_back({{thread}, core.socket, core.memory_node});
+    }
   }
-  return {cpus.begin(), cpus.end()};
+  for (const std::uint32_t index : share.cores()) {
+    const Core& unit = units[index % units.size()];
+    const auto describe = [&](pb::Cpu& cpu, std::size_t thread) {
+      cpu.set_number(unit.threads[thread % unit.threads.size()]);
+      cpu.set_core(index);
+      cpu.set_socket(unit.socket);
+      cpu.set_memory_node(unit.memory_node);
+    };
+    for (std::size_t thread = 0; thread < unit.threads.size(); ++thread) describe(*spec.add_cpus(), thread);
+    for (std::size_t slot = 0; slot < share.usable_cpus() / static_cast<std::size_t>(share.cores_size()); ++slot)
+      describe(*spec.add_slots(), slot);
+  }
 }
 
 std::string Topology::Describe() const {
-  const auto fewest_threads = std::ranges::min_element(cores, {}, &std::vector<std::uint32_t>::size)->size();
+  const auto fewest_threads =
+      std::ranges::min(cores, {}, [](const Core& core) { return core.threads.size(); }).threads.size();
   return fmt::format("Sockets={} CoresPerSocket={} ThreadsPerCore={} RealMemory={}", sockets, cores.size() / sockets,
                      fewest_threads, memory);
 }

@@ -7,21 +7,27 @@
 
 #include "model/result.h"
 #include "model/sizes.h"
-#include "proto/node.pb.h"
+#include "proto/spool.pb.h"
 
 namespace sluice {
 
 // The part of the machine that this process is allowed to use.
 struct Topology {
+  struct Core {
+    std::vector<std::uint32_t> threads;  // As the kernel numbers them.
+    std::uint32_t socket = 0;
+    std::uint32_t memory_node = 0;
+  };
+
   static Result<Topology> Discover();
 
-  // The kernel's numbers for a job's cores. A node that declares more than it has shares the real ones out in turn.
-  std::vector<std::uint32_t> CpusOf(const pb::Share& share, const pb::NodeSettings& settings) const;
+  // Fills in the spec's CPUs. A node that declares more cores than it has shares the real ones out in turn.
+  void Grant(const pb::Share& share, const pb::NodeSettings& settings, pb::AttemptSpec& spec) const;
   // As the rest of a NodeName line.
   std::string Describe() const;
 
   std::uint32_t sockets = 1;
-  std::vector<std::vector<std::uint32_t>> cores;  // Socket by socket, each with its threads.
+  std::vector<Core> cores;  // Socket by socket.
   Megabytes memory = 0;
 };
 

@@ -19,6 +19,7 @@ struct Options {
   Joining joining{.state_folder = std::string(kSystemNodeFolder), .name = HostName()};
   std::string run_folder = std::string(kSystemRunFolder);
   std::string slurm_conf;
+  std::string listen = ":6818";
   bool external_launcher = false;
   bool as_declared = false;
   bool describe = false;
@@ -41,6 +42,8 @@ Result<Options> ReadDaemonOptions(std::span<const std::string> words) {
             {{"token", 0, "TOKEN", "The token itself. Other users can read a command line.", "SLUICE_TOKEN"},
              &joining.token},
             {{"name", 0, "NAME", "This node's NodeName (the short host name)."}, &joining.name},
+            {{"listen", 0, "ADDRESS", "Where a compute node takes steps from other nodes (:6818)."},
+             &options.listen},
             {{"state-dir", 0, "DIR", "For the certificate and the spool (/var/lib/sluice/noded)."},
              &joining.state_folder},
             {{"run-dir", 0, "DIR", "Where to put the socket for commands (/run/sluice)."}, &options.run_folder},
@@ -91,10 +94,17 @@ Status Serve(Options options) {
   ComputeNode node(loop, controller,
                    {.spool = {joining.state_folder + std::string(kSpoolFolder)},
                     .slurm_conf = options.slurm_conf,
+                    .link_address = options.listen,
                     .spawn_launcher = !options.external_launcher,
                     .as_declared = options.as_declared});
-  Status serving = role == pb::COMPUTE ? node.Start() : Ok{};
-  if (serving) serving = ServeRelay(loop, options.run_folder + std::string(kNodeSocket), controller);
+  LinkRouter links(loop, files, joining.name, std::bind_front(&Attempts::Call, &node.attempts()));
+  const auto serve_peer = [&](Method method, const std::optional<NodeIdentity>& /*peer*/, const ChannelPtr& channel) {
+    method == Method::kLink ? links.ServePeer(channel) : channel->Abort();
+  };
+  const std::string address = options.listen.starts_with(':') ? "[::]" + options.listen : options.listen;
+  Status serving = role == pb::COMPUTE ? ServeRpc(loop, address, files, std::chrono::seconds{10}, serve_peer) : Ok{};
+  if (serving && role == pb::COMPUTE) serving = node.Start();
+  if (serving) serving = ServeRelay(loop, options.run_folder + std::string(kNodeSocket), controller, links);
   if (!serving) Die(serving.error());  // gRPC's threads are not made to be unwound.
   spdlog::info("{} is serving as a {} node", joining.name, role == pb::COMPUTE ? "compute" : "login");
   loop.Run();

@@ -5,9 +5,10 @@
 
 #include "model/result.h"
 #include "net/rpc.h"
+#include "noded/link_router.h"
 
 namespace sluice {
 
-Status ServeRelay(Loop& loop, const std::string& socket, RpcClient& controller);
+Status ServeRelay(Loop& loop, const std::string& socket, RpcClient& controller, LinkRouter& links);
 
 }  // namespace sluice

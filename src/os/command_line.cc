@@ -85,6 +85,10 @@ Status ReadOptions(CommandLine command_line, std::span<const std::string> words)
 
 void PrintError(std::string_view message) { PrintLines("error", message); }
 
+void PrintRemark(std::string_view remark) {
+  PrintToErrors(fmt::format("{}: {}\n", program_invocation_short_name, Printable(remark)));
+}
+
 void PrintHint(std::string_view hint) {
   if (!hint.empty()) PrintLines("hint", hint);
 }

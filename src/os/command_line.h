@@ -38,6 +38,8 @@ Status ReadOptions(CommandLine command_line, std::span<const std::string> words)
 // These write "<program>: error: ..." and "<program>: hint: ..." to standard error.
 void PrintError(std::string_view message);
 void PrintHint(std::string_view hint);
+// "<program>: ..."
+void PrintRemark(std::string_view remark);
 // Prints both parts, and returns `status` for the caller to exit with.
 int Fail(const Error& error, int status = 1);
 // The same, for messages that have no "<program>: error:" in Slurm.

@@ -1,6 +1,8 @@
 #include "os/fd.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 
 #include <array>
 #include <system_error>
@@ -13,6 +15,12 @@ Error SystemError(std::string_view what, int number) {
   return Error{fmt::format("{}: {}", what, std::generic_category().message(number))};
 }
 
+void FillStandardStreams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
 void CloseAllBut(int fd) {
   for (int other = STDERR_FILENO + 1; other < fd; ++other) close(other);
   closefrom(fd + 1);
@@ -21,6 +29,8 @@ void CloseAllBut(int fd) {
 Status WriteAll(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
+    pollfd room{.fd = fd, .events = POLLOUT, .revents = 0};
+    if (written < 0 && errno == EAGAIN && (fcntl(fd, F_GETFL) & O_NONBLOCK) != 0 && poll(&room, 1, -1) > 0) continue;
     if (written < 0) return SystemError("cannot write");
     bytes.remove_prefix(static_cast<std::size_t>(written));
   }

@@ -37,6 +37,9 @@ class Fd {
 // "what: the system's words for errno"
 Error SystemError(std::string_view what, int number = errno);
 
+// Keeps a socket from getting the number of a standard stream that the caller has closed.
+void FillStandardStreams();
+
 // Leaves the three standard streams too. For a child that has just been forked.
 void CloseAllBut(int fd);
 

@@ -8,8 +8,8 @@
 #include <sys/vfs.h>
 
 #include <array>
-#include <tuple>
 #include <climits>
+#include <tuple>
 
 #include "model/text.h"
 
@@ -60,6 +60,20 @@ Status MakeFolders(const std::string& path, mode_t mode) {
     if (made()) return Ok{};
   }
   return SystemError("cannot make the folder " + path);
+}
+
+Result<Fd> OpenOutput(const std::string& path, bool append) {
+  // Always O_APPEND, so that nothing overwrites a line that another process adds.
+  const int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC | (append ? 0 : O_TRUNC);
+  Fd file(open(path.c_str(), flags, 0666));
+  if (!file && errno == ENOENT) {
+    if (const Status made = MakeFolders(FolderOf(path), 0777); !made) {
+      return Error{fmt::format("cannot open the output file {}: {}", path, made.error().message)};
+    }
+    file = Fd(open(path.c_str(), flags, 0666));
+  }
+  if (!file) return SystemError("cannot open the output file " + path);
+  return file;
 }
 
 std::vector<std::string> ListFolder(const std::string& path) {

@@ -23,6 +23,8 @@ Status ReplaceFile(const std::string& path, std::string_view bytes, mode_t mode,
 bool Exists(const std::string& path);
 // With any missing parents. `mode` is for the last, and is subject to the umask.
 Status MakeFolders(const std::string& path, mode_t mode);
+// A file for a job's output, with any folders that are missing.
+Result<Fd> OpenOutput(const std::string& path, bool append);
 std::vector<std::string> ListFolder(const std::string& path);
 std::string FolderOf(std::string_view path);
 std::string AbsolutePath(std::string_view path);

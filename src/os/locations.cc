@@ -43,6 +43,17 @@ std::optional<std::string> FindCommandSocket() {
   return SocketIn(personal);
 }
 
+std::vector<std::string> FindNodeSockets(const std::vector<std::string>& nodes) {
+  const std::optional<std::string> for_commands = FindCommandSocket();
+  if (!for_commands) return {};
+  const std::string folder = FolderOf(*for_commands);
+  if (Exists(folder + std::string(kNodeSocket))) return {folder + std::string(kNodeSocket)};
+  std::vector<std::string> sockets;
+  if (!Exists(folder + "/nodes")) return sockets;
+  for (const std::string& node : nodes) sockets.push_back(fmt::format("{}/nodes/{}{}", folder, node, kNodeSocket));
+  return sockets;
+}
+
 std::string AttemptName(const pb::AttemptId& id) { return fmt::format("{}.{}", id.job(), id.attempt()); }
 
 std::optional<pb::AttemptId> ParseAttemptName(std::string_view name) {

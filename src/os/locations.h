@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "proto/node.pb.h"
 
@@ -24,6 +25,10 @@ std::string PersonalClusterFolder();
 
 // The socket for commands: beside SLURM_CONF, else the system's, else that of the caller's own cluster.
 std::optional<std::string> FindCommandSocket();
+
+// Where a node daemon of this host may be listening: beside the socket for commands, or, if `sluice up` runs several,
+// in the folder of one of `nodes`.
+std::vector<std::string> FindNodeSockets(const std::vector<std::string>& nodes);
 
 // The folder that a node daemon shares with its launcher and supervisors. docs/architecture.md describes it.
 struct Spool {

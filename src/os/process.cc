@@ -14,11 +14,10 @@
 
 #include "model/text.h"
 #include "os/files.h"
+#include "os/poller.h"
 
 namespace sluice {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 Fd OpenProcess(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
 

@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "model/job.h"
+
 namespace sluice {
 namespace {
 
@@ -58,9 +60,26 @@ void SimCluster::Finish(JobId job, std::uint32_t exit_code) {
   for (std::uint32_t index = 0; index < config_->nodes.size(); ++index) {
     const auto& running = node(NodeId{index}).running;
     const auto found = running.lower_bound({job.value(), 0});
-    if (found != running.end() && found->first.first == job.value()) End(NodeId{index}, found->first, end);
+    if (found == running.end() || found->first.first != job.value()) continue;
+    if (RunsScriptOn(found->second, config_->nodes[index].name)) End(NodeId{index}, found->first, end);
   }
   Settle();
+}
+
+void SimCluster::FinishStep(const pb::Step& step, NodeId id, std::uint32_t exit_code) {
+  pb::StepEnd end;
+  end.set_exit_code(exit_code);
+  EndStep(id, {step.job(), step.attempt()}, step.id(), end);
+  Settle();
+}
+
+void SimCluster::EndStep(NodeId id, SimNode::Attempt attempt, std::uint32_t step, pb::StepEnd end) {
+  *end.mutable_id() = IdOf(attempt);
+  end.set_step(step);
+  end.set_end_time(ToUnix(now_));
+  pb::NodeMessage message;
+  *message.add_steps_ended() = node(id).steps_ended.try_emplace({attempt, step}, end).first->second;
+  if (node(id).connected) cluster_->NodeReported(id, message, now_);
 }
 
 void SimCluster::Disconnect(NodeId id) {
@@ -77,6 +96,7 @@ void SimCluster::Connect(NodeId id) {
 void SimCluster::Reboot(NodeId id) {
   node(id).running.clear();
   node(id).ended.clear();
+  node(id).steps_ended.clear();
   ++node(id).boots;
   Disconnect(id);
 }
@@ -107,6 +127,7 @@ void SimCluster::Greet(NodeId id) {
   hello.set_incarnation(std::to_string(node(id).boots));
   for (const auto& [attempt, job] : node(id).running) *hello.add_running() = IdOf(attempt);
   for (const auto& [attempt, end] : node(id).ended) *hello.add_ended() = end;
+  for (const auto& [step, end] : node(id).steps_ended) *hello.add_steps_ended() = end;
   cluster_->NodeConnected(id, hello, now_);
 }
 
@@ -132,10 +153,18 @@ void SimCluster::Obey(NodeId id, const pb::Order& order) {
   SimNode& host = node(id);
   if (!host.connected) return;
   const SimNode::Attempt attempt{order.id().job(), order.id().attempt()};
+  if (order.has_step() && !order.has_signal()) {
+    pb::StepEnd end;
+    end.set_terminated(true);
+    end.set_signal(order.terminate().at_once() ? SIGKILL : SIGTERM);
+    return order.has_forget() ? void(host.steps_ended.erase({attempt, order.step()}))
+                              : EndStep(id, attempt, order.step(), end);
+  }
   if (order.has_forget()) host.ended.erase(attempt);
   if (order.has_signal()) host.signals.push_back(order.signal());
   if (host.ended.contains(attempt)) return;
-  if (order.has_launch() && host.running.emplace(attempt, order.launch().job()).second) ++host.starts[attempt];
+  const bool starts = order.has_launch() && host.running.emplace(attempt, order.launch().job()).second;
+  if (starts && order.launch().share() == 0) ++host.starts[attempt];
   if (order.has_terminate() && host.obeys_terminate) {
     pb::AttemptEnd end;
     end.set_terminated(true);

@@ -20,7 +20,8 @@ struct SimNode {
   bool obeys_terminate = true;
   std::map<Attempt, pb::Job> running;
   std::map<Attempt, pb::AttemptEnd> ended;
-  std::map<Attempt, int> starts;  // Kept across reboots, to count what ran twice.
+  std::map<std::pair<Attempt, std::uint32_t>, pb::StepEnd> steps_ended;
+  std::map<Attempt, int> starts;  // Of scripts. Kept across reboots, to count what ran twice.
   std::vector<pb::Signal> signals;
 };
 
@@ -46,6 +47,8 @@ class SimCluster {
   void Advance(Seconds time);
   // The job's script ends on its node, which reports that if it can.
   void Finish(JobId job, std::uint32_t exit_code = 0);
+  // Likewise for a step's tasks on one node.
+  void FinishStep(const pb::Step& step, NodeId id, std::uint32_t exit_code = 0);
 
   void Disconnect(NodeId node);
   void Connect(NodeId node);
@@ -71,6 +74,7 @@ class SimCluster {
   void Settle();
   void Obey(NodeId id, const pb::Order& order);
   void End(NodeId id, SimNode::Attempt attempt, pb::AttemptEnd end);
+  void EndStep(NodeId id, SimNode::Attempt attempt, std::uint32_t step, pb::StepEnd end);
 
   std::unique_ptr<Config> config_;
   Time now_ = FromUnix(1'800'000'000);

@@ -1,10 +1,13 @@
 #include "sim/sim_disk.h"
 
+#include "model/job.h"
+
 namespace sluice {
 
 void SimDisk::Commit(const pb::Batch& batch) {
   for (const pb::Record& record : batch.records()) records_[{record.kind(), record.key()}] = record;
   for (const pb::NewSubmission& submission : batch.submissions()) keys_.emplace(submission.key(), submission.job_id());
+  for (const pb::Step& step : batch.steps()) steps_[{step.job(), step.attempt(), step.id()}] = step;
   for (const pb::JobChange& change : batch.jobs()) {
     const JobId id{change.id()};
     queue_[id].ParseFromString(change.job());
@@ -16,6 +19,9 @@ pb::StoredState SimDisk::Load() const {
   pb::StoredState state;
   for (const auto& [key, record] : records_) *state.add_records() = record;
   for (const auto& [id, job] : queue_) state.add_jobs(job.SerializeAsString());
+  for (const auto& [key, step] : steps_) {
+    if (!HasEnded(step.state())) *state.add_steps() = step;
+  }
   return state;
 }
 

@@ -1,6 +1,7 @@
 // A store in memory, which applies batches as the real one does.
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,6 +14,8 @@ namespace sluice {
 
 class SimDisk {
  public:
+  using Steps = std::map<std::array<std::uint32_t, 3>, pb::Step>;  // By job, attempt and id.
+
   void Commit(const pb::Batch& batch);
   pb::StoredState Load() const;
 
@@ -21,12 +24,14 @@ class SimDisk {
   std::optional<JobId> FindKey(const std::string& key) const;
   const std::map<JobId, pb::Job>& queue() const { return queue_; }
   const std::multimap<JobId, pb::Job>& history() const { return history_; }
+  const Steps& steps() const { return steps_; }
 
  private:
   std::map<std::pair<int, std::string>, pb::Record> records_;
   std::map<std::string, JobId> keys_;
   std::map<JobId, pb::Job> queue_;
   std::multimap<JobId, pb::Job> history_;
+  Steps steps_;
 };
 
 }  // namespace sluice

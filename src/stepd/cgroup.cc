@@ -10,6 +10,7 @@
 
 #include <csignal>
 #include <map>
+#include <thread>
 
 #include "model/hostlist.h"
 #include "model/limits.h"
@@ -26,6 +27,15 @@ constexpr std::string_view kUnified;  // The v2 tree has no controller's name in
 std::string ContentsOf(const std::string& path) {
   Result<std::string> text = ReadFile(path);
   return text ? *std::move(text) : std::string();
+}
+
+// From the first line that starts with `key`.
+std::optional<std::uint64_t> NumberIn(const std::string& path, std::string_view key = "") {
+  const std::string text = ContentsOf(path);
+  for (std::string_view line : Split(text, '\n')) {
+    if (Consume(line, key)) return ParseNumber<std::uint64_t>(line);
+  }
+  return std::nullopt;
 }
 
 // This process's folder for each controller.
@@ -88,6 +98,7 @@ Cgroup Cgroup::MakeRoot(const std::string& name) {
   Cgroup root;
   if (own.contains("memory")) {
     root.memory_ = make("memory");
+    root.cpuacct_ = make("cpuacct");
     root.devices_ = geteuid() == 0 ? make("devices") : "";
     root.tracker_ = make("freezer");
     if (root.tracker_.empty()) root.tracker_ = root.memory_;
@@ -100,7 +111,7 @@ Cgroup Cgroup::MakeRoot(const std::string& name) {
   const std::string folder = make(kUnified);
   if (folder.empty()) return root;
   root.unified_ = true;
-  root.tracker_ = folder;
+  root.tracker_ = root.cpuacct_ = folder;
   if (geteuid() == 0) root.devices_ = folder;
   // A v2 cgroup cannot both hold a process and pass controllers on, so a launcher that is alone in its own moves down.
   const std::string parent = FolderOf(folder);
@@ -115,7 +126,7 @@ Cgroup Cgroup::MakeRoot(const std::string& name) {
 
 Cgroup Cgroup::Child(const std::string& name) const {
   Cgroup child = *this;
-  for (std::string* folder : {&child.tracker_, &child.memory_, &child.cpuset_, &child.devices_}) {
+  for (std::string* folder : {&child.tracker_, &child.memory_, &child.cpuacct_, &child.cpuset_, &child.devices_}) {
     if (!folder->empty()) *folder += "/" + name;
   }
   return child;
@@ -130,7 +141,7 @@ Cgroup Cgroup::ForJob(const std::string& name, const pb::Confinement& confinemen
 
 std::vector<std::string> Cgroup::Folders() const {
   std::vector<std::string> folders;
-  for (const std::string* folder : {&tracker_, &memory_, &cpuset_, &devices_}) {
+  for (const std::string* folder : {&tracker_, &memory_, &cpuacct_, &cpuset_, &devices_}) {
     if (!folder->empty() && !Contains(folders, *folder)) folders.push_back(*folder);
   }
   return folders;
@@ -143,9 +154,16 @@ Status Cgroup::Make() const {
   return Ok{};
 }
 
-Status Cgroup::Confine(const pb::StepSpec& spec) const {
-  TRY(LimitMemory(spec.settings().confinement(), spec.launch().job().allocation().shares(0).memory_megabytes()));
-  if (pins_cores()) TRY(WriteToFile(cpuset_ + "/cpuset.cpus", Join(spec.cpus())));
+Status Cgroup::ShareControllers() const {
+  if (!unified_ || !limits_memory()) return Ok{};
+  return WriteToFile(tracker_ + "/cgroup.subtree_control", pins_cores() ? "+memory +cpuset" : "+memory");
+}
+
+Status Cgroup::Pin(const std::set<std::uint32_t>& cpus) const {
+  return pins_cores() ? WriteToFile(cpuset_ + "/cpuset.cpus", Join(cpus)) : Ok{};
+}
+
+Status Cgroup::Fence(const pb::AttemptSpec& spec) const {
   if (!fences_devices()) return Ok{};
   const std::vector<DeviceNumber> denied = DeniedDevices(spec);
   return unified_ ? FenceWithFilter(devices_, denied) : FenceWithList(devices_, denied);
@@ -190,26 +208,27 @@ Status Cgroup::Enter() const {
 }
 
 std::uint64_t Cgroup::OutOfMemoryKills() const {
-  if (!limits_memory()) return 0;
-  const std::string counters = ContentsOf(memory_ + (unified_ ? "/memory.events" : "/memory.oom_control"));
-  std::uint64_t kills = 0;
-  for (std::string_view line : Split(counters, '\n')) {
-    if (Consume(line, "oom_kill ")) kills = ParseNumber<std::uint64_t>(line).value_or(0);
-  }
-  if (unified_) return kills;
-  // v1 counts a kill only where the victim was.
-  for (const std::string& folder : ChildrenOf(memory_)) {
-    Cgroup child;
-    child.memory_ = folder;
-    kills += child.OutOfMemoryKills();
-  }
-  return kills;
+  return limits_memory()
+             ? NumberIn(memory_ + (unified_ ? "/memory.events" : "/memory.oom_control"), "oom_kill ").value_or(0)
+             : 0;
 }
 
-std::optional<std::uint64_t> Cgroup::PeakMemoryBytes() const {
-  if (!limits_memory()) return std::nullopt;
-  return ParseNumber<std::uint64_t>(
-      Trim(ContentsOf(memory_ + (unified_ ? "/memory.peak" : "/memory.max_usage_in_bytes"))));
+pb::Usage Cgroup::Measure(const rusage& otherwise) const {
+  const auto microseconds = [&](const char* v2_key, const char* v1_file, const timeval& time) {
+    const auto counted = cpuacct_.empty() ? std::nullopt
+                         : unified_       ? NumberIn(cpuacct_ + "/cpu.stat", v2_key)
+                                          : NumberIn(cpuacct_ + v1_file);
+    return counted ? *counted / (unified_ ? 1 : 1000)
+                   : static_cast<std::uint64_t>(time.tv_sec * 1'000'000 + time.tv_usec);
+  };
+  const auto peak =
+      limits_memory() ? NumberIn(memory_ + (unified_ ? "/memory.peak" : "/memory.max_usage_in_bytes")) : std::nullopt;
+  pb::Usage usage;
+  usage.set_user_cpu_microseconds(microseconds("user_usec ", "/cpuacct.usage_user", otherwise.ru_utime));
+  usage.set_system_cpu_microseconds(microseconds("system_usec ", "/cpuacct.usage_sys", otherwise.ru_stime));
+  usage.set_peak_memory_bytes(peak.value_or(static_cast<std::uint64_t>(otherwise.ru_maxrss) * kKiB));
+  usage.set_summed_memory_bytes(usage.peak_memory_bytes());
+  return usage;
 }
 
 std::vector<pid_t> ProcessesIn(const std::string& folder) {
@@ -237,7 +256,35 @@ void KillProcessesIn(const std::string& folder) {
   freeze(false);
 }
 
+std::vector<pid_t> DestroyCgroup(const std::string& folder, std::chrono::milliseconds patience) {
+  return KillUntilGone(patience, [&] {
+    if (RemoveCgroup(folder)) return std::vector<pid_t>{};
+    std::vector<pid_t> alive = ProcessesIn(folder);
+    KillProcessesIn(folder);
+    if (alive.empty()) RemoveCgroup(folder);
+    return alive;
+  });
+}
+
+std::vector<pid_t> KillUntilGone(std::chrono::milliseconds patience,
+                                 const std::function<std::vector<pid_t>()>& kill_all) {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  for (std::chrono::microseconds pause = 100us;; pause = std::min<std::chrono::microseconds>(2 * pause, 100ms)) {
+    std::vector<pid_t> alive = kill_all();
+    if (alive.empty() || std::chrono::steady_clock::now() >= deadline) return alive;
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+std::set<std::uint32_t> CpusOf(const google::protobuf::RepeatedPtrField<pb::Cpu>& cpus) {
+  std::set<std::uint32_t> numbers;
+  for (const pb::Cpu& cpu : cpus) numbers.insert(cpu.number());
+  return numbers;
+}
+
 bool RemoveCgroup(const std::string& folder) {
+  if (rmdir(folder.c_str()) == 0 || errno == ENOENT) return true;
   for (const std::string& child : ChildrenOf(folder)) RemoveCgroup(child);
   return rmdir(folder.c_str()) == 0 || errno == ENOENT;
 }

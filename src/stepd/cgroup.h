@@ -1,13 +1,16 @@
 // Cgroups, v1 or v2. All of them lie beneath the launcher's own:
 //
-//   <launcher's own>/sluice-<spool>/job_<id>.<attempt>/batch
+//   <launcher's own>/sluice-<spool>/job_<id>.<attempt>/batch or step_<id>
 //                    the root        holds the limits   holds the processes
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
+#include <chrono>
 #include <cstdint>
-#include <optional>
+#include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,13 +31,18 @@ class Cgroup {
   Cgroup ForJob(const std::string& name, const pb::Confinement& confinement) const;
 
   Status Make() const;
-  Status Confine(const pb::StepSpec& spec) const;
+  // Lets the cgroups beneath it have limits and figures of their own.
+  Status ShareControllers() const;
+  Status LimitMemory(const pb::Confinement& confinement, std::uint64_t megabytes) const;
+  Status Pin(const std::set<std::uint32_t>& cpus) const;
+  Status Fence(const pb::AttemptSpec& spec) const;
   // As fork, but the child must then call Enter, and is in this cgroup once it has.
   pid_t Fork() const;
   Status Enter() const;
 
   std::uint64_t OutOfMemoryKills() const;
-  std::optional<std::uint64_t> PeakMemoryBytes() const;
+  // What the cgroup cannot tell is taken from `otherwise`.
+  pb::Usage Measure(const rusage& otherwise) const;
 
   std::vector<std::string> Folders() const;
   // Empty if processes cannot be tracked by cgroup.
@@ -44,11 +52,10 @@ class Cgroup {
   bool fences_devices() const { return !devices_.empty(); }
 
  private:
-  Status LimitMemory(const pb::Confinement& confinement, std::uint64_t megabytes) const;
-
   bool unified_ = false;
   std::string tracker_;
   std::string memory_;
+  std::string cpuacct_;
   std::string cpuset_;
   std::string devices_;
 };
@@ -58,5 +65,13 @@ std::vector<pid_t> ProcessesIn(const std::string& folder);
 void KillProcessesIn(const std::string& folder);
 // Returns whether it is gone.
 bool RemoveCgroup(const std::string& folder);
+// Kills and then removes. Returns the processes that outlast `patience`.
+std::vector<pid_t> DestroyCgroup(const std::string& folder, std::chrono::milliseconds patience);
+
+// Calls `kill_all`, which returns what it found alive, until that is nothing or `patience` is spent.
+std::vector<pid_t> KillUntilGone(std::chrono::milliseconds patience,
+                                 const std::function<std::vector<pid_t>()>& kill_all);
+
+std::set<std::uint32_t> CpusOf(const google::protobuf::RepeatedPtrField<pb::Cpu>& cpus);
 
 }  // namespace sluice

@@ -57,7 +57,7 @@ std::vector<bpf_insn> CompileFilter(std::span<const DeviceNumber> denied) {
 
 }  // namespace
 
-std::vector<DeviceNumber> DeniedDevices(const pb::StepSpec& spec) {
+std::vector<DeviceNumber> DeniedDevices(const pb::AttemptSpec& spec) {
   std::vector<DeviceNumber> denied;
   std::vector<DeviceNumber> granted;
   for (const pb::Device& device : spec.devices()) {

@@ -19,7 +19,7 @@ struct DeviceNumber {
   bool operator==(const DeviceNumber&) const = default;
 };
 
-std::vector<DeviceNumber> DeniedDevices(const pb::StepSpec& spec);
+std::vector<DeviceNumber> DeniedDevices(const pb::AttemptSpec& spec);
 
 Status FenceWithList(const std::string& v1_folder, std::span<const DeviceNumber> denied);
 Status FenceWithFilter(const std::string& v2_folder, std::span<const DeviceNumber> denied);

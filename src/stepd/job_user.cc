@@ -3,15 +3,19 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <grp.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 
 #include "model/job.h"
 #include "model/limits.h"
+#include "model/resource_limits.h"
+#include "model/text.h"
 #include "os/fd.h"
 #include "os/process.h"
 #include "os/users.h"
@@ -60,6 +64,58 @@ Environment LoginEnvironment() {
   if (child < 0 || waitpid(child, nullptr, 0) < 0) return environment;
   const Result<std::string> packed = ReadAll(listing.get(), kMaxEnvironmentBytes);
   return packed && !packed->empty() ? UnpackEnvironment(*packed) : environment;
+}
+
+void ApplyLimits(const pb::JobDetails& details, const pb::NodeSettings& settings) {
+  for (const pb::ResourceLimit& wanted : details.limits()) {
+    const auto* row = std::ranges::find(kResourceLimits, wanted.name(), &ResourceLimitName::name);
+    if (row == std::end(kResourceLimits)) continue;
+    if (!details.limits_chosen() && !Contains(settings.propagated_limits(), wanted.name())) continue;
+    rlimit limit{};
+    getrlimit(row->resource, &limit);
+    limit.rlim_cur = std::min<rlim_t>(wanted.soft(), limit.rlim_max);
+    setrlimit(row->resource, &limit);
+  }
+}
+
+bool PinTo(const std::set<std::uint32_t>& cpus) {
+  std::array<cpu_set_t, 8> mask{};  // Room for as many as the kernel allows.
+  for (const std::uint32_t cpu : cpus) CPU_SET_S(cpu, sizeof mask, mask.data());
+  return sched_setaffinity(0, sizeof mask, mask.data()) == 0;
+}
+
+std::string SettleFolders(const std::string& work_dir, Environment& environment) {
+  std::string complaints;
+  environment["PWD"] = work_dir;
+  if (chdir(work_dir.c_str()) != 0) {
+    complaints += ErrorLine(SystemError("couldn't chdir to `" + work_dir + "'").message + ": going to /tmp instead");
+    std::ignore = chdir((environment["PWD"] = "/tmp").c_str());
+  }
+  std::string& scratch = environment["TMPDIR"];
+  if (!scratch.empty() && mkdir(scratch.c_str(), 0700) != 0 && access(scratch.c_str(), W_OK | X_OK) != 0) {
+    complaints += ErrorLine(SystemError("cannot use TMPDIR " + std::exchange(scratch, {})).message +
+                            "; it is set to /tmp instead");
+  }
+  if (scratch.empty()) scratch = "/tmp";
+  return complaints;
+}
+
+std::string CancellationLine(std::string_view what, std::string_view node, std::string_view why) {
+  return fmt::format("*** {} ON {} CANCELLED AT {}{}{} ***", what, node, FormatTime(Now()), why.empty() ? "" : " ",
+                     why);
+}
+
+std::string DescribeMemoryLimit(const Tenancy& tenancy, Megabytes limit) {
+  const pb::Confinement& confinement = tenancy.spec.settings().confinement();
+  return confinement.memory() || confinement.swap()
+             ? fmt::format("it reached its memory limit of {} on {}", FormatMegabytes(limit), tenancy.share().node())
+             : fmt::format("{} ran out of memory, where it had asked for {}", tenancy.share().node(),
+                           FormatMegabytes(limit));
+}
+
+std::string OutOfMemoryLine(std::uint64_t kills, std::string_view step, std::string_view cause) {
+  return fmt::format("Detected {} oom_kill event{} in StepId={}: {}. Ask for more with --mem.", kills,
+                     kills == 1 ? "" : "s", step, cause);
 }
 
 std::string ErrorLine(std::string_view message) { return fmt::format("slurmstepd: error: {}\n", message); }

@@ -14,10 +14,10 @@
 #include "os/command_line.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "os/signal_pipe.h"
 #include "os/sockets.h"
 #include "stepd/cgroup.h"
 #include "stepd/descendants.h"
-#include "stepd/signal_pipe.h"
 #include "stepd/supervisor.h"
 
 namespace sluice {
@@ -109,7 +109,7 @@ class Launcher {
 
   const Spool& spool_;
   const Cgroup root_;
-  const SignalPipe signals_;
+  const SignalPipe signals_{SIGCHLD, SIGTERM};
   std::set<pid_t> supervisors_;
 };
 
@@ -117,6 +117,10 @@ class Launcher {
 
 Status RunLauncher(const Spool& spool) {
   umask(022);
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;  // A shepherd holds several for each task.
+  setrlimit(RLIMIT_NOFILE, &files);
   std::signal(SIGPIPE, SIG_IGN);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   TRY(MakeFolders(spool.folder, 0711));
@@ -137,7 +141,7 @@ Status StopLauncher(const Spool& spool) {
   StopProcesses(supervisors, 30s);
   if (const auto launcher = PidFileHolder(spool.launcher_pid_file())) StopProcesses({&*launcher, 1}, 10s);
   for (const std::string& folder : ListedCgroups(spool)) {
-    DestroyCgroup(folder);
+    DestroyCgroup(folder, 60s);
     if (Exists(folder)) return Error{"cannot remove the cgroup " + folder};
   }
   unlink(spool.cgroup_list().c_str());

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sched.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -11,55 +9,16 @@
 
 #include "model/job.h"
 #include "model/limits.h"
-#include "model/resource_limits.h"
 #include "model/text.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "os/signal_pipe.h"
 #include "stepd/job_user.h"
-#include "stepd/job_variables.h"
 
 namespace sluice {
 namespace {
 
-void Complain(const Error& error) { std::ignore = WriteAll(STDERR_FILENO, ErrorLine(error.message)); }
-
-// Where there is a cpuset it does this too, and in a way that the job cannot undo.
-void PinToCpus(const pb::StepSpec& spec) {
-  if (!spec.settings().confinement().cores()) return;
-  std::array<cpu_set_t, 8> cpus{};  // Room for as many as the kernel allows.
-  for (const std::uint32_t cpu : spec.cpus()) CPU_SET_S(cpu, sizeof cpus, cpus.data());
-  sched_setaffinity(0, sizeof cpus, cpus.data());
-}
-
-// A limit above the node's own hard limit becomes that.
-void ApplyLimits(const pb::StepSpec& spec) {
-  const pb::JobDetails& details = spec.launch().submission().details();
-  for (const pb::ResourceLimit& wanted : details.limits()) {
-    const auto* row = std::ranges::find(kResourceLimits, wanted.name(), &ResourceLimitName::name);
-    if (row == std::end(kResourceLimits)) continue;
-    if (!details.limits_chosen() && !Contains(spec.settings().propagated_limits(), wanted.name())) continue;
-    rlimit limit{};
-    getrlimit(row->resource, &limit);
-    limit.rlim_cur = std::min<rlim_t>(wanted.soft(), limit.rlim_max);
-    setrlimit(row->resource, &limit);
-  }
-}
-
-Result<Fd> OpenOutput(const std::string& path, bool append) {
-  // Always O_APPEND, so that nothing overwrites a line that the supervisor adds.
-  const int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC | (append ? 0 : O_TRUNC);
-  Fd file(open(path.c_str(), flags, 0666));
-  if (!file && errno == ENOENT) {
-    if (const Status made = MakeFolders(FolderOf(path), 0777); !made) {
-      return Error{fmt::format("cannot open the output file {}: {}", path, made.error().message)};
-    }
-    file = Fd(open(path.c_str(), flags, 0666));
-  }
-  if (!file) return SystemError("cannot open the output file " + path);
-  return file;
-}
-
-Status OpenStreams(const pb::StepSpec& spec) {
+Status OpenStreams(const pb::AttemptSpec& spec) {
   const pb::Job& job = spec.launch().job();
   const pb::JobDetails& details = spec.launch().submission().details();
   const bool append = details.open_mode() == pb::JobDetails::SITE_DEFAULT
@@ -75,21 +34,9 @@ Status OpenStreams(const pb::StepSpec& spec) {
   return Ok{};
 }
 
-void SettleFolders(const std::string& work_dir, Environment& environment) {
-  environment["PWD"] = work_dir;
-  if (chdir(work_dir.c_str()) != 0) {
-    Complain({SystemError("couldn't chdir to `" + work_dir + "'").message + ": going to /tmp instead"});
-    std::ignore = chdir((environment["PWD"] = "/tmp").c_str());
-  }
-  std::string& scratch = environment["TMPDIR"];
-  if (!scratch.empty() && mkdir(scratch.c_str(), 0700) != 0 && access(scratch.c_str(), W_OK | X_OK) != 0) {
-    Complain({SystemError("cannot use TMPDIR " + std::exchange(scratch, {})).message + "; it is set to /tmp instead"});
-  }
-  if (scratch.empty()) scratch = "/tmp";
-}
-
 // In the child. Returns only if the script cannot be started.
-pb::AttemptEnd Execute(const pb::StepSpec& spec, const std::string& path, const Cgroup& cgroup) {
+pb::AttemptEnd Execute(const Tenancy& tenancy, const std::string& path, const Cgroup& cgroup) {
+  const pb::AttemptSpec& spec = tenancy.spec;
   const auto fault = [](pb::AttemptEnd::Cause cause, const Error& error) {
     pb::AttemptEnd end;
     end.set_cause(cause);
@@ -98,34 +45,32 @@ pb::AttemptEnd Execute(const pb::StepSpec& spec, const std::string& path, const 
   };
   if (const Status entered = cgroup.Enter(); !entered) return fault(pb::AttemptEnd::NODE_FAULT, entered.error());
   setsid();
-  sigset_t none;
-  sigemptyset(&none);
-  std::signal(SIGPIPE, SIG_DFL);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-  PinToCpus(spec);
+  RestoreSignals();
+  // Where there is a cpuset it does this too, and in a way that the job cannot undo.
+  if (spec.settings().confinement().cores() || spec.settings().affinity()) PinTo(CpusOf(spec.cpus()));
   if (const Status became = BecomeUser(spec.launch()); !became) return fault(pb::AttemptEnd::JOB_FAULT, became.error());
   if (const Status opened = OpenStreams(spec); !opened) return fault(pb::AttemptEnd::JOB_FAULT, opened.error());
 
   const pb::Submission& submission = spec.launch().submission();
   Environment environment = UnpackEnvironment(submission.environment());
   if (submission.details().login_environment()) environment.merge(LoginEnvironment());
-  SetJobVariables(spec, cgroup.fences_devices(), environment);
+  SetScriptVariables(tenancy, environment);
   environment["SLURM_TASK_PID"] = std::to_string(getpid());
-  SettleFolders(submission.details().work_dir(), environment);
+  std::ignore = WriteAll(STDERR_FILENO, SettleFolders(submission.details().work_dir(), environment));
 
   std::vector<std::string> command = {path};
   command.insert(command.end(), submission.details().arguments().begin(), submission.details().arguments().end());
   const std::vector<std::string> entries = EntriesOf(environment);
   const std::vector<char*> argument_pointers = CStrings(command);
   const std::vector<char*> entry_pointers = CStrings(entries);
-  ApplyLimits(spec);  // Last, since they may leave no room for the work above.
+  ApplyLimits(submission.details(), spec.settings());  // Last, since they may leave no room for the work above.
   execve(path.c_str(), argument_pointers.data(), entry_pointers.data());
 
   const int cause = errno;
   const std::string_view interpreter =
       Trim(Cut(submission.script(), '\n').before.substr(std::min<std::size_t>(2, submission.script().find('\n'))));
   const Error error = SystemError(fmt::format("execve(): {}: bad interpreter {}", path, Excerpt(interpreter)), cause);
-  Complain(error);
+  std::ignore = WriteAll(STDERR_FILENO, ErrorLine(error.message));
   pb::AttemptEnd end = fault(pb::AttemptEnd::EXITED, error);
   end.set_exit_code(static_cast<std::uint32_t>(cause));
   return end;
@@ -141,8 +86,8 @@ Status Save(const pb::Launch& launch, const std::string& path) {
 
 }  // namespace
 
-Result<Script> Script::Start(const pb::StepSpec& spec, const std::string& path, const Cgroup& cgroup) {
-  TRY(Save(spec.launch(), path));
+Result<Script> Script::Start(const Tenancy& tenancy, const std::string& path, const Cgroup& cgroup) {
+  TRY(Save(tenancy.spec.launch(), path));
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return SystemError("cannot make a pipe");
   Fd reader(ends[0]);
@@ -153,7 +98,7 @@ Result<Script> Script::Start(const pb::StepSpec& spec, const std::string& path, 
 
   // While the child holds the supervisor's socket, the node daemon takes the supervisor to be alive.
   CloseAllBut(writer.get());
-  std::ignore = WriteAll(writer.get(), Execute(spec, path, cgroup).SerializeAsString());
+  std::ignore = WriteAll(writer.get(), Execute(tenancy, path, cgroup).SerializeAsString());
   _exit(1);
 }
 

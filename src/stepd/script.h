@@ -7,8 +7,8 @@
 #include <string>
 
 #include "os/fd.h"
-#include "proto/spool.pb.h"
 #include "stepd/cgroup.h"
+#include "stepd/node_variables.h"
 
 namespace sluice {
 
@@ -16,7 +16,7 @@ class Script {
  public:
   // Saves the script at `path` and forks. The rest is done in the child, so that a hung file system or user look-up
   // holds up nothing else.
-  static Result<Script> Start(const pb::StepSpec& spec, const std::string& path, const Cgroup& cgroup);
+  static Result<Script> Start(const Tenancy& tenancy, const std::string& path, const Cgroup& cgroup);
 
   pid_t pid() const { return pid_; }
   // Once the process has ended: why the script never ran, if it did not.

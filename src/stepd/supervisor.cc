@@ -1,32 +1,32 @@
 #include "stepd/supervisor.h"
 
 #include <fmt/format.h>
-#include <poll.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include <csignal>
+#include <list>
 #include <thread>
 
+#include "model/job.h"
 #include "model/limits.h"
-#include "model/sizes.h"
+#include "model/step.h"
 #include "model/text.h"
 #include "os/command_line.h"
 #include "os/files.h"
+#include "os/framed_socket.h"
 #include "os/process.h"
+#include "os/signal_pipe.h"
 #include "os/sockets.h"
 #include "stepd/descendants.h"
 #include "stepd/job_user.h"
 #include "stepd/script.h"
-#include "stepd/signal_pipe.h"
+#include "stepd/step_keeper.h"
 
 namespace sluice {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 // What Slurm records as the signal in these two cases, and scripts look for.
 constexpr std::uint32_t kCouldNotStart = 53;
@@ -38,245 +38,248 @@ pb::AttemptEnd Ending(pb::AttemptEnd::Cause cause, std::string explanation) {
   pb::AttemptEnd end;
   end.set_cause(cause);
   end.set_explanation(std::move(explanation));
+  if (cause == pb::AttemptEnd::NODE_FAULT) end.set_node_fault("cannot start jobs: " + end.explanation());
   return end;
 }
 
-std::uint64_t Microseconds(const timeval& time) {
-  return static_cast<std::uint64_t>(time.tv_sec * 1'000'000 + time.tv_usec);
+void NoteUnkillable(const std::vector<pid_t>& pids, pb::AttemptEnd& end) {
+  if (!pids.empty()) end.set_node_fault(fmt::format("Kill task failed: process {} would not die", pids.front()));
 }
 
-// `survivors` reaps and lists what is left. Returns those that outlast `patience`.
-template <class Kill, class Survivors>
-std::vector<pid_t> KillUntilGone(Clock::duration patience, Kill kill_all, Survivors survivors) {
-  const Clock::time_point deadline = Clock::now() + patience;
-  for (Clock::duration pause = 100us;; pause = std::min<Clock::duration>(2 * pause, 100ms)) {
-    std::vector<pid_t> left = survivors();
-    if (left.empty() || Clock::now() >= deadline) return left;
-    kill_all();
-    std::this_thread::sleep_for(pause);
-  }
-}
-
-std::string DescribeUnkillable(const std::vector<pid_t>& pids) {
-  return fmt::format("Kill task failed: process {} would not die", pids.front());
-}
-
-// These stay open until the result is on disk.
+// These stay open until the result is on disk, because the daemon takes a closed one for the end.
 struct Sockets {
   Fd listener;
-  Fd daemon;
+  std::list<Fd> callers;  // They have not said yet what they want.
+  FramedSocket daemon;
 };
 
 class Supervisor {
  public:
-  Supervisor(const Spool::Attempt& attempt, pb::StepSpec spec, Sockets& sockets, Cgroup cgroup)
+  Supervisor(const Spool::Attempt& attempt, pb::AttemptSpec spec, Sockets& sockets, Cgroup cgroup)
       : attempt_(attempt),
-        spec_(std::move(spec)),
-        listener_(sockets.listener),
-        daemon_(sockets.daemon),
-        cgroup_(std::move(cgroup)) {}
+        cgroup_(std::move(cgroup)),
+        tenancy_{std::move(spec), cgroup_.fences_devices()},
+        sockets_(sockets) {}
 
   pb::AttemptEnd Run() {
-    Result<Script> script = Start();
-    pb::AttemptEnd end = script ? Follow(*script) : Ending(pb::AttemptEnd::NODE_FAULT, script.error().message);
-    if (end.cause() == pb::AttemptEnd::NODE_FAULT) end.set_node_fault("cannot start jobs: " + end.explanation());
+    const Status started = Start();
+    pb::AttemptEnd end = started ? Follow() : Ending(pb::AttemptEnd::NODE_FAULT, started.error().message);
     for (const std::string& folder : cgroup_.Folders()) RemoveCgroup(folder);
     return end;
   }
 
  private:
-  const pb::Job& job() const { return spec_.launch().job(); }
-  const pb::Share& share() const { return job().allocation().shares(0); }
-
-  Result<Script> Start() {
+  Status Start() {
     TRY(ReplaceFile(attempt_.started(), Join(cgroup_.Folders(), "\n"), 0600));
     TRY(cgroup_.Make());
-    TRY(cgroup_.Confine(spec_));
-    const Cgroup batch = cgroup_.Child("batch");
-    TRY(batch.Make());
-    return Script::Start(spec_, attempt_.script(), batch);
+    TRY(cgroup_.LimitMemory(tenancy_.spec.settings().confinement(), tenancy_.share().memory_megabytes()));
+    TRY(cgroup_.Pin(CpusOf(tenancy_.spec.cpus())));
+    TRY(cgroup_.Fence(tenancy_.spec));
+    if (!RunsScriptOn(tenancy_.job(), tenancy_.share().node())) return Ok{};
+    TRY(cgroup_.ShareControllers());
+    TRY(batch_.Make());
+    script_ = TRY(Script::Start(tenancy_, attempt_.script(), batch_));
+    return Ok{};
   }
 
-  pb::AttemptEnd Follow(const Script& script) {
-    script_pid_ = script.pid();
-    // A shell dies at once of SIGTERM, but the programs that it started are still owed their time to save their work.
-    while ((!status_ || (kill_at_ && has_children_)) && (!kill_at_ || Clock::now() < *kill_at_)) Wait();
+  pb::AttemptEnd Follow() {
+    while (!MainPartIsOver()) Turn();
+    if (script_) SignalScript(SIGKILL, true);
+    pb::Terminate at_once;
+    at_once.set_at_once(true);
+    if (!terminated_) steps_.Terminate(std::nullopt, at_once);
+    while (!steps_.idle()) Turn();
 
-    const std::vector<pid_t> unkillable = KillUntilGone(
-        Seconds{spec_.settings().unkillable_seconds()}, [&] { SignalAll(SIGKILL); },
-        [&] {
-          Reap();
-          if (!has_children_ && cgroup_.tracker().empty()) return std::vector<pid_t>{};
-          std::vector<pid_t> left = Processes();
-          return left.empty() && has_children_ ? std::vector{script_pid_} : left;
-        });
+    const std::vector<pid_t> unkillable = KillUntilGone(Seconds{tenancy_.spec.settings().unkillable_seconds()}, [&] {
+      Reap();
+      if (!cgroup_.tracker().empty()) KillProcessesIn(cgroup_.tracker());
+      std::vector<pid_t> left = !cgroup_.tracker().empty() ? ProcessesIn(cgroup_.tracker())
+                                : has_children_            ? OwnDescendants()
+                                                           : std::vector<pid_t>{};
+      for (const pid_t pid : left) kill(pid, SIGKILL);
+      return left.empty() && has_children_ ? std::vector{getpid()} : left;  // One may be left to wait for.
+    });
 
-    pb::AttemptEnd end = Judge(script);
+    pb::AttemptEnd end = Judge();
     end.set_terminated(terminated_);
-    *end.mutable_usage() = Measure();
-    if (!unkillable.empty()) end.set_node_fault(DescribeUnkillable(unkillable));
+    rusage children{};
+    getrusage(RUSAGE_CHILDREN, &children);
+    *end.mutable_usage() = cgroup_.Measure(children);
+    if (script_) *end.mutable_script_usage() = batch_.Measure(script_usage_);
+    for (const auto& [step, step_end] : steps_.ends()) *end.add_steps_ended() = step_end;
+    NoteUnkillable(unkillable, end);
     return end;
   }
 
-  void Wait() {
-    std::vector<pollfd> watched = {{.fd = signals_.fd(), .events = POLLIN}, {.fd = listener_.get(), .events = POLLIN}};
-    if (daemon_) watched.push_back({.fd = daemon_.get(), .events = POLLIN});
-    const auto patience =
-        kill_at_ ? std::max(std::chrono::ceil<std::chrono::milliseconds>(*kill_at_ - Clock::now()), 0ms) : -1ms;
-    if (poll(watched.data(), watched.size(), static_cast<int>(patience.count())) <= 0) return;
+  // A shell dies at once of SIGTERM, but the programs that it started are still owed their time to save their work.
+  bool MainPartIsOver() const {
+    if (!script_) return terminated_;
+    return terminated_ ? Clock::now() >= kill_at_ || (status_ && ScriptProcesses().empty()) : status_.has_value();
+  }
 
-    if (watched[0].revents != 0) {
-      const int signal = signals_.Take();
-      Reap();
-      if (signal == SIGTERM && !status_) {
-        lost_ = true;
-        Terminate("DUE TO NODE SHUTDOWN", false);
-        kill_at_ = std::min(*kill_at_, Clock::now() + kShutdownGrace);
-      }
-    } else if (daemon_ && watched[2].revents != 0) {
-      const Result<std::string> frame = ReceiveFrame(daemon_.get(), kMaxMessageBytes);
-      pb::Order order;
-      frame&& order.ParseFromString(*frame) ? Obey(order) : void(daemon_ = Fd());
-    } else {
-      daemon_ = Fd(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-    }
+  void Turn() {
+    for (const pb::StepEnd& end : steps_.TakeNewEnds()) sockets_.daemon.Send(end.SerializeAsString());
+    std::erase_if(sockets_.callers, [](const Fd& caller) { return !caller; });
+    Poller poller;
+    if (Clock::now() < kill_at_) poller.WakeAt(kill_at_);
+    steps_.Prepare(poller);
+    poller.Watch(signals_.fd(), POLLIN, [&] { signals_.Take() == SIGTERM ? ShutDown() : Reap(); });
+    sockets_.daemon.Prepare(poller, [&](std::string_view bytes) {
+      if (pb::Order order; order.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) Obey(order);
+    });
+    for (Fd& caller : sockets_.callers) poller.Watch(caller.get(), POLLIN, [&] { Answer(std::exchange(caller, {})); });
+    poller.Watch(sockets_.listener.get(), POLLIN, [&] {
+      sockets_.callers.emplace_back(accept4(sockets_.listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    });
+    poller.Wait();
+  }
+
+  void Answer(Fd connection) {
+    SetPatience(connection.get(), 5s);
+    const Result<std::string> frame = ReceiveFrame(connection.get(), 2 * kMaxMessageBytes);
+    pb::SupervisorCall call;
+    if (!frame || !call.ParseFromString(*frame)) return;
+    if (call.has_link()) return steps_.Link(call.link(), connection);
+    sockets_.daemon = FramedSocket(std::move(connection));
+    for (const auto& [step, end] : steps_.ends()) sockets_.daemon.Send(end.SerializeAsString());
   }
 
   void Obey(const pb::Order& order) {
-    if (order.has_terminate()) return Terminate(order.terminate().why(), order.terminate().at_once());
-    const pb::Signal& signal = order.signal();
-    if (signal.target() == pb::Signal::EVERYTHING) SignalAll(signal.number());
-    if (signal.target() == pb::Signal::SCRIPT && !status_) kill(script_pid_, signal.number());
+    const std::optional<std::uint32_t> step = order.has_step() ? std::optional(order.step()) : std::nullopt;
+    if (order.has_forget()) steps_.Forget(order.step());
+    if (order.has_terminate()) step ? steps_.Terminate(step, order.terminate()) : Terminate(order.terminate());
+    if (!order.has_signal()) return;
+    const pb::Signal::Target target = order.signal().target();
+    if (target != pb::Signal::SCRIPT) steps_.Signal(step, order.signal().number());
+    if (target != pb::Signal::STEPS && script_) SignalScript(order.signal().number(), target == pb::Signal::EVERYTHING);
   }
 
-  void Terminate(const std::string& why, bool at_once) {
-    if (!std::exchange(terminated_, true)) {
-      TellJob(spec_.launch(), fmt::format("*** JOB {} ON {} CANCELLED AT {}{}{} ***", job().id(), share().node(),
-                                          FormatTime(Now()), why.empty() ? "" : " ", why));
-      if (!at_once) SignalAll(SIGCONT);
-      if (!at_once) SignalAll(SIGTERM);
-      kill_at_ = Clock::now() + Seconds{spec_.settings().kill_wait_seconds()};
-    }
-    if (at_once) kill_at_ = Clock::now();
+  void ShutDown() {
+    Reap();
+    if (status_ || terminated_) return;
+    lost_ = true;
+    pb::Terminate terminate;
+    terminate.set_why("DUE TO NODE SHUTDOWN");
+    terminate.set_at_once(!script_);
+    Terminate(terminate);
+    kill_at_ = std::min(kill_at_, Clock::now() + kShutdownGrace);
+  }
+
+  void Terminate(const pb::Terminate& terminate) {
+    if (status_ && !terminated_) return;  // It is ending already, by itself.
+    const bool first = !std::exchange(terminated_, true);
+    if (first && script_)
+      TellJob(tenancy_.spec.launch(),
+              CancellationLine("JOB " + std::to_string(tenancy_.job().id()), tenancy_.share().node(), terminate.why()));
+    steps_.Terminate(std::nullopt, terminate);
+    if (first) kill_at_ = Clock::now() + Seconds{tenancy_.spec.settings().kill_wait_seconds()};
+    if (terminate.at_once()) kill_at_ = Clock::now();
+    if (!first || !script_ || terminate.at_once()) return;
+    SignalScript(SIGCONT, true);
+    SignalScript(SIGTERM, true);
   }
 
   void Reap() {
     int status = 0;
+    rusage usage{};
     pid_t pid = 0;
-    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-      if (pid == script_pid_ && !status_) status_ = status;
+    while ((pid = wait4(-1, &status, WNOHANG, &usage)) > 0) {
+      if (script_ && pid == script_->pid() && !status_) std::tie(status_, script_usage_) = std::pair(status, usage);
+      steps_.Reaped(pid, status, usage);
     }
     has_children_ = pid == 0;
   }
 
+  std::vector<pid_t> ScriptProcesses() const {
+    if (!batch_.tracker().empty()) return ProcessesIn(batch_.tracker());
+    return has_children_ ? OwnDescendants(steps_.Shepherds()) : std::vector<pid_t>{};
+  }
+
   // The script comes first, so that it does not see a command die and run on to the next.
-  std::vector<pid_t> Processes() const {
-    std::vector<pid_t> pids = cgroup_.tracker().empty() ? OwnDescendants() : ProcessesIn(cgroup_.tracker());
-    if (status_) return pids;
-    std::erase(pids, script_pid_);
-    pids.insert(pids.begin(), script_pid_);
-    return pids;
-  }
-
-  void SignalAll(int signal) const {
-    if (signal == SIGKILL && !cgroup_.tracker().empty()) KillProcessesIn(cgroup_.tracker());
-    for (const pid_t pid : Processes()) kill(pid, signal);
-  }
-
-  pb::AttemptEnd Judge(const Script& script) const {
-    if (std::optional<pb::AttemptEnd> fault = script.Fault()) {
-      if (fault->cause() == pb::AttemptEnd::JOB_FAULT) fault->set_signal(kCouldNotStart);
-      return *fault;
+  void SignalScript(int signal, bool with_offspring) const {
+    if (!status_) kill(script_->pid(), signal);
+    if (!with_offspring) return;
+    for (const pid_t pid : ScriptProcesses()) {
+      if (pid != script_->pid()) kill(pid, signal);
     }
-    if (const std::uint64_t kills = cgroup_.OutOfMemoryKills(); kills > 0 && !lost_) return ReportOutOfMemory(kills);
+  }
+
+  pb::AttemptEnd Judge() const {
+    if (std::optional<pb::AttemptEnd> fault = script_ ? script_->Fault() : std::nullopt) {
+      if (fault->cause() == pb::AttemptEnd::JOB_FAULT) fault->set_signal(kCouldNotStart);
+      return fault->cause() == pb::AttemptEnd::NODE_FAULT ? Ending(fault->cause(), fault->explanation()) : *fault;
+    }
+    const std::uint64_t script_kills = script_ ? batch_.OutOfMemoryKills() : 0;
+    if (script_kills + steps_.out_of_memory_kills() > 0 && !lost_) {
+      const std::string cause = DescribeMemoryLimit(tenancy_, tenancy_.share().memory_megabytes());
+      if (script_kills > 0)
+        TellJob(tenancy_.spec.launch(),
+                OutOfMemoryLine(script_kills, StepLabel(tenancy_.job().id(), kBatchStep), cause));
+      pb::AttemptEnd end = Ending(pb::AttemptEnd::OUT_OF_MEMORY, cause);
+      end.set_signal(kOutOfMemory);
+      return end;
+    }
     pb::AttemptEnd end =
-        lost_ ? Ending(pb::AttemptEnd::LOST, fmt::format("node {} was shut down", share().node())) : pb::AttemptEnd();
+        lost_ ? Ending(pb::AttemptEnd::LOST, fmt::format("node {} was shut down", tenancy_.share().node()))
+              : pb::AttemptEnd();
     const int status = status_.value_or(SIGKILL);
     if (WIFEXITED(status)) end.set_exit_code(static_cast<std::uint32_t>(WEXITSTATUS(status)));
     if (WIFSIGNALED(status)) end.set_signal(static_cast<std::uint32_t>(WTERMSIG(status)));
     return end;
   }
 
-  pb::AttemptEnd ReportOutOfMemory(std::uint64_t kills) const {
-    const pb::Confinement& confinement = spec_.settings().confinement();
-    const std::string limit = FormatMegabytes(share().memory_megabytes());
-    const std::string cause =
-        confinement.memory() || confinement.swap()
-            ? fmt::format("the job reached its memory limit of {} on {}", limit, share().node())
-            : fmt::format("{} ran out of memory, where the job had asked for {}", share().node(), limit);
-    TellJob(spec_.launch(), fmt::format("Detected {} oom_kill event{} in StepId={}.batch: {}. Ask for more with --mem.",
-                                        kills, kills == 1 ? "" : "s", job().id(), cause));
-    pb::AttemptEnd end = Ending(pb::AttemptEnd::OUT_OF_MEMORY, cause);
-    end.set_signal(kOutOfMemory);
-    return end;
-  }
-
-  pb::Usage Measure() const {
-    rusage children{};
-    getrusage(RUSAGE_CHILDREN, &children);
-    pb::Usage usage;
-    usage.set_peak_memory_bytes(
-        cgroup_.PeakMemoryBytes().value_or(static_cast<std::uint64_t>(children.ru_maxrss) * kKiB));
-    usage.set_user_cpu_microseconds(Microseconds(children.ru_utime));
-    usage.set_system_cpu_microseconds(Microseconds(children.ru_stime));
-    return usage;
-  }
-
   const Spool::Attempt& attempt_;
-  const pb::StepSpec spec_;
-  const Fd& listener_;
-  Fd& daemon_;
   const Cgroup cgroup_;
-  const SignalPipe signals_;
+  const Cgroup batch_ = cgroup_.Child("batch");
+  const Tenancy tenancy_;
+  Sockets& sockets_;
+  const SignalPipe signals_{SIGCHLD, SIGTERM};
+  StepKeeper steps_{tenancy_, cgroup_, attempt_.folder};
 
-  pid_t script_pid_ = 0;
+  std::optional<Script> script_;
   std::optional<int> status_;  // The script's, once it has ended.
+  rusage script_usage_{};
   bool has_children_ = true;
-  std::optional<Clock::time_point> kill_at_;
+  Clock::time_point kill_at_ = Clock::time_point::max();
   bool terminated_ = false;
   bool lost_ = false;
 };
 
-pb::AttemptEnd SweepAfterDeadSupervisor(const std::string& cgroup_list) {
+pb::AttemptEnd SweepAfterDeadSupervisor(const pb::AttemptSpec& spec, const std::string& cgroup_list) {
   pb::AttemptEnd end = Ending(pb::AttemptEnd::LOST, "the job's supervisor was killed, or its node was restarted");
   for (const std::string_view line : Split(cgroup_list, '\n')) {
-    if (line.empty()) continue;
-    if (const std::vector<pid_t> left = DestroyCgroup(std::string(line)); !left.empty())
-      end.set_node_fault(DescribeUnkillable(left));
+    if (!line.empty()) NoteUnkillable(DestroyCgroup(std::string(line), 60s), end);
+  }
+  if (!spec.launch().submission().script().empty()) {
+    const pb::Job& job = spec.launch().job();
+    TellJob(spec.launch(), CancellationLine("JOB " + std::to_string(job.id()), job.allocation().shares(0).node(),
+                                            "DUE TO NODE FAILURE (" + end.explanation() + ")"));
   }
   return end;
 }
 
 pb::AttemptEnd RunAttempt(const Spool::Attempt& attempt, const pb::AttemptId& id, Sockets& sockets,
                           const Cgroup& root) {
-  if (const Result<std::string> started = ReadFile(attempt.started())) return SweepAfterDeadSupervisor(*started);
   const Result<std::string> bytes = ReadFile(attempt.spec());
-  pb::StepSpec spec;
-  if (!bytes || !spec.ParseFromString(*bytes) || spec.format_version() > Spool::kFormatVersion ||
-      spec.launch().job().allocation().shares().empty()) {
-    pb::AttemptEnd end = Ending(pb::AttemptEnd::NODE_FAULT, "sluice-stepd cannot read " + attempt.spec());
-    end.set_node_fault(end.explanation());
-    return end;
-  }
+  pb::AttemptSpec spec;
+  const bool readable = bytes && spec.ParseFromString(*bytes) && spec.format_version() <= Spool::kFormatVersion &&
+                        std::cmp_less(spec.launch().share(), spec.launch().job().allocation().shares_size());
+  if (const Result<std::string> started = ReadFile(attempt.started()))
+    return SweepAfterDeadSupervisor(readable ? spec : pb::AttemptSpec(), *started);
+  if (!readable) return Ending(pb::AttemptEnd::NODE_FAULT, "sluice-stepd cannot read " + attempt.spec());
   const Cgroup cgroup = root.ForJob("job_" + AttemptName(id), spec.settings().confinement());
   return Supervisor(attempt, std::move(spec), sockets, cgroup).Run();
 }
 
 }  // namespace
 
-std::vector<pid_t> DestroyCgroup(const std::string& folder) {
-  std::vector<pid_t> left = KillUntilGone(
-      60s, [&] { KillProcessesIn(folder); }, [&] { return ProcessesIn(folder); });
-  RemoveCgroup(folder);
-  return left;
-}
-
 void Supervise(const Spool::Attempt& attempt, const pb::AttemptId& id, Fd listener, const Cgroup& root) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
+  prctl(PR_SET_NAME, "sluice-job");
   const Result<Fd> lock = LockPidFile(attempt.pid_file());
   Sockets sockets{.listener = std::move(listener)};
 
-  pb::StepResult result;
+  pb::AttemptResult result;
   result.set_format_version(Spool::kFormatVersion);
   pb::AttemptEnd& end = *result.mutable_end() = RunAttempt(attempt, id, sockets, root);
   *end.mutable_id() = id;

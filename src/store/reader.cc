@@ -31,6 +31,35 @@ std::optional<pb::Job> StoreReader::FindJob(JobId id) {
   return Parse<pb::Job>(rows.Bytes(0));
 }
 
+std::vector<pb::Job> StoreReader::EarlierAttempts(const pb::Job& job) {
+  std::vector<pb::Job> attempts;
+  Rows rows =
+      database_.Query("SELECT job FROM history WHERE id = ? AND attempt < ? ORDER BY attempt", job.id(), job.attempt());
+  while (rows.Next()) attempts.push_back(Parse<pb::Job>(rows.Bytes(0)));
+  return attempts;
+}
+
+std::optional<pb::Step> StoreReader::FindStep(JobId job, std::uint32_t id) {
+  const std::optional<pb::Job> latest = FindJob(job);
+  for (std::int64_t attempt = latest ? std::int64_t{latest->attempt()} : -1; attempt >= 0; --attempt) {
+    Rows rows =
+        database_.Query("SELECT step FROM steps WHERE job = ? AND attempt = ? AND id = ?", job.value(), attempt, id);
+    if (rows.Next()) return Parse<pb::Step>(rows.Bytes(0));
+  }
+  return std::nullopt;
+}
+
+void StoreReader::ReadSteps(const pb::Job& job, bool only_running,
+                            google::protobuf::RepeatedPtrField<pb::Step>& steps) {
+  Rows rows =
+      only_running
+          ? database_.Query("SELECT step FROM steps INDEXED BY running_steps WHERE job = ? AND ended = 0 ORDER BY id",
+                            job.id())
+          : database_.Query("SELECT step FROM steps WHERE job = ? AND attempt = ? ORDER BY id", job.id(),
+                            job.attempt());
+  while (rows.Next()) *steps.Add() = Parse<pb::Step>(rows.Bytes(0));
+}
+
 std::optional<JobId> StoreReader::FindKey(const std::string& key) {
   Rows rows = database_.Query("SELECT id FROM submissions WHERE key = ?", key);
   if (!rows.Next()) return std::nullopt;

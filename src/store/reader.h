@@ -22,6 +22,11 @@ class StoreReader {
 
   // In the queue, or else its last attempt in the history.
   std::optional<pb::Job> FindJob(JobId id);
+  // Those that have ended, the first first.
+  std::vector<pb::Job> EarlierAttempts(const pb::Job& job);
+  // Of the last attempt that had such a step.
+  std::optional<pb::Step> FindStep(JobId job, std::uint32_t id);
+  void ReadSteps(const pb::Job& job, bool only_running, google::protobuf::RepeatedPtrField<pb::Step>& steps);
   std::optional<JobId> FindKey(const std::string& key);
   pb::JobDetails DetailsOf(JobId id);
   pb::Submission SubmissionOf(JobId id);

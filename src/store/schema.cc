@@ -20,6 +20,10 @@ CREATE TABLE history (
   UNIQUE (id, attempt));
 CREATE INDEX history_by_end ON history (end_time);
 
+CREATE TABLE steps (
+  job INTEGER, attempt INTEGER, id INTEGER, ended INTEGER NOT NULL, step BLOB NOT NULL, PRIMARY KEY (job, attempt, id));
+CREATE INDEX running_steps ON steps (job) WHERE ended = 0;
+
 -- Scripts and environments, once for each distinct content.
 CREATE TABLE contents (serial INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, bytes BLOB NOT NULL);
 

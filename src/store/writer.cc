@@ -1,5 +1,6 @@
 #include "store/writer.h"
 
+#include "model/job.h"
 #include "store/schema.h"
 
 namespace sluice {
@@ -16,6 +17,9 @@ pb::StoredState StoreWriter::Load() {
   }
   for (Rows rows = database_.Query("SELECT job FROM queue ORDER BY id"); rows.Next();) {
     state.add_jobs(std::string(rows.Bytes(0)));
+  }
+  for (Rows rows = database_.Query("SELECT step FROM steps INDEXED BY running_steps WHERE ended = 0"); rows.Next();) {
+    state.add_steps()->ParseFromString(std::string(rows.Bytes(0)));
   }
   return state;
 }
@@ -41,6 +45,10 @@ void StoreWriter::Apply(const pb::Batch& batch) {
                   Intern(fresh.script_digest(), submission.script()),
                   Intern(fresh.environment_digest(), submission.environment()),
                   submission.details().SerializeAsString());
+  }
+  for (const pb::Step& step : batch.steps()) {
+    database_.Run("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?)", step.job(), step.attempt(), step.id(),
+                  HasEnded(step.state()) ? 1 : 0, step.SerializeAsString());
   }
   for (const pb::JobChange& change : batch.jobs()) {
     if (change.kind() == pb::JobChange::UPDATE) {

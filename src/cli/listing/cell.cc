@@ -12,11 +12,19 @@ std::string TextOf(const Cell& cell) {
     std::string operator()(Seconds duration) const { return FormatDuration(duration, DurationStyle::kCompact); }
     std::string operator()(TimeLimit limit) const { return FormatTimeLimit(limit, DurationStyle::kCompact); }
     std::string operator()(Time time) const { return ShowTime(time); }
-    std::string operator()(Size size) const { return FormatMegabytes(size.megabytes); }
+    std::string operator()(Size size) const {
+      return ShowsPlainMegabytes() && size.megabytes > 0 ? std::to_string(size.megabytes) + "M"
+                                                         : FormatMegabytes(size.megabytes);
+    }
     std::string operator()(const Ranked& ranked) const { return Printable(ranked.text); }
     std::string operator()(NotAvailable /*nothing*/) const { return "N/A"; }
   };
   return std::visit(Printer{}, cell);
+}
+
+bool& ShowsPlainMegabytes() {
+  static bool plain = false;
+  return plain;
 }
 
 std::string ShowTime(Time time) {

@@ -33,6 +33,9 @@ using Cell = std::variant<std::int64_t, std::string, Seconds, TimeLimit, Time, S
 
 std::string TextOf(const Cell& cell);
 
+// For --noconvert.
+bool& ShowsPlainMegabytes();
+
 // As SLURM_TIME_FORMAT says.
 std::string ShowTime(Time time);
 

@@ -21,6 +21,8 @@ std::string AsTres(const std::string& list, std::string_view prefix) {
 
 Cell CountOr(std::uint32_t count, const char* otherwise) { return count > 0 ? Cell(count) : otherwise; }
 
+Cell PerGpu(std::uint64_t amount) { return amount > 0 ? Cell(fmt::format("gres/gpu:{}", amount)) : NotAvailable{}; }
+
 Cell NodesOrReason(View v) {
   const pb::JobState state = v.job().state();
   if (HoldsResources(state) || state == pb::COMPLETED || state == pb::CANCELLED || state == pb::NODE_FAIL) {
@@ -47,7 +49,7 @@ constexpr JobField kFields[] = {
     {{"AllocSID", 0, "ALLOC_SID"}, [](View v) -> Cell { return v.details().submit_session(); }, pb::DETAILS},
     {{"ArrayJobID", 'F', "ARRAY_JOB_ID"}, JobNumber},
     {{"ArrayTaskID", 'K', "ARRAY_TASK_ID"}, Nothing},
-    {{"BatchFlag", 0, "BATCH_FLAG"}, [](View) -> Cell { return 1; }},
+    {{"BatchFlag", 0, "BATCH_FLAG"}, [](View v) -> Cell { return v.request().interactive() ? 0 : 1; }},
     {{"BatchHost", 'B', "EXEC_HOST"},
      [](View v) -> Cell {
        return v.job().allocation().shares().empty() ? "n/a" : v.job().allocation().shares(0).node();
@@ -62,8 +64,10 @@ constexpr JobField kFields[] = {
     {{"cpus-per-task,CPUsPerTask", 0, "CPUS_PER_TASK"},
      [](View v) -> Cell { return std::max(v.asked().cpus_per_task(), 1U); },
      kAsked},
+    {{"cpus-per-tres", 0, "CPUS_PER_TRES"}, [](View v) { return PerGpu(v.asked().cpus_per_gpu()); }, kAsked},
     {{"Deadline", 0, "DEADLINE"}, Nothing},
     {{"Dependency", 'E', "DEPENDENCY"}, Null},
+    {{"DerivedEC", 0, "DERIVED_EC"}, [](View v) -> Cell { return v.DerivedExitCode(); }},
     {{"EligibleTime", 0, "ELIGIBLE_TIME"}, [](View v) { return OrNotAvailable(v.EligibleTime()); }},
     {{"EndTime", 'e', "END_TIME"},
      [](View v) -> Cell {
@@ -76,8 +80,15 @@ constexpr JobField kFields[] = {
     {{"GroupName", 'g', "GROUP"}, [](View v) -> Cell { return v.job().group(); }},
     {{"JobArrayID", 'i', "JOBID"}, JobNumber},
     {{"JobID", 'A', "JOBID"}, JobNumber},
+    {{"LastSchedEval", 0, "LAST_SCHED_EVAL"},
+     [](View v) -> Cell { return v.job().has_allocation() ? StartOf(v.job()) : v.now; }},
     {{"Licenses", 'W', "LICENSES"}, Null},
+    {{"MaxCPUs", 0, "MAX_CPUS"}, [](View v) -> Cell { return v.job().size().cpus(); }},
     {{"MaxNodes", 0, "MAX_NODES"}, [](View v) -> Cell { return v.asked().max_nodes(); }, kAsked},
+    {{"mem-per-tres", 0, "MEM_PER_TRES"},
+     [](View v) {
+       return PerGpu(v.job().size().memory().per() == pb::Memory::GPU ? v.job().size().memory().megabytes() : 0);
+     }},
     {{"MinCpus", 'c', "MIN_CPUS"}, [](View v) -> Cell { return v.job().size().min_cpus_per_node(); }},
     {{"MinMemory", 'm', "MIN_MEMORY"}, [](View v) -> Cell { return Size{v.job().size().memory().megabytes()}; }},
     {{"MinTime", 0, "TIME_MIN"},
@@ -86,6 +97,7 @@ constexpr JobField kFields[] = {
      }},
     {{"MinTmpDisk", 'd', "MIN_TMP_DISK"}, [](View v) -> Cell { return Size{v.asked().tmp_disk_megabytes()}; }, kAsked},
     {{"Name", 'j', "NAME"}, [](View v) -> Cell { return v.request().name(); }},
+    {{"Network", 0, "NETWORK"}, Null},
     {{"Nice", 'y', "NICE"}, [](View v) -> Cell { return v.request().nice(); }},
     {{"NodeList", 'N', "NODELIST"}, [](View v) -> Cell { return v.job().allocation().node_list(); }},
     {{"NTPerCore", 0, "NTASKS_PER_CORE"}, [](View v) { return CountOr(v.asked().tasks_per_core(), "N/A"); }, kAsked},
@@ -109,6 +121,7 @@ constexpr JobField kFields[] = {
        const bool waits = v.job().state() == pb::PENDING;
        return ToUnix(waits ? v.now : v.StartTime().value_or(v.now)) - v.job().submit_time();
      }},
+    {{"PreemptTime", 0, "PREEMPT_TIME"}, Nothing},
     {{"Prefer", 0, "PREFER"}, [](View v) -> Cell { return OrNull(v.asked().prefer()); }, kAsked},
     {{"Priority", 'p', "PRIORITY"},
      [](View v) -> Cell {
@@ -119,6 +132,7 @@ constexpr JobField kFields[] = {
     {{"QOS", 'q', "QOS"}, [](View v) -> Cell { return v.request().qos(); }},
     {{"Reason", 'r', "REASON"}, [](View v) -> Cell { return std::string(NameOf(v.row->reason())); }},
     {{"ReasonList", 'R', "NODELIST(REASON)"}, NodesOrReason},
+    {{"Reboot", 0, "REBOOT"}, [](View) -> Cell { return 0; }},
     {{"ReqNodes", 'n', "REQ_NODES"}, [](View v) -> Cell { return TidyHostList(v.asked().required_nodes()); }, kAsked},
     {{"Requeue", 0, "REQUEUE"}, [](View v) -> Cell { return v.request().requeue() ? 1 : 0; }},
     {{"Reservation", 'v', "RESERVATION"}, Null},
@@ -153,6 +167,7 @@ constexpr JobField kFields[] = {
     {{"tres-alloc,tres", 0, "TRES_ALLOC"},
      [](View v) -> Cell { return v.job().has_allocation() ? v.job().allocation().tres() : v.row->requested_tres(); },
      pb::REQUESTED_TRES},
+    {{"tres-bind", 0, "TRES_BIND"}, Nothing},
     {{"tres-per-job", 0, "TRES_PER_JOB"}, [](View v) { return OrNotAvailable(v.TresPerJob()); }, kAsked},
     {{"tres-per-node,Gres", 'b', "TRES_PER_NODE"}, [](View v) { return OrNotAvailable(v.TresPerNode()); }, kAsked},
     {{"tres-per-socket", 0, "TRES_PER_SOCKET"}, [](View v) { return OrNotAvailable(v.TresPerSocket()); }, kAsked},
@@ -190,6 +205,16 @@ Seconds JobView::Elapsed() const {
 
 std::string JobView::ExitCode() const {
   return fmt::format("{}:{}", job().outcome().exit_code(), job().outcome().signal());
+}
+
+std::string JobView::DerivedExitCode() const {
+  return fmt::format("{}:{}", job().allocation().worst_step_exit_code(), job().allocation().worst_step_signal());
+}
+
+std::string JobView::FailedNode() const {
+  const auto& shares = job().allocation().shares();
+  const auto lost = std::ranges::find(shares, true, &pb::Share::lost);
+  return lost == shares.end() ? "" : lost->node();
 }
 
 std::string JobView::TresPerJob() const { return AsTres(asked().gpus(), "gres/gpu:"); }

@@ -21,6 +21,8 @@ struct JobView {
   Seconds Elapsed() const;
 
   std::string ExitCode() const;
+  std::string DerivedExitCode() const;
+  std::string FailedNode() const;
   std::string TresPerJob() const;
   std::string TresPerNode() const;
   std::string TresPerSocket() const;

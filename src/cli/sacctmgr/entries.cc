@@ -77,19 +77,18 @@ constexpr Field kFields[] = {
 };
 
 struct Column {
-  std::string_view header;
-  int width;  // Below zero for text at the left.
+  TableColumn shape;
   std::function<std::string(Row)> get;
 };
 
 std::optional<Column> FindColumn(std::string_view name) {
   for (const Field& field : kFields) {
-    if (NamesOneOf(name, field.names, 1)) return Column{field.header, field.width, field.get};
+    if (NamesOneOf(name, field.names, 1)) return Column{{field.header, field.width}, field.get};
   }
   for (const std::size_t shortest : {std::string_view::npos, std::size_t{4}}) {
     for (const LimitField& limit : LimitFields()) {
       if (!NamesOneOf(name, limit.header, shortest) && !NamesOneOf(name, limit.other_names, shortest)) continue;
-      return Column{limit.header, limit.width,
+      return Column{{limit.header, limit.width},
                     [&limit](Row e) { return limit.Show(e.qos.id() != 0 ? e.qos.limits() : e.association.limits()); }};
     }
   }
@@ -100,11 +99,8 @@ Result<Column> ParseColumn(const std::string& item, bool tree) {
   const auto [name, width] = Cut(item, '%');
   std::optional<Column> column = FindColumn(name);
   if (!column) return Error{fmt::format("Unknown field '{}'", Excerpt(name))};
-  if (tree && column->header == "Account") column->width = -20;
-  const std::optional<std::int16_t> chosen = ParseNumber<std::int16_t>(width.value_or("0"));
-  if (!chosen || std::cmp_greater(std::abs(*chosen), kMaxColumnWidth))
-    return Error{fmt::format("'{}' is not a width", Excerpt(*width))};
-  if (*chosen != 0) column->width = *chosen;
+  if (tree && column->shape.header == "Account") column->shape.width = -20;
+  TRY(column->shape.ChooseWidth(width));
   return *column;
 }
 
@@ -150,30 +146,13 @@ std::vector<Entry> AssociationEntries(const pb::DirectoryListing& listing) {
   return entries;
 }
 
-Status PrintEntries(const std::vector<Entry>& entries, const std::vector<std::string>& format,
-                    const TableStyle& style) {
+Status PrintEntries(const std::vector<Entry>& entries, const std::vector<std::string>& format, const TableStyle& style,
+                    bool tree) {
   std::vector<Column> columns;
-  for (const std::string& item : format) columns.push_back(TRY(ParseColumn(item, style.tree)));
-  const auto print_line = [&](bool marks_cuts, auto text_of) {
-    std::string line;
-    for (const Column& column : columns) {
-      const auto width = static_cast<std::size_t>(std::abs(column.width));
-      std::string text = Printable(text_of(column));
-      if (!style.parsable && text.size() > width)
-        text = marks_cuts ? text.substr(0, width - 1) + "+" : text.substr(0, width);
-      line += style.parsable     ? text + "|"
-              : column.width < 0 ? fmt::format("{:<{}} ", text, width)
-                                 : fmt::format("{:>{}} ", text, width);
-    }
-    if (style.parsable && !style.trailing_bar) line.pop_back();
-    Print(line + "\n");
-  };
-  if (!style.no_header) print_line(false, [](const Column& column) { return std::string(column.header); });
-  if (!style.no_header && !style.parsable) {
-    print_line(false,
-               [](const Column& column) { return std::string(static_cast<std::size_t>(std::abs(column.width)), '-'); });
-  }
-  for (const Entry& entry : entries) print_line(true, [&](const Column& column) { return column.get(entry); });
+  std::vector<TableColumn> shapes;
+  for (const std::string& item : format) shapes.push_back(columns.emplace_back(TRY(ParseColumn(item, tree))).shape);
+  Table table(std::move(shapes), style);
+  for (const Entry& entry : entries) table.PrintRow([&](std::size_t column) { return columns[column].get(entry); });
   return Ok{};
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/result.h"
+#include "cli/listing/table.h"
 #include "proto/command.pb.h"
 
 namespace sluice {
@@ -23,14 +23,8 @@ struct Entry {
 // Depth first, with an account's users ahead of the accounts beneath it.
 std::vector<Entry> AssociationEntries(const pb::DirectoryListing& listing);
 
-struct TableStyle {
-  bool no_header = false;
-  bool parsable = false;
-  bool trailing_bar = false;
-  bool tree = false;
-};
-
 // `format` is a list of NAME[%[-]WIDTH].
-Status PrintEntries(const std::vector<Entry>& entries, const std::vector<std::string>& format, const TableStyle& style);
+Status PrintEntries(const std::vector<Entry>& entries, const std::vector<std::string>& format, const TableStyle& style,
+                    bool tree);
 
 }  // namespace sluice

@@ -24,19 +24,13 @@ Limits and shares are stored and shown, but not enforced.)";
 
 Status Run(Words words) {
   SacctmgrOptions options;
-  TableStyle& style = options.style;
-  const std::vector<std::string> operands = TRY(
-      ReadCommandLine({.usage = kUsage,
-                       .options = {{{"associations", 's', "", "The same as WithAssoc."}, &options.with_associations},
-                                   {{"immediate", 'i', "", "Do not ask before a change."}, &options.immediate},
-                                   Unsupported({"json", 0, "[VERSION]"}),
-                                   {{"noheader", 'n', "", "Leave out the header."}, &style.no_header},
-                                   {{"parsable", 'p', "", "End each field with a bar."}, &style.trailing_bar},
-                                   {{"parsable2", 'P', "", "Put a bar between fields."}, &style.parsable},
-                                   {{"quiet", 'Q', "", "With -i, print only errors."}, &options.quiet},
-                                   Ignored({"verbose", 'v'})}},
-                      words));
-  style.parsable |= style.trailing_bar;
+  std::vector<Option> rows = {{{"associations", 's', "", "The same as WithAssoc."}, &options.with_associations},
+                              {{"immediate", 'i', "", "Do not ask before a change."}, &options.immediate},
+                              Unsupported({"json", 0, "[VERSION]"}),
+                              {{"quiet", 'Q', "", "With -i, print only errors."}, &options.quiet},
+                              Ignored({"verbose", 'v'})};
+  std::ranges::move(options.style.Options(), std::back_inserter(rows));
+  const std::vector<std::string> operands = TRY(ReadCommandLine({kUsage, rows}, words));
   if (operands.empty()) return Error{"no command is given", "sacctmgr --help lists them; there is no prompt"};
   const std::string& keyword = operands.front();
   if (NamesOneOf(keyword, "add,create", 3)) return AddEntities(options, Words(operands).subspan(1));

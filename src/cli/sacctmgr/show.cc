@@ -9,7 +9,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-struct Table {
+struct Selection {
   std::vector<Entry> entries;
   std::string format;
 };
@@ -39,36 +39,38 @@ std::vector<Entry> SelectAssociations(const pb::DirectoryListing& listing, Claus
   return entries;
 }
 
-Table ListAssociations(const pb::DirectoryListing& listing, Clauses& clauses, bool /*with_associations*/) {
+Selection ListAssociations(const pb::DirectoryListing& listing, Clauses& clauses, bool /*with_associations*/) {
   const Names accounts = LowerEach(clauses.TakeList("Accounts,Acct", 2));
   return {SelectAssociations(listing, clauses, accounts, clauses.TakeList("Users", 1)),
           "Cluster,Account,User,Partition,Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES,"
           "MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins"};
 }
 
-Table ListUsers(const pb::DirectoryListing& listing, Clauses& clauses, bool with_associations) {
+Selection ListUsers(const pb::DirectoryListing& listing, Clauses& clauses, bool with_associations) {
   const Names defaults = LowerEach(clauses.TakeList("DefaultAccount", 8));
   const Names accounts = LowerEach(clauses.TakeList("Accounts,Acct", 2));
-  Table table{SelectAssociations(listing, clauses, accounts, {}), "User,DefaultAccount,AdminLevel"};
+  Selection selection{SelectAssociations(listing, clauses, accounts, {}), "User,DefaultAccount,AdminLevel"};
   const Names names = clauses.TakeNames("Names,Users");
-  std::erase_if(table.entries, [&](const Entry& entry) {
+  std::erase_if(selection.entries, [&](const Entry& entry) {
     return entry.user.name().empty() || !Allows(names, entry.user.name()) ||
            !Allows(defaults, entry.user.default_account());
   });
   const auto name_of = [](const Entry& entry) { return entry.user.name(); };
-  std::ranges::stable_sort(table.entries, {}, name_of);
+  std::ranges::stable_sort(selection.entries, {}, name_of);
   if (with_associations) {
-    table.format +=
+    selection.format +=
         ",Cluster,Account,Partition,Share,Priority,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,"
         "DefaultQOS";
   } else {
-    table.entries.erase(std::ranges::unique(table.entries, {}, name_of).begin(), table.entries.end());
-    for (Entry& entry : table.entries) entry = {.user = entry.user};
+    const auto same = [&](const Entry& a, const Entry& b) { return name_of(a) == name_of(b); };
+    selection.entries.erase(std::unique(selection.entries.begin(), selection.entries.end(), same),
+                            selection.entries.end());
+    for (Entry& entry : selection.entries) entry = {.user = entry.user};
   }
-  return table;
+  return selection;
 }
 
-Table ListAccounts(const pb::DirectoryListing& listing, Clauses& clauses, bool with_associations) {
+Selection ListAccounts(const pb::DirectoryListing& listing, Clauses& clauses, bool with_associations) {
   const Names descriptions = LowerEach(clauses.TakeList("Descriptions", 1));
   const Names organizations = LowerEach(clauses.TakeList("Organizations", 1));
   std::multimap<std::string, Entry> members;
@@ -76,41 +78,42 @@ Table ListAccounts(const pb::DirectoryListing& listing, Clauses& clauses, bool w
     members.emplace(entry.association.account(), entry);
   const Names names = LowerEach(clauses.TakeNames("Names,Accounts,Acct"));
 
-  Table table{{}, "Account,Description,Organization"};
+  Selection selection{{}, "Account,Description,Organization"};
   for (const pb::Account& account : listing.directory().accounts()) {
     if (!Allows(names, account.name()) || !Allows(descriptions, account.description()) ||
         !Allows(organizations, account.organization()))
       continue;
     for (auto [member, end] = members.equal_range(account.name()); member != end; ++member) {
-      table.entries.emplace_back(with_associations ? member->second : Entry{}).account = account;
+      selection.entries.emplace_back(with_associations ? member->second : Entry{}).account = account;
       if (!with_associations) break;
     }
   }
-  std::ranges::stable_sort(table.entries, {}, [](const Entry& entry) { return entry.account.name(); });
+  std::ranges::stable_sort(selection.entries, {}, [](const Entry& entry) { return entry.account.name(); });
   if (with_associations) {
-    table.format +=
+    selection.format +=
         ",Cluster,ParentName,User,Share,Priority,GrpJobs,GrpNodes,GrpCPUs,GrpMem,GrpSubmit,GrpWall,GrpCPUMins,MaxJobs,"
         "MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS";
   }
-  return table;
+  return selection;
 }
 
-Table ListQos(const pb::DirectoryListing& listing, Clauses& clauses, bool /*with_associations*/) {
+Selection ListQos(const pb::DirectoryListing& listing, Clauses& clauses, bool /*with_associations*/) {
   const Names names = LowerEach(clauses.TakeNames("Names,QosLevel"));
-  Table table{{},
-              "Name,Priority,GraceTime,Preempt,PreemptExemptTime,PreemptMode,Flags%40,UsageThreshold,UsageFactor,"
-              "GrpTRES,GrpTRESMins,"
-              "GrpTRESRunMins,GrpJobs,GrpSubmit,GrpWall,MaxTRES,MaxTRESPerNode,MaxTRESMins,MaxWall,MaxTRESPU,MaxJobsPU,"
-              "MaxSubmitPU,"
-              "MaxTRESPA,MaxTRESRunMinsPA,MaxTRESRunMinsPU,MaxJobsPA,MaxSubmitPA,MinTRES"};
+  Selection selection{
+      {},
+      "Name,Priority,GraceTime,Preempt,PreemptExemptTime,PreemptMode,Flags%40,UsageThreshold,UsageFactor,"
+      "GrpTRES,GrpTRESMins,"
+      "GrpTRESRunMins,GrpJobs,GrpSubmit,GrpWall,MaxTRES,MaxTRESPerNode,MaxTRESMins,MaxWall,MaxTRESPU,MaxJobsPU,"
+      "MaxSubmitPU,"
+      "MaxTRESPA,MaxTRESRunMinsPA,MaxTRESRunMinsPU,MaxJobsPA,MaxSubmitPA,MinTRES"};
   for (const pb::Qos& qos : listing.directory().qos()) {
-    if (Allows(names, qos.name())) table.entries.push_back({.qos = qos});
+    if (Allows(names, qos.name())) selection.entries.push_back({.qos = qos});
   }
-  std::ranges::sort(table.entries, {}, [](const Entry& entry) { return entry.qos.id(); });
-  return table;
+  std::ranges::sort(selection.entries, {}, [](const Entry& entry) { return entry.qos.id(); });
+  return selection;
 }
 
-constexpr std::pair<std::string_view, Table (*)(const pb::DirectoryListing&, Clauses&, bool)> kEntities[] = {
+constexpr std::pair<std::string_view, Selection (*)(const pb::DirectoryListing&, Clauses&, bool)> kEntities[] = {
     {"Accounts,Acct", ListAccounts}, {"Associations", ListAssociations}, {"QOS", ListQos}, {"Users", ListUsers}};
 
 }  // namespace
@@ -125,16 +128,15 @@ Status ShowEntities(const SacctmgrOptions& options, Words words) {
   const pb::DirectoryListing listing = TRY(AskAboutAccounts(request));
 
   Clauses clauses(words.subspan(1));
-  TableStyle style = options.style;
-  style.tree = clauses.TakeFlag("Tree", 4);
+  const bool tree = clauses.TakeFlag("Tree", 4);
   const bool with_associations = clauses.TakeFlag("WithAssoc", 5) || options.with_associations;
   const Names clusters = LowerEach(clauses.TakeList("Clusters", 1));
   const Names format = clauses.TakeList("Format", 1);
-  Table table = entity->second(listing, clauses, with_associations);
+  Selection selection = entity->second(listing, clauses, with_associations);
   TRY(clauses.CheckAllTaken(" Unknown condition: "));
-  if (!Allows(clusters, listing.cluster())) table.entries.clear();
-  for (Entry& entry : table.entries) entry.indented = style.tree;
-  return PrintEntries(table.entries, format.empty() ? SplitList(table.format) : format, style);
+  if (!Allows(clusters, listing.cluster())) selection.entries.clear();
+  for (Entry& entry : selection.entries) entry.indented = tree;
+  return PrintEntries(selection.entries, format.empty() ? SplitList(selection.format) : format, options.style, tree);
 }
 
 }  // namespace sluice

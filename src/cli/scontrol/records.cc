@@ -8,6 +8,7 @@
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/job.h"
+#include "model/step.h"
 #include "model/text.h"
 #include "os/command_line.h"
 
@@ -106,10 +107,12 @@ void DescribeSubmission(const JobView& view, Record& record) {
   Add(record, "WorkDir={}", details.work_dir());
   AddIfAny(record, "SystemComment", view.job().outcome().explanation());
   AddIfAny(record, "Comment", details.comment());
-  const StreamPaths paths = StreamPathsOf(view.job(), details);
-  Add(record, "StdErr={}", paths.error);
-  Add(record, "StdIn={}", paths.input);
-  Add(record, "StdOut={}", paths.output);
+  if (!view.request().interactive()) {
+    const StreamPaths paths = StreamPathsOf(view.job(), details);
+    Add(record, "StdErr={}", paths.error);
+    Add(record, "StdIn={}", paths.input);
+    Add(record, "StdOut={}", paths.output);
+  }
   if (view.asked().has_cpus_per_gpu()) Add(record, "CpusPerTres=gres/gpu:{}", view.asked().cpus_per_gpu());
   if (const pb::Memory& memory = view.job().size().memory(); memory.per() == pb::Memory::GPU)
     Add(record, "MemPerTres=gres/gpu:{}", memory.megabytes());
@@ -134,9 +137,9 @@ Record DescribeJob(const JobView& view, bool detailed) {
   Add(record, "Priority={} Nice={} Account={} QOS={}{}", view.row->priority(), request.nice(),
       OrNull(request.account()), request.qos(), details.wckey().empty() ? "" : " WCKey=" + details.wckey());
   Add(record, "JobState={} Reason={} Dependency=(null)", NameOf(job.state()).name, NameOf(view.row->reason()));
-  Add(record, "Requeue={:d} Restarts={} BatchFlag=1 Reboot=0 ExitCode={}", request.requeue(), job.attempt(),
-      view.ExitCode());
-  if (detailed) Add(record, "DerivedExitCode=0:0");
+  Add(record, "Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}", request.requeue(), job.attempt(),
+      !request.interactive(), view.ExitCode());
+  if (detailed) Add(record, "DerivedExitCode={}", view.DerivedExitCode());
   DescribeTimes(view, record);
   Add(record, "Partition={} AllocNode:Sid={}:{}", PartitionsOf(job), details.submit_host(), details.submit_session());
   DescribeResources(view, detailed, record);
@@ -149,6 +152,18 @@ Record DescribeJob(const JobView& view, bool detailed) {
   for (const std::string& hint : details.hints()) {
     if (detailed) Add(record, "Hint={}", hint);
   }
+  return record;
+}
+
+Record DescribeStep(const pb::Job& job, const pb::Step& step) {
+  const TimeLimit limit = step.has_time_limit_minutes() ? TimeLimit{step.time_limit_minutes()} : TimeLimit::Unlimited();
+  Record record;
+  Add(record, "StepId={} UserId={} StartTime={} TimeLimit={}", StepLabel(job.id(), step.id()), job.uid(),
+      OrNone(step.start_time()), FormatTimeLimit(limit, DurationStyle::kPadded));
+  Add(record, "State={} Partition={} NodeList={}", NameOf(step.state()).name, PartitionsOf(job), step.node_list());
+  Add(record, "Nodes={} CPUs={} Tasks={} Name={} Network=(null)", step.shares_size(), CpusOf(step), step.tasks(),
+      step.name());
+  Add(record, "TRES={}", step.tres());
   return record;
 }
 

@@ -12,6 +12,7 @@ namespace sluice {
 using Record = std::vector<std::string>;
 
 Record DescribeJob(const JobView& view, bool detailed);
+Record DescribeStep(const pb::Job& job, const pb::Step& step);
 Record DescribeNode(const pb::NodeInfo& node, bool detailed);
 Record DescribePartition(const pb::PartitionInfo& partition);
 

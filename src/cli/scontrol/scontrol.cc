@@ -25,7 +25,7 @@ constexpr Keyword kKeywords[] = {
     {"hold", 4, Hold, "JOBS", "Keep jobs from starting. JOBS is ids, or JobName=NAME."},
     {"ping", 3, Ping, "", "Say whether the controller answers."},
     {"release", 3, Release, "JOBS", "Let held jobs start."},
-    {"show", 3, Show, "WHAT [NAME]", "job, node, partition, config, hostnames, hostlist or hostlistsorted."},
+    {"show", 3, Show, "WHAT [NAME]", "job, step, node, partition, config, hostnames, hostlist or hostlistsorted."},
     {"uhold", 2, UserHold, "JOBS", "Hold jobs in a way that their owner can undo."},
     {"update", 2, Update, "NodeName=NODES ...", "State=DRAIN, DOWN, RESUME or UNDRAIN, and Reason=TEXT."},
     {"version", 4, Version, "", "Print the version."},

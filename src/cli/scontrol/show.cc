@@ -19,24 +19,41 @@ using Options = const ScontrolOptions&;
 
 int ShowJobs(Options options, const std::string& ids) {
   constexpr std::string_view kFailure = "slurm_load_jobs error: ";
-  pb::Request request;
-  pb::ListJobs& list = *request.mutable_list_jobs();
+  pb::ListJobs list;
   list.set_parts(pb::REQUESTED_RESOURCES | pb::REQUESTED_TRES | pb::SHARES | pb::DETAILS);
   list.set_hidden_partitions(options.all);
   if (const Status read = ids.empty() ? Ok{} : AddIds(*list.mutable_filter(), ids); !read) {
     return Report(Refuse(Refusal::INVALID_JOB, read.error().hint), kFailure);
   }
-  const OrRefusal<Replies> replies = AskForPages(request);
-  if (!replies) return Report(replies.error(), kFailure);
-  std::vector<JobView> jobs;
-  for (const pb::Reply* page : replies->pages) {
-    for (const pb::JobRow& row : page->jobs().rows()) jobs.push_back({&row, &page->jobs().cluster(), Now()});
-  }
+  OrRefusal<JobListing> listing = AskForJobs(list);
+  if (!listing) return Report(listing.error(), kFailure);
+  std::vector<JobView>& jobs = listing->jobs;
   if (jobs.empty() && !ids.empty()) return Report(Refuse(Refusal::INVALID_JOB), kFailure);
   if (jobs.empty() && !options.quiet) Print("No jobs in the system\n");
   std::ranges::sort(jobs, {}, [](const JobView& view) { return view.job().id(); });
   for (const JobView& job : jobs) PrintRecord(DescribeJob(job, options.details), options.one_line);
   return 0;
+}
+
+int ShowSteps(Options options, const std::string& ids) {
+  pb::ListJobs list;
+  list.set_parts(pb::RUNNING_STEPS);
+  StepPicks picks;
+  if (const Status read = ids.empty() ? Ok{} : picks.Add(*list.mutable_filter(), ids); !read) {
+    return Report(Refuse(Refusal::INVALID_JOB, "write JOB or JOB.STEP"), "slurm_get_job_steps error: ");
+  }
+  const OrRefusal<JobListing> listing = AskForJobs(list);
+  if (!listing) return Report(listing.error(), "slurm_get_job_steps error: ");
+  bool found = false;
+  for (const JobView& job : listing->jobs) {
+    for (const pb::Step* step : picks.StepsOf(job)) {
+      PrintRecord(DescribeStep(job.job(), *step), options.one_line);
+      found = true;
+    }
+  }
+  if (!found)
+    Print(ids.empty() ? "No job steps in the system\n" : fmt::format("Job step {} not found\n", Printable(ids)));
+  return found || ids.empty() ? 0 : 1;
 }
 
 int ShowNodes(Options options, const std::string& host_list) {
@@ -130,7 +147,8 @@ constexpr Entity kEntities[] = {{"configuration", 1, ShowConfig},
                                 {"nodename", 5, ShowNodes},
                                 {"partitions", 1, ShowPartitions},
                                 {"partitionname", 10, ShowPartitions},
-                                {"reservations", 1, ShowNoReservations}};
+                                {"reservations", 1, ShowNoReservations},
+                                {"steps", 1, ShowSteps}};
 
 }  // namespace
 
@@ -143,7 +161,7 @@ int Show(Options options, Words words) {
     return Complain({"too many arguments for keyword:show", "join several names with commas"});
   }
   return Complain({fmt::format("invalid entity:{} for keyword:show", Excerpt(name)),
-                   "what can be shown: job, node, partition, config, hostnames, hostlist, hostlistsorted"});
+                   "what can be shown: job, step, node, partition, config, hostnames, hostlist, hostlistsorted"});
 }
 
 }  // namespace sluice

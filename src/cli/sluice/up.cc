@@ -115,9 +115,10 @@ Status StartNodes(const ClusterFolder& folder, const Config& config) {
     const std::string own = folder.node(node.name);
     TRY(MakeFolders(own, 0711));
     daemons.emplace_back(
-        own, std::vector<std::string>{SiblingProgram("sluice-noded"), "--name", node.name, "--controller", kNodeAddress,
-                                      "--token-file", token_file, "--state-dir", own, "--run-dir", own, "--slurm-conf",
-                                      folder.conf(), "--as-declared"});
+        own,
+        std::vector<std::string>{SiblingProgram("sluice-noded"), "--name", node.name, "--controller", kNodeAddress,
+                                 "--token-file", token_file, "--state-dir", own, "--run-dir", own, "--slurm-conf",
+                                 folder.conf(), "--listen", "unix:nodes/" + node.name + "/link.sock", "--as-declared"});
   }
   if (!std::ranges::all_of(daemons, &Daemon::is_running)) TRY(WriteToken(folder, config, token_file));
   return Await([&]() -> Result<const Daemon*> {

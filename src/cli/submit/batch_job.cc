@@ -7,7 +7,6 @@
 #include "cli/submit/script_text.h"
 #include "cli/submit/surroundings.h"
 #include "model/limits.h"
-#include "model/submission.h"
 #include "model/text.h"
 #include "os/fd.h"
 #include "os/files.h"
@@ -15,29 +14,6 @@
 
 namespace sluice {
 namespace {
-
-template <class T>
-OrMistake<T> OrGiveUp(Result<T> result) {
-  if (!result) return Mistake{result.error()};
-  return *std::move(result);
-}
-
-// Returns the operands: the script and its arguments.
-OrMistake<Words> ApplyCommandLine(Words words, JobOptions& options) {
-  options.source = JobOptions::Source::kCommandLine;
-  OptionScanner scanner(SpecsOf(JobOptionTable()), words);
-  while (!scanner.done()) {
-    const std::string& word = words[scanner.position()];
-    HintAtMissingDash(word, options);
-    Result<std::optional<OptionUse>> use = scanner.NextOption();
-    if (!use) return UnreadableOption(word, use.error(), options);
-    if (!*use) break;
-    TRY(Apply(JobOptionTable()[(*use)->row], (*use)->value, options));
-  }
-  const Words operands = words.subspan(scanner.position());
-  if (!operands.empty() && operands.front() == ":") return Mistake{{"heterogeneous jobs are not supported"}};
-  return operands;
-}
 
 struct Script {
   std::string name;
@@ -80,7 +56,8 @@ void HintAtOutcome(const std::string& script, JobOptions& options) {
 
 OrMistake<pb::Submit> ReadBatchJob(Words words, JobOptions& options) {
   // The command line is read twice: first to find the script, and last so that it wins.
-  TRY(ApplyEnvironment(options));
+  Environment environment = CurrentEnvironment();
+  TRY(ApplyEnvironment(environment, options));
   const Words operands = TRY(ApplyCommandLine(words, options));
   pb::Submit submit;
   if (options.help || options.version) return submit;
@@ -90,25 +67,21 @@ OrMistake<pb::Submit> ReadBatchJob(Words words, JobOptions& options) {
   options = {.ignore_pbs = options.ignore_pbs};
   options.request.set_name(script.name);
   if (!wrapped) TRY(ApplyDirectives(script.text, script.name, options));
-  TRY(ApplyEnvironment(options));
+  TRY(ApplyEnvironment(environment, options));
   TRY(ApplyCommandLine(words, options));
 
   pb::JobDetails& details = options.details;
   details.set_command(script.path);
   if (!operands.empty()) details.mutable_arguments()->Assign(operands.begin() + 1, operands.end());
-  details.set_submit_line(("sbatch " + Join(words, " ")).substr(0, 4 * kKiB));
-  DescribeSubmitter(details);
+  if (options.arbitrary) return Mistake{{"--distribution=arbitrary is for srun"}};
+  submit = SubmitFor("sbatch " + Join(words, " "), options);
   HintAtOutcome(script.text, options);
 
   pb::Submission& submission = *submit.mutable_submission();
-  submission.set_environment(PackEnvironment(TRY(OrGiveUp(ExportedVariables(CurrentEnvironment(), options)))));
+  LeaveJob(environment);
+  submission.set_environment(PackEnvironment(TRY(OrGiveUp(ExportedVariables(std::move(environment), options)))));
   submission.set_script(std::move(script.text));
   *submission.mutable_details() = details;
-  *submit.mutable_request() = options.request;
-  submit.set_hold(options.hold);
-  submit.set_test_only(options.test_only);
-  // Keys that begin with the time are neighbours in the store's index, so that a commit touches few pages.
-  submit.set_key(fmt::format("{:08x}", ToUnix(Now())) + RandomBytes(kSubmissionKeyBytes - 8));
   return submit;
 }
 

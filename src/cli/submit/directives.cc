@@ -91,7 +91,8 @@ class Reader {
     const std::string_view word = comment.substr(0, comment.find_first_of(kBlanks));
     const bool has_option = MendDashes(Trim(comment.substr(word.size()))).starts_with('-');
     // "# sbatch -t 5 job.sh" is more likely a note on usage.
-    const bool is_near = line.substr(1).starts_with(word) ? Nearest(Upper(word), {kMarker.substr(1)}).has_value() : word == kMarker.substr(1);
+    const bool is_near = line.substr(1).starts_with(word) ? Nearest(Upper(word), {kMarker.substr(1)}).has_value()
+                                                          : word == kMarker.substr(1);
     if (!has_option || !is_near || word.starts_with('#') || word.starts_with('!')) return;
     options_.Hint(fmt::format("this line is ignored; if it is meant, start it with #SBATCH, not '{}'",
                               Excerpt(line.substr(0, line.find(word) + word.size()))));
@@ -140,7 +141,7 @@ class Reader {
       Locate(list.lines[index]);
       HintAtMissingDash(list.words[index], options_);
     }
-    for (OptionScanner scanner(SpecsOf(JobOptionTable()), list.words); !scanner.done();) {
+    for (OptionScanner scanner(SpecsOf(options_.table()), list.words); !scanner.done();) {
       const std::size_t line = list.lines[scanner.position()];
       const std::string& word = list.words[scanner.position()];
       Locate(line);
@@ -149,7 +150,7 @@ class Reader {
       if (!*use && scanner.done()) break;
       if (!*use) return StrayWord(scanner.TakeOperand());
 
-      const JobOption& option = JobOptionTable()[(*use)->row];
+      const JobOption& option = options_.table()[(*use)->row];
       std::optional<std::string>& value = (*use)->value;
       if (value && value->starts_with('-') && list.lines[scanner.position() - 1] != line) {
         options_.Hint(fmt::format("--{} has no value on this line, so it takes '{}' from the next", option.spec.name,
@@ -184,8 +185,7 @@ class Reader {
   Mistake StrayWord(const std::string& word) const {
     if (word == "hetjob" || word == "packjob") return {{"heterogeneous jobs are not supported", options_.where}};
     const std::string_view name = Cut(word, '=').before;
-    const bool is_option =
-        std::ranges::any_of(JobOptionTable(), [&](const JobOption& option) { return option.spec.name == name; });
+    const bool is_option = options_.HasOption(name);
     const std::string cure =
         is_option ? "write --" + Excerpt(word) : "put quotes around a value with spaces, and '#' before a remark";
     return {{"Invalid directive found in batch script: " + Excerpt(word), options_.where + ": " + cure}, kBadUsage};

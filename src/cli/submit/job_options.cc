@@ -4,7 +4,8 @@
 
 #include "model/refusal.h"
 #include "model/text.h"
-#include "os/process.h"
+#include "model/version.h"
+#include "os/command_line.h"
 
 namespace sluice {
 namespace {
@@ -37,6 +38,10 @@ OrMistake<> CheckExclusion(const JobOption& option, JobOptions& options) {
 
 }  // namespace
 
+bool JobOptions::HasOption(std::string_view name) const {
+  return std::ranges::any_of(table(), [&](const JobOption& option) { return option.spec.name == name; });
+}
+
 void JobOptions::Hint(const std::string& text) {
   constexpr int kMostHints = 20;
   if (details.hints_size() < kMostHints) details.add_hints(At(*this, text));
@@ -45,7 +50,7 @@ void JobOptions::Hint(const std::string& text) {
 OrMistake<> Apply(const JobOption& option, std::optional<std::string> value, JobOptions& options) {
   if (option.kind == kRefused) {
     return Mistake{{fmt::format("--{} is not supported", option.spec.name),
-                    At(options, "the job would not do what it asks; sbatch --help lists the options that work")}};
+                    At(options, "the job would not do what it asks; --help lists the options that work")}};
   }
   std::string text = std::move(value).value_or("");
   if (text.starts_with('=') && option.kind == kText) {
@@ -53,6 +58,7 @@ OrMistake<> Apply(const JobOption& option, std::optional<std::string> value, Job
                              Excerpt(text)));
   } else if (option.kind != kText && option.spec.name != "export") {
     text = Trim(ReplaceAll(text.substr(text.starts_with('=') ? 1 : 0), kNoBreakSpace, " "));
+    text = PlainDashes(text);
   }
   TRY(CheckExclusion(option, options));
   const Status applied = option.apply(options, text);
@@ -60,34 +66,69 @@ OrMistake<> Apply(const JobOption& option, std::optional<std::string> value, Job
   return Ok{};
 }
 
-OrMistake<> ApplyEnvironment(JobOptions& options) {
+OrMistake<> ApplyEnvironment(const Environment& environment, JobOptions& options) {
   options.source = JobOptions::Source::kEnvironment;
-  for (const JobOption& option : JobOptionTable()) {
-    std::optional<std::string> value =
-        option.spec.variable == nullptr ? std::nullopt : GetVariable(option.spec.variable);
-    if (!value) continue;
-    if (!option.spec.needs_argument()) {
-      if (*value == "0" || EqualsIgnoreCase(*value, "no")) continue;
-      if (*value == "1" || EqualsIgnoreCase(*value, "yes")) value.reset();
+  for (const JobOption& option : options.table()) {
+    if (option.spec.variable == nullptr) continue;
+    for (const std::string_view name : Split(option.spec.variable, ',')) {
+      const auto found = environment.find(name);
+      if (found == environment.end() || (found->second.empty() && option.spec.needs_argument())) continue;
+      std::optional<std::string> value = found->second;
+      if (!option.spec.needs_argument()) {
+        if (*value == "0" || EqualsIgnoreCase(*value, "no")) {
+          if (!Contains(option.spec.argument, '0')) continue;
+          value = "0";
+        }
+        if (*value == "1" || EqualsIgnoreCase(*value, "yes")) value.reset();
+      }
+      options.where = name;
+      // What srun finds was left by jobs and steps, one within another, and is no one's mistake.
+      if (options.command == JobOptions::Command::kSrun) options.last_in_group.clear();
+      TRY(Apply(option, value, options));
     }
-    options.where = option.spec.variable;
-    TRY(Apply(option, value, options));
   }
   options.where.clear();
   return Ok{};
 }
 
+OrMistake<std::span<const std::string>> ApplyCommandLine(std::span<const std::string> words, JobOptions& options) {
+  options.source = JobOptions::Source::kCommandLine;
+  OptionScanner scanner(SpecsOf(options.table()), words);
+  while (!scanner.done()) {
+    const std::string& word = words[scanner.position()];
+    HintAtMissingDash(word, options);
+    Result<std::optional<OptionUse>> use = scanner.NextOption();
+    if (!use) return UnreadableOption(word, use.error(), options);
+    if (!*use) break;
+    TRY(Apply(options.table()[(*use)->row], (*use)->value, options));
+  }
+  const std::span<const std::string> operands = words.subspan(scanner.position());
+  if (!operands.empty() && operands.front() == ":") return Mistake{{"heterogeneous jobs are not supported"}};
+  return operands;
+}
+
+int Report(const Mistake& mistake, const JobOptions& options) {
+  for (const std::string_view line : Split(mistake.error.message, '\n')) {
+    PrintToErrors(fmt::format("{}: {}{}\n", program_invocation_short_name, mistake.label, Printable(line)));
+  }
+  for (const std::string& hint : options.details.hints()) PrintHint(hint);
+  PrintHint(mistake.error.hint);
+  return mistake.status;
+}
+
+bool PrintHelp(std::string_view usage, const JobOptions& options) {
+  if (options.help) Print(fmt::format("{}\n\nOptions:\n{}", usage, FormatOptionHelp(SpecsOf(options.table()))));
+  if (options.version && !options.help) Print(fmt::format("slurm {}\n", kSlurmVersion));
+  return options.help || options.version;
+}
+
 Mistake UnreadableOption(std::string_view word, const Error& error, const JobOptions& options) {
-  constexpr std::string_view kForSrun = "it is an option of srun, not of sbatch";
   constexpr std::pair<std::string_view, std::string_view> kKnownSlips[] = {
-      {"--cpu-bind", kForSrun},
-      {"--cpu_bind", kForSrun},
-      {"--label", kForSrun},
-      {"--mpi", kForSrun},
-      {"--pty", kForSrun},
-      {"--share", "it is now called --oversubscribe"},
-      {"--workdir", "it is now called --chdir"}};
+      {"--share", "it is now called --oversubscribe"}, {"--workdir", "it is now called --chdir"}};
   std::string_view hint = error.hint;
+  const bool is_for_srun = word.starts_with("--") &&
+                           JobOptions{.command = JobOptions::Command::kSrun}.HasOption(Cut(word.substr(2), '=').before);
+  if (is_for_srun && error.message.starts_with("unrecognized")) hint = "it is an option of srun alone";
   for (const auto& [name, advice] : kKnownSlips) {
     if (Cut(word, '=').before == name) hint = advice;
   }
@@ -97,7 +138,7 @@ Mistake UnreadableOption(std::string_view word, const Error& error, const JobOpt
 void HintAtMissingDash(std::string_view word, JobOptions& options) {
   if (!word.starts_with('-') || word.starts_with("--")) return;
   const std::string_view name = Cut(word.substr(1), '=').before;
-  if (std::ranges::none_of(JobOptionTable(), [&](const JobOption& option) { return option.spec.name == name; })) return;
+  if (!options.HasOption(name)) return;
   options.Hint(fmt::format("{0} is read as {1} {2}; a long option needs two dashes: -{0}", Excerpt(word),
                            word.substr(0, 2), Excerpt(word.substr(2))));
 }

@@ -9,17 +9,25 @@
 
 #include "model/environment.h"
 #include "model/options.h"
-#include "proto/job.pb.h"
+#include "model/times.h"
+#include "proto/link.pb.h"
 
 namespace sluice {
 
+struct JobOption;
+
 struct JobOptions {
+  enum class Command { kSbatch, kSalloc, kSrun };
   // In rising order of precedence.
   enum class Source { kScript, kEnvironment, kCommandLine };
 
   pb::Resources& resources() { return *request.mutable_resources(); }
   void Hint(const std::string& text);
 
+  std::span<const JobOption> table() const;
+  bool HasOption(std::string_view name) const;
+
+  Command command = Command::kSbatch;
   pb::JobRequest request;
   pb::JobDetails details;
   std::optional<std::string> wrap;
@@ -34,6 +42,22 @@ struct JobOptions {
   bool test_only = false;
   bool version = false;
   bool wait = false;
+
+  // For salloc and srun.
+  pb::StepRequest step;
+  pb::TaskLaunch launch;
+  std::optional<std::uint32_t> job;
+  std::string mpi;
+  std::optional<Seconds> immediate;
+  std::optional<Seconds> straggler_wait;
+  std::optional<bool> kill_on_bad_exit;
+  std::optional<int> kill_command;
+  bool arbitrary = false;
+  bool disable_status = false;
+  bool external_launcher = false;
+  bool no_shell = false;
+  bool pty = false;
+  bool quit_on_interrupt = false;
 
   // Of the option that is being applied.
   Source source = Source::kScript;
@@ -53,6 +77,12 @@ struct Mistake {
 template <class T = Ok>
 using OrMistake = Result<T, Mistake>;
 
+template <class T>
+OrMistake<T> OrGiveUp(Result<T> result) {
+  if (!result) return Mistake{result.error()};
+  return *std::move(result);
+}
+
 inline constexpr int kBadUsage = 255;
 
 struct JobOption {
@@ -71,10 +101,15 @@ struct JobOption {
   std::string_view exclusive_group = {};  // The message for when two of the group are given.
 };
 
-std::span<const JobOption> JobOptionTable();
-
 OrMistake<> Apply(const JobOption& option, std::optional<std::string> value, JobOptions& options);
-OrMistake<> ApplyEnvironment(JobOptions& options);
+OrMistake<> ApplyEnvironment(const Environment& environment, JobOptions& options);
+// Returns the operands: what is to be run, and its arguments.
+OrMistake<std::span<const std::string>> ApplyCommandLine(std::span<const std::string> words, JobOptions& options);
+
+// Prints it, with the hints that were gathered, and returns the status to exit with.
+int Report(const Mistake& mistake, const JobOptions& options);
+// Prints what --help or --version asks for, and returns whether either was given.
+bool PrintHelp(std::string_view usage, const JobOptions& options);
 
 // For a word that the scanner rejects.
 Mistake UnreadableOption(std::string_view word, const Error& error, const JobOptions& options);

@@ -1,3 +1,5 @@
+#include <deque>
+
 #include "cli/submit/job_options.h"
 #include "cli/submit/option_values.h"
 #include "model/sizes.h"
@@ -68,8 +70,45 @@ Status Requeue(JobOptions& options, Value /*none*/) {
   return Ok{};
 }
 
-Status PassToSteps(JobOptions& options, const char* variable, Value value) {
-  options.variables[variable] = value;
+template <auto Set>
+Status LaunchFlag(JobOptions& options, Value /*none*/) {
+  (options.launch.*Set)(true);
+  return Ok{};
+}
+
+template <auto Set>
+Status StepFlag(JobOptions& options, Value /*none*/) {
+  (options.step.*Set)(true);
+  return Ok{};
+}
+
+Status Exact(JobOptions& options, Value /*none*/) {
+  options.step.set_sharing(pb::StepRequest::EXACT);
+  return Ok{};
+}
+
+Status Immediate(JobOptions& options, Value seconds) {
+  options.immediate = Seconds{TRY(ParseCount(seconds.empty() ? "1" : seconds))};
+  return Ok{};
+}
+
+Status JobToJoin(JobOptions& options, Value id) {
+  options.job = ParseNumber<std::uint32_t>(id);
+  return options.job ? Status() : Error{"write a job's id"};
+}
+
+Status KillOnBadExit(JobOptions& options, Value value) {
+  options.kill_on_bad_exit = value.empty() || TRY(ParseCount(value, 0)) != 0;
+  return Ok{};
+}
+
+Status Relative(JobOptions& options, Value position) {
+  options.step.set_first_node(TRY(ParseCount(position, 0)));
+  return Ok{};
+}
+
+Status WaitForStragglers(JobOptions& options, Value seconds) {
+  options.straggler_wait = Seconds{TRY(ParseCount(seconds, 0))};
   return Ok{};
 }
 
@@ -112,20 +151,19 @@ constexpr std::string_view kOneCpuCount =
     "--cpus-per-task, --tres-per-task=cpu:#, and --cpus-per-gpu are mutually exclusive";
 
 // A row with nothing to apply is refused by name. It is listed so that abbreviations mean what they mean to Slurm.
-constexpr JobOption kTable[] = {
-    {{"account", 'A', "NAME", "Charge the job to this account.", "SBATCH_ACCOUNT"}, Text<&Request::mutable_account>},
+// A variable is read by the command that its name begins with, and "*" stands for the beginning of each.
+constexpr JobOption kForAll[] = {
+    {{"account", 'A', "NAME", "Charge the job to this account.", "*_ACCOUNT"}, Text<&Request::mutable_account>},
     {{"acctg-freq", 0, "LIST"}, NoEffect},
-    {{"array", 'a', "INDEXES", {}, "SBATCH_ARRAY_INX"}},
-    {{"batch", 0, "FEATURES"}},
     {{"bb", 0, "SPEC"}},
     {{"bbf", 0, "FILE"}},
     {{"begin", 'b', "TIME", "Start no sooner: 16:00, tomorrow, now+2hours, 2030-01-31T09:00."}, ReadBegin},
-    {{"chdir", 'D', "DIR", "Run the script in this folder."}, Path<&Details::mutable_work_dir>, kText},
+    {{"chdir", 'D', "DIR", "Run in this folder."}, Path<&Details::mutable_work_dir>, kText},
     {{"cluster-constraint", 0, "LIST"}},
-    {{"clusters", 'M', "LIST", {}, "SBATCH_CLUSTERS"}},
+    {{"clusters", 'M', "LIST", {}, "*_CLUSTERS"}},
     {{"comment", 0, "TEXT", "Keep this text with the job."}, Text<&Details::mutable_comment>, kText},
     {{"consolidate-segments"}},
-    {{"constraint", 'C', "FEATURES", "Use nodes with these features: a&b, a|b, [a|b], a*2.", "SBATCH_CONSTRAINT"},
+    {{"constraint", 'C', "FEATURES", "Use nodes with these features: a&b, a|b, [a|b], a*2.", "*_CONSTRAINT"},
      Text<&Resources::mutable_constraint>},
     {{"container", 0, "BUNDLE"}},
     {{"container-id", 0, "ID"}},
@@ -135,146 +173,258 @@ constexpr JobOption kTable[] = {
      Count<&Resources::set_cores_per_socket>,
      kNumber},
     {{"cpu-freq", 0, "SPEC"}},
-    {{"cpus-per-gpu", 0, "COUNT", "CPUs for each GPU.", "SBATCH_CPUS_PER_GPU"}, CpusPerGpu, kNumber, kOneCpuCount},
-    {{"cpus-per-task", 'c', "COUNT", "CPUs for each task."}, CpusPerTask, kNumber, kOneCpuCount},
+    {{"cpus-per-gpu", 0, "COUNT", "CPUs for each GPU.", "*_CPUS_PER_GPU"}, CpusPerGpu, kNumber, kOneCpuCount},
+    {{"cpus-per-task", 'c', "COUNT", "CPUs for each task.", "SLURM_CPUS_PER_TASK,SRUN_CPUS_PER_TASK"},
+     CpusPerTask,
+     kNumber,
+     kOneCpuCount},
     {{"deadline", 0, "TIME"}},
     {{"delay-boot", 0, "MINUTES"}},
     {{"dependency", 'd', "LIST"}},
-    {{"distribution", 'm', "WAY", "How steps deal out tasks: block, cyclic or plane=N.", "SBATCH_DISTRIBUTION"},
+    {{"distribution", 'm', "WAY", "How tasks are dealt to nodes: block, cyclic, plane=N or arbitrary.",
+      "*_DISTRIBUTION"},
      ReadDistribution},
-    {{"error", 'e', "PATTERN", "The file for standard error (that for output).", "SBATCH_ERROR"},
-     Path<&Details::mutable_error>,
-     kText},
     {{"exclude", 'x', "NODES", "Keep off these nodes."}, Hosts<&Resources::mutable_excluded_nodes>},
-    {{"exclusive", 0, "[user]", "Share no node with other jobs, or with other users.", "SBATCH_EXCLUSIVE"},
-     ReadExclusive},
-    {{"export", 0, "LIST", "Variables to pass on: ALL, NONE, NIL, or [ALL,]NAME[=VALUE],...", "SBATCH_EXPORT"},
-     Text<&JobOptions::exports>},
-    {{"export-file", 0, "FILE", "Take the variables from a file, each ended by a zero byte."},
-     Path<&JobOptions::export_file>,
-     kText},
+    {{"exclusive", 0, "[user]", "Share no node with other jobs, or with other users.", "*_EXCLUSIVE"}, ReadExclusive},
     {{"extra", 0, "TEXT"}},
     {{"extra-node-info", 'B', "S[:C[:T]]", "Use nodes with at least these sockets, cores and threads."}, ReadNodeShape},
-    {{"get-user-env", 0, "[MODE]", "Add what your login shell sets.", "SBATCH_GET_USER_ENV"}, LoginEnvironment},
     {{"gid", 0, "GROUP"}},
-    {{"gpu-bind", 0, "WAY", "How steps bind tasks to GPUs.", "SBATCH_GPU_BIND"},
-     [](JobOptions& options, Value way) { return PassToSteps(options, "SLURM_GPU_BIND", way); }},
+    {{"gpu-bind", 0, "WAY", "Bind tasks to GPUs: none, closest, per_task:N, single:N, map_gpu:LIST.", "*_GPU_BIND"},
+     ReadGpuBind},
     {{"gpu-freq", 0, "SPEC"}},
-    {{"gpus", 'G', "COUNT", "GPUs for the whole job, as [TYPE:]COUNT.", "SBATCH_GPUS"}, Text<&Resources::mutable_gpus>},
-    {{"gpus-per-node", 0, "COUNT", "GPUs on each node.", "SBATCH_GPUS_PER_NODE"},
-     Text<&Resources::mutable_gpus_per_node>},
-    {{"gpus-per-socket", 0, "COUNT", "GPUs for each socket.", "SBATCH_GPUS_PER_SOCKET"},
+    {{"gpus", 'G', "COUNT", "GPUs for the whole job, as [TYPE:]COUNT.", "*_GPUS"}, Text<&Resources::mutable_gpus>},
+    {{"gpus-per-node", 0, "COUNT", "GPUs on each node.", "*_GPUS_PER_NODE"}, Text<&Resources::mutable_gpus_per_node>},
+    {{"gpus-per-socket", 0, "COUNT", "GPUs for each socket.", "*_GPUS_PER_SOCKET"},
      Text<&Resources::mutable_gpus_per_socket>},
-    {{"gpus-per-task", 0, "COUNT", "GPUs for each task.", "SBATCH_GPUS_PER_TASK"},
-     Text<&Resources::mutable_gpus_per_task>},
-    {{"gres", 0, "LIST", "Resources on each node, as NAME[:TYPE][:COUNT].", "SBATCH_GRES"},
-     Text<&Resources::mutable_gres>},
-    {{"gres-flags", 0, "FLAG", "enforce-binding: use only cores near the GPUs.", "SBATCH_GRES_FLAGS"}, ReadGresFlags},
+    {{"gpus-per-task", 0, "COUNT", "GPUs for each task.", "*_GPUS_PER_TASK"}, Text<&Resources::mutable_gpus_per_task>},
+    {{"gres", 0, "LIST", "Resources on each node, as NAME[:TYPE][:COUNT].", "*_GRES"}, Text<&Resources::mutable_gres>},
+    {{"gres-flags", 0, "FLAG", "enforce-binding: use only cores near the GPUs.", "*_GRES_FLAGS"}, ReadGresFlags},
     {{"help", 'h', "", "Print this text."}, Flag<&JobOptions::help>},
-    {{"hint", 0, "KIND", "nomultithread: count a whole core for each CPU.", "SBATCH_HINT"}, ReadHint},
+    {{"hint", 0, "KIND", "nomultithread: count a whole core for each CPU.", "SLURM_HINT,SBATCH_HINT,SALLOC_HINT"},
+     ReadHint},
     {{"hold", 'H', "", "Wait for scontrol release."}, Flag<&JobOptions::hold>},
-    {{"ignore-pbs", 0, "", "Do not read #PBS and #BSUB lines.", "SBATCH_IGNORE_PBS"}, Flag<&JobOptions::ignore_pbs>},
-    {{"input", 'i', "PATTERN", "The file for standard input.", "SBATCH_INPUT"}, Path<&Details::mutable_input>, kText},
-    {{"job-name", 'J', "NAME", "The job's name (the script's).", "SBATCH_JOB_NAME"},
+    {{"job-name", 'J', "NAME", "The job's name (that of what it runs).", "*_JOB_NAME"},
      Text<&Request::mutable_name>,
      kText},
-    {{"kill-on-invalid-dep", 0, "yes|no"}},
     {{"licenses", 'L', "LIST"}},
     {{"mail-type", 0, "LIST", "Events to mail about. It is kept with the job; no mail is sent."}, ReadMailTypes},
     {{"mail-user", 0, "ADDRESS", "Whom to mail."}, Text<&Details::mutable_mail_user>},
     {{"mcs-label", 0, "LABEL"}},
-    {{"mem", 0, "SIZE", "Memory on each node: 4000M, 1.5G; 0 for all.", "SBATCH_MEM_PER_NODE"},
+    {{"mem", 0, "SIZE", "Memory on each node: 4000M, 1.5G; 0 for all.", "*_MEM_PER_NODE"},
      Memory<pb::Memory::NODE>,
      kValue,
      kOneMemory},
-    {{"mem-bind", 0, "WAY", "How steps bind tasks to memory.", "SBATCH_MEM_BIND"},
-     [](JobOptions& options, Value way) { return PassToSteps(options, "SLURM_MEM_BIND", way); }},
-    {{"mem-per-cpu", 0, "SIZE", "Memory for each CPU.", "SBATCH_MEM_PER_CPU"},
-     Memory<pb::Memory::CPU>,
-     kValue,
-     kOneMemory},
-    {{"mem-per-gpu", 0, "SIZE", "Memory for each GPU.", "SBATCH_MEM_PER_GPU"},
-     Memory<pb::Memory::GPU>,
-     kValue,
-     kOneMemory},
+    {{"mem-bind", 0, "WAY", "Bind tasks to memory: none, local, map_mem:LIST.", "*_MEM_BIND"}, ReadMemBind},
+    {{"mem-per-cpu", 0, "SIZE", "Memory for each CPU.", "*_MEM_PER_CPU"}, Memory<pb::Memory::CPU>, kValue, kOneMemory},
+    {{"mem-per-gpu", 0, "SIZE", "Memory for each GPU.", "*_MEM_PER_GPU"}, Memory<pb::Memory::GPU>, kValue, kOneMemory},
     {{"mincpus", 0, "COUNT", "The fewest CPUs on each node."}, Count<&Resources::set_min_cpus_per_node>, kNumber},
     {{"network", 0, "SPEC"}},
     {{"nice", 0, "[AMOUNT]", "Lower the job's priority (100)."}, ReadNice},
     {{"no-kill", 'k', "[off]"}},
-    {{"no-requeue", 0, "", "Never run the job again after a node fails.", "SBATCH_NO_REQUEUE"}, Requeue<false>},
     {{"nodefile", 'F', "FILE", "Use the nodes listed in this file."},
      [](JobOptions& options, Value file) {
        return Hosts<&Resources::mutable_required_nodes>(options, Contains(file, '/') ? file : "./" + file);
      }},
     {{"nodelist", 'w', "NODES", "Use these nodes."}, Hosts<&Resources::mutable_required_nodes>},
-    {{"nodes", 'N', "MIN[-MAX]", "How many nodes."}, ReadNodeCount, kWorded},
-    {{"ntasks", 'n', "COUNT", "How many tasks to make room for."}, Count<&Resources::set_tasks>, kNumber},
-    {{"ntasks-per-core", 0, "COUNT", "The most tasks on a core."}, Count<&Resources::set_tasks_per_core>, kNumber},
-    {{"ntasks-per-gpu", 0, "COUNT", "Tasks for each GPU."}, Count<&Resources::set_tasks_per_gpu>, kNumber},
-    {{"ntasks-per-node", 0, "COUNT", "Tasks on each node; with --ntasks, the most."},
+    {{"nodes", 'N', "MIN[-MAX]", "How many nodes.", "SLURM_JOB_NUM_NODES,SLURM_NNODES"}, ReadNodeCount, kWorded},
+    {{"ntasks", 'n', "COUNT", "How many tasks.", "SLURM_NPROCS,SLURM_NTASKS"}, Count<&Resources::set_tasks>, kNumber},
+    {{"ntasks-per-core", 0, "COUNT", "The most tasks on a core.", "SLURM_NTASKS_PER_CORE"},
+     Count<&Resources::set_tasks_per_core>,
+     kNumber},
+    {{"ntasks-per-gpu", 0, "COUNT", "Tasks for each GPU.", "SLURM_NTASKS_PER_GPU"},
+     Count<&Resources::set_tasks_per_gpu>,
+     kNumber},
+    {{"ntasks-per-node", 0, "COUNT", "Tasks on each node; with --ntasks, the most.", "SLURM_NTASKS_PER_NODE"},
      Count<&Resources::set_tasks_per_node>,
      kNumber},
     {{"ntasks-per-socket", 0, "COUNT", "The most tasks in a socket."},
      Count<&Resources::set_tasks_per_socket>,
      kNumber},
     {{"oom-kill-step", 0, "[0|1]"}},
-    {{"open-mode", 0, "MODE", "append to the output files, or truncate them.", "SBATCH_OPEN_MODE"}, ReadOpenMode},
-    {{"output", 'o', "PATTERN", "The file for output (slurm-%j.out); %x is the name, %N the node.", "SBATCH_OUTPUT"},
-     Path<&Details::mutable_output>,
-     kText},
-    {{"overcommit", 'O', "", "Let tasks share CPUs.", "SBATCH_OVERCOMMIT"}, ResourceFlag<&Resources::set_overcommit>},
+    {{"overcommit", 'O', "", "Let tasks share CPUs.", "*_OVERCOMMIT"}, ResourceFlag<&Resources::set_overcommit>},
     {{"oversubscribe", 's', "", "Undo --exclusive."},
      [](JobOptions& options, Value) { return ReadExclusive(options, "oversubscribe"); }},
-    {{"parsable", 0, "", "Print only the job's id."}, Flag<&JobOptions::parsable>},
-    {{"partition", 'p', "LIST", "Run in whichever of these partitions has room first.", "SBATCH_PARTITION"},
-     Partitions},
+    {{"partition", 'p', "LIST", "Run in whichever of these partitions has room first.", "*_PARTITION"}, Partitions},
     {{"prefer", 0, "FEATURES", "Use nodes with these features if any are free."}, Text<&Resources::mutable_prefer>},
     {{"priority", 0, "VALUE"}},
     {{"profile", 0, "LIST"}},
-    {{"propagate", 0, "[LIST]", "Which of your resource limits the job gets: STACK, NOFILE, ..."}, ReadPropagate},
-    {{"qos", 'q', "NAME", "The quality of service.", "SBATCH_QOS"}, Text<&Request::mutable_qos>},
+    {{"qos", 'q', "NAME", "The quality of service.", "*_QOS"}, Text<&Request::mutable_qos>},
     {{"quiet", 'Q', "", "Print only errors."}, Flag<&JobOptions::quiet>},
     {{"reboot"}},
-    {{"requeue", 0, "", "Run the job again after a node fails.", "SBATCH_REQUEUE"}, Requeue<true>},
-    {{"reservation", 0, "NAME", {}, "SBATCH_RESERVATION"}},
+    {{"reservation", 0, "NAME", {}, "*_RESERVATION"}},
     {{"resv-ports", 0, "[COUNT]"}},
     {{"segment", 0, "SIZE"}},
-    {{"signal", 0, "[B:]SIGNAL[@SECONDS]", "Signal the steps, or with B: the script, ahead of the limit.",
-      "SBATCH_SIGNAL"},
+    {{"signal", 0, "[B:]SIGNAL[@SECONDS]", "Signal the steps, or with B: the script, ahead of the limit.", "*_SIGNAL"},
      ReadWarning},
     {{"sockets-per-node", 0, "COUNT", "Use nodes with at least so many sockets."},
      Count<&Resources::set_sockets_per_node>,
      kNumber},
     {{"spread-job"}},
     {{"stepmgr"}, NoEffect},
-    {{"switches", 0, "COUNT", {}, "SBATCH_REQ_SWITCH"}},
+    {{"switches", 0, "COUNT", {}, "*_REQ_SWITCH"}},
     {{"tasks-per-node", 0, "COUNT"}, Count<&Resources::set_tasks_per_node>, kNumber},
-    {{"test-only", 0, "", "Say when and where the job would start, and queue nothing."}, Flag<&JobOptions::test_only>},
     {{"thread-spec", 0, "COUNT"}},
-    {{"threads-per-core", 0, "COUNT", "Use so many threads of each core.", "SBATCH_THREADS_PER_CORE"},
+    {{"threads-per-core", 0, "COUNT", "Use so many threads of each core.", "*_THREADS_PER_CORE"},
      Count<&Resources::set_threads_per_core>,
      kNumber},
-    {{"time", 't', "TIME", "End the job after this long: 90, 1:30:00, 2-00:00:00, 24h.", "SBATCH_TIMELIMIT"}, ReadTime},
+    {{"time", 't', "TIME", "End the job after this long: 90, 1:30:00, 2-00:00:00, 24h.", "*_TIMELIMIT"}, ReadTime},
     {{"time-min", 0, "TIME", "The least time that would do. The job gets all of --time."}, TimeMin},
     {{"tmp", 0, "SIZE", "Use nodes with this much temporary disk."}, TmpDisk},
-    {{"tres-bind", 0, "WAY"}},
-    {{"tres-per-task", 0, "LIST", "For each task: cpu=N,gres/gpu=N.", "SBATCH_TRES_PER_TASK"}, ReadTresPerTask},
+    {{"tres-bind", 0, "gres/gpu:WAY"}, ReadTresBind},
+    {{"tres-per-task", 0, "LIST", "For each task: cpu=N,gres/gpu=N.", "SBATCH_TRES_PER_TASK,SALLOC_TRES_PER_TASK"},
+     ReadTresPerTask},
     {{"uid", 0, "USER"}},
     {{"usage"}, Flag<&JobOptions::help>},
-    {{"use-min-nodes", 0, "", "Given a range of nodes, take the fewest.", "SBATCH_USE_MIN_NODES"},
+    {{"use-min-nodes", 0, "", "Given a range of nodes, take the fewest.", "*_USE_MIN_NODES"},
      ResourceFlag<&Resources::set_use_min_nodes>},
     {{"verbose", 'v'}, NoEffect},
     {{"version", 'V', "", "Print the version."}, Flag<&JobOptions::version>},
+    {{"wckey", 0, "KEY", "Keep this workload key with the job.", "*_WCKEY"}, Text<&Details::mutable_wckey>},
+};
+
+constexpr JobOption kForSbatch[] = {
+    {{"array", 'a', "INDEXES", {}, "SBATCH_ARRAY_INX"}},
+    {{"batch", 0, "FEATURES"}},
+    {{"error", 'e', "PATTERN", "The file for standard error (that for output).", "SBATCH_ERROR"},
+     Path<&Details::mutable_error>,
+     kText},
+    {{"export-file", 0, "FILE", "Take the variables from a file, each ended by a zero byte."},
+     Path<&JobOptions::export_file>,
+     kText},
+    {{"get-user-env", 0, "[MODE]", "Add what your login shell sets.", "SBATCH_GET_USER_ENV"}, LoginEnvironment},
+    {{"ignore-pbs", 0, "", "Do not read #PBS and #BSUB lines.", "SBATCH_IGNORE_PBS"}, Flag<&JobOptions::ignore_pbs>},
+    {{"input", 'i', "PATTERN", "The file for standard input.", "SBATCH_INPUT"}, Path<&Details::mutable_input>, kText},
+    {{"kill-on-invalid-dep", 0, "yes|no"}},
+    {{"no-requeue", 0, "", "Never run the job again after a node fails.", "SBATCH_NO_REQUEUE"}, Requeue<false>},
+    {{"output", 'o', "PATTERN", "The file for output (slurm-%j.out); %x is the name, %N the node.", "SBATCH_OUTPUT"},
+     Path<&Details::mutable_output>,
+     kText},
+    {{"parsable", 0, "", "Print only the job's id."}, Flag<&JobOptions::parsable>},
+    {{"requeue", 0, "", "Run the job again after a node fails.", "SBATCH_REQUEUE"}, Requeue<true>},
     {{"wait", 'W', "", "Return when the job has ended, with its exit status.", "SBATCH_WAIT"}, Flag<&JobOptions::wait>},
-    {{"wait-all-nodes", 0, "0|1", "A job here never starts before all of its nodes are ready.",
-      "SBATCH_WAIT_ALL_NODES"},
-     [](JobOptions&, Value value) { return value == "0" || value == "1" ? Status() : Error{"write 0 or 1"}; }},
-    {{"wckey", 0, "KEY", "Keep this workload key with the job.", "SBATCH_WCKEY"}, Text<&Details::mutable_wckey>},
     {{"wrap", 0, "COMMAND", "Run this with sh, in place of a script."}, Text<&JobOptions::wrap>, kText},
+};
+
+constexpr JobOption kForSbatchAndSalloc[] = {
+    {{"wait-all-nodes", 0, "0|1", "A job here never starts before all of its nodes are ready.", "*_WAIT_ALL_NODES"},
+     [](JobOptions&, Value value) { return value == "0" || value == "1" ? Status() : Error{"write 0 or 1"}; }},
+};
+
+constexpr JobOption kForSbatchAndSrun[] = {
+    {{"export", 0, "LIST", "Variables to pass on: ALL, NONE, NIL, or [ALL,]NAME[=VALUE],...",
+      "SBATCH_EXPORT,SLURM_EXPORT_ENV,SRUN_EXPORT_ENV"},
+     Text<&JobOptions::exports>},
+    {{"open-mode", 0, "MODE", "append to the output files, or truncate them.", "*_OPEN_MODE"}, ReadOpenMode},
+    {{"propagate", 0, "[LIST]", "Which of your resource limits the job gets: STACK, NOFILE, ..."}, ReadPropagate},
+    {{"test-only", 0, "", "Say when and where the job would start, and queue nothing."}, Flag<&JobOptions::test_only>},
+};
+
+constexpr JobOption kForSallocAndSrun[] = {
+    {{"immediate", 'I', "[SECONDS]", "Give up if there is no room within so long (1).", "*_IMMEDIATE"}, Immediate},
+    {{"x11", 0, "[NODES]"}},
+};
+
+constexpr JobOption kForSalloc[] = {
+    {{"bell"}, NoEffect},
+    {{"kill-command", 'K', "[SIGNAL]", "Signal the command if the job is revoked (TERM).", "SALLOC_KILL_CMD"},
+     ReadKillCommand},
+    {{"no-bell"}, NoEffect},
+    {{"no-shell", 0, "", "Return at once, and keep the job until it is cancelled."}, Flag<&JobOptions::no_shell>},
+};
+
+constexpr JobOption kForSrun[] = {
+    {{"bcast", 0, "[PATH]"}},
+    {{"cpu-bind", 0, "WAY", "Bind tasks to CPUs: none, threads, cores, sockets, ldoms, map_cpu:LIST.",
+      "SLURM_CPU_BIND"},
+     ReadCpuBind},
+    {{"cpu_bind", 0, "WAY"}, ReadCpuBind},
+    {{"disable-status", 'X', "", "Pass Ctrl-C to the tasks at the first press.", "SLURM_DISABLE_STATUS"},
+     Flag<&JobOptions::disable_status>},
+    {{"epilog", 0, "PROGRAM"}},
+    {{"error", 'e', "PATTERN", "Where standard error goes, as for --output.", "SRUN_ERROR"},
+     Path<&Details::mutable_error>,
+     kText},
+    {{"exact", 0, "", "Take only the CPUs that the tasks need, and leave the rest to other steps.", "SLURM_EXACT"},
+     Exact},
+    {{"external-launcher", 0, "", "For mpirun: share all that the job has on the nodes.", "SLURM_EXTERNAL_LAUNCHER"},
+     Flag<&JobOptions::external_launcher>},
+    {{"het-group", 0, "LIST"}},
+    {{"input", 'i', "PATTERN", "Who gets standard input: all, none or a rank; or a file to read.", "SRUN_INPUT"},
+     Path<&Details::mutable_input>,
+     kText},
+    {{"interactive"}, StepFlag<&pb::StepRequest::set_interactive>},
+    {{"jobid", 0, "JOB", "Run as a step of this job.", "SLURM_JOBID,SLURM_JOB_ID"}, JobToJoin},
+    {{"kill-on-bad-exit", 'K', "[0|1]", "End the step if any task fails.", "SLURM_KILL_BAD_EXIT"}, KillOnBadExit},
+    {{"label", 'l', "", "Start each line with its task's rank.", "SLURM_LABELIO"},
+     LaunchFlag<&pb::TaskLaunch::set_label>},
+    {{"mpi", 0, "KIND", "How MPI ranks find one another: none, pmi2 or pmix.", "SLURM_MPI_TYPE"},
+     Text<&JobOptions::mpi>},
+    {{"msg-timeout", 0, "SECONDS"}, NoEffect},
+    {{"multi-prog", 0, "", "The command is a file with a line RANKS PROGRAM [ARGUMENT...] for each program."},
+     LaunchFlag<&pb::TaskLaunch::set_multi_program>},
+    {{"no-allocate", 'Z'}},
+    {{"output", 'o', "PATTERN", "Whose output is shown: all, none or a rank; or a file, with %t the rank.",
+      "SRUN_OUTPUT"},
+     Path<&Details::mutable_output>,
+     kText},
+    {{"overlap", 0, "", "Share CPUs, memory and GPUs with the job's other steps.", "SLURM_OVERLAP"},
+     StepFlag<&pb::StepRequest::set_overlap>},
+    {{"preserve-env", 'E', "", "Leave SLURM_NNODES and SLURM_NTASKS as they are."},
+     LaunchFlag<&pb::TaskLaunch::set_preserve_environment>},
+    {{"prolog", 0, "PROGRAM"}},
+    {{"pty", 0, "", "Give task 0 a terminal."}, Flag<&JobOptions::pty>},
+    {{"quit-on-interrupt", 0, "", "End the step at the first Ctrl-C."}, Flag<&JobOptions::quit_on_interrupt>},
+    {{"relative", 'r', "POSITION", "Start from this one of the job's nodes, counted from 0."}, Relative, kNumber},
+    {{"slurmd-debug", 0, "LEVEL"}, NoEffect},
+    {{"task-epilog", 0, "PROGRAM"}},
+    {{"task-prolog", 0, "PROGRAM"}},
+    {{"threads", 'T', "COUNT"}, NoEffect},
+    {{"unbuffered", 'u', "", "Pass output on without waiting for whole lines.", "SLURM_UNBUFFEREDIO"},
+     LaunchFlag<&pb::TaskLaunch::set_unbuffered>},
+    {{"wait", 'W', "SECONDS", "End the step so long after its first task exits; 0 for never.", "SLURM_WAIT"},
+     WaitForStragglers,
+     kNumber},
+    {{"whole"}, NoEffect},
+};
+
+constexpr std::string_view kReadByAll = "SLURM_HINT";
+
+class Table {
+ public:
+  // The first prefix is the one for "*".
+  Table(std::initializer_list<std::span<const JobOption>> parts, std::initializer_list<std::string_view> prefixes) {
+    for (const auto& part : parts) rows_.insert(rows_.end(), part.begin(), part.end());
+    std::ranges::sort(rows_, {}, [](const JobOption& row) { return row.spec.name; });
+    for (JobOption& row : rows_) {
+      if (row.spec.variable == nullptr) continue;
+      std::vector<std::string> names = SplitList(ReplaceAll(row.spec.variable, "*", *prefixes.begin()));
+      std::erase_if(names, [&](const std::string& name) {
+        return !Contains(prefixes, Cut(name, '_').before) && name != kReadByAll;
+      });
+      row.spec.variable = names.empty() ? nullptr : variables_.emplace_back(Join(names)).c_str();
+    }
+  }
+
+  std::span<const JobOption> rows() const { return rows_; }
+
+ private:
+  std::vector<JobOption> rows_;
+  std::deque<std::string> variables_;
 };
 
 }  // namespace
 
-std::span<const JobOption> JobOptionTable() { return kTable; }
+std::span<const JobOption> JobOptions::table() const {
+  if (command == Command::kSbatch) {
+    static const Table kTable({kForAll, kForSbatch, kForSbatchAndSalloc, kForSbatchAndSrun}, {"SBATCH"});
+    return kTable.rows();
+  }
+  if (command == Command::kSalloc) {
+    static const Table kTable({kForAll, kForSalloc, kForSbatchAndSalloc, kForSallocAndSrun}, {"SALLOC"});
+    return kTable.rows();
+  }
+  static const Table kTable({kForAll, kForSrun, kForSbatchAndSrun, kForSallocAndSrun}, {"SLURM", "SRUN"});
+  return kTable.rows();
+}
 
 }  // namespace sluice

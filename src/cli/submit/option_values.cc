@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "model/binding.h"
 #include "model/gres.h"
 #include "model/limits.h"
 #include "model/resource_limits.h"
@@ -66,24 +67,43 @@ Status ReadBegin(JobOptions& options, const std::string& value) {
   return Ok{};
 }
 
+Status ReadCpuBind(JobOptions& options, const std::string& value) {
+  TRY(ParseCpuBind(value));
+  options.launch.set_cpu_bind(value);
+  return Ok{};
+}
+
+// Only the first level, which is over nodes, has an effect.
 Status ReadDistribution(JobOptions& options, const std::string& value) {
-  constexpr std::string_view kWays = "block,cyclic,fcyclic,plane=SIZE,*";
-  const std::string lower = Lower(value);
+  constexpr std::string_view kWays = "block,cyclic,fcyclic,plane=SIZE,arbitrary,*";
+  std::string lower = Lower(value);
+  if (lower == "plane") lower += "=" + GetVariable("SLURM_DIST_PLANESIZE").value_or("");
   const auto [levels, packing] = Cut(lower, ',');
   for (std::string_view level : Split(levels, ':')) {
-    if (level == "arbitrary") return Error{"an arbitrary distribution is not supported"};
     if (Consume(level, "plane=") ? !ParseCount(level) : !IsOneOf(level, kWays)) return OneOf(kWays);
   }
   if (packing && !IsOneOf(*packing, "pack,nopack")) return OneOf("pack,nopack");
-  options.variables["SLURM_DISTRIBUTION"] = lower;
+  const auto [way, plane] = Cut(Cut(levels, ':').before, '=');
+  options.arbitrary = way == "arbitrary";
+  options.step.mutable_distribution()->set_plane(plane ? TRY(ParseCount(*plane)) : way == "cyclic" ? 1 : 0);
+  options.step.mutable_distribution()->set_pack(packing == "pack");
+  options.variables["SLURM_DISTRIBUTION"] = plane ? "plane" : lower;
+  if (plane) options.variables["SLURM_DIST_PLANESIZE"] = *plane;
   return Ok{};
 }
 
 Status ReadExclusive(JobOptions& options, const std::string& value) {
   const std::string lower = Lower(value);
+  if (IsOneOf(lower, "mcs,topo")) return Error{fmt::format("--exclusive={} is not supported", lower)};
   if (!IsOneOf(lower, ",exclusive,user,oversubscribe")) return Error{"write --exclusive alone, or --exclusive=user"};
   options.resources().set_sharing(lower == "user" ? pb::Resources::EXCLUSIVE_TO_USER : pb::Resources::EXCLUSIVE);
   if (lower == "oversubscribe") options.resources().clear_sharing();
+  return Ok{};
+}
+
+Status ReadGpuBind(JobOptions& options, const std::string& value) {
+  TRY(ParseGpuBind(value));
+  options.launch.set_gpu_bind(options.variables["SLURM_GPU_BIND"] = value);
   return Ok{};
 }
 
@@ -100,7 +120,13 @@ Status ReadHint(JobOptions& options, const std::string& value) {
     if (!IsOneOf(hint, kHints)) return OneOf(kHints);
     hint == "multithread" ? options.resources().clear_threads_per_core() : options.resources().set_threads_per_core(1);
   }
+  options.variables["SLURM_HINT"] = value;
   return Ok{};
+}
+
+Status ReadKillCommand(JobOptions& options, const std::string& value) {
+  options.kill_command = ParseSignal(value.empty() ? "TERM" : value);
+  return options.kill_command ? Status() : Error{"write a signal's number, or a name such as HUP"};
 }
 
 Status ReadMailTypes(JobOptions& options, const std::string& value) {
@@ -125,6 +151,12 @@ Status ReadMailTypes(JobOptions& options, const std::string& value) {
   for (const std::string& type : SplitList(every_type)) {
     if (Contains(wanted, type)) options.details.add_mail_types(type);
   }
+  return Ok{};
+}
+
+Status ReadMemBind(JobOptions& options, const std::string& value) {
+  TRY(ParseMemBind(value));
+  options.launch.set_mem_bind(options.variables["SLURM_MEM_BIND"] = value);
   return Ok{};
 }
 
@@ -165,6 +197,7 @@ Status ReadNodeShape(JobOptions& options, const std::string& value) {
 Status ReadOpenMode(JobOptions& options, const std::string& value) {
   if (!Abbreviates(value, "append") && !Abbreviates(value, "truncate")) return OneOf("append,truncate");
   options.details.set_open_mode(Abbreviates(value, "append") ? pb::JobDetails::APPEND : pb::JobDetails::TRUNCATE);
+  options.variables["SLURM_OPEN_MODE"] = Lower(value.substr(0, 1));
   return Ok{};
 }
 
@@ -184,6 +217,11 @@ Status ReadTime(JobOptions& options, const std::string& value) {
         fmt::format("a time of {0} is minutes and seconds; for hours and minutes write {0}:00", Excerpt(value)));
   }
   return Ok{};
+}
+
+Status ReadTresBind(JobOptions& options, const std::string& value) {
+  std::string_view way = value;
+  return Consume(way, "gres/gpu:") ? ReadGpuBind(options, std::string(way)) : Error{"only gres/gpu can be bound"};
 }
 
 Status ReadTresPerTask(JobOptions& options, const std::string& value) {

@@ -16,17 +16,22 @@ Result<std::string> ReadHosts(const std::string& text);
 Status SetMemory(JobOptions& options, const std::string& value, pb::Memory::Per per);
 
 Status ReadBegin(JobOptions& options, const std::string& value);
+Status ReadCpuBind(JobOptions& options, const std::string& value);
 Status ReadDistribution(JobOptions& options, const std::string& value);
 Status ReadExclusive(JobOptions& options, const std::string& value);
+Status ReadGpuBind(JobOptions& options, const std::string& value);
 Status ReadGresFlags(JobOptions& options, const std::string& value);
 Status ReadHint(JobOptions& options, const std::string& value);
+Status ReadKillCommand(JobOptions& options, const std::string& value);
 Status ReadMailTypes(JobOptions& options, const std::string& value);
+Status ReadMemBind(JobOptions& options, const std::string& value);
 Status ReadNice(JobOptions& options, const std::string& value);
 Status ReadNodeCount(JobOptions& options, const std::string& value);
 Status ReadNodeShape(JobOptions& options, const std::string& value);
 Status ReadOpenMode(JobOptions& options, const std::string& value);
 Status ReadPropagate(JobOptions& options, const std::string& value);
 Status ReadTime(JobOptions& options, const std::string& value);
+Status ReadTresBind(JobOptions& options, const std::string& value);
 Status ReadTresPerTask(JobOptions& options, const std::string& value);
 Status ReadWarning(JobOptions& options, const std::string& value);
 

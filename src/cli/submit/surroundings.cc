@@ -1,10 +1,12 @@
 #include "cli/submit/surroundings.h"
 
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "model/limits.h"
 #include "model/resource_limits.h"
+#include "model/submission.h"
 #include "model/text.h"
 #include "os/fd.h"
 #include "os/files.h"
@@ -35,6 +37,7 @@ constexpr std::string_view kAllocationPrefixes[] = {"CUDA_VISIBLE_DEVICES",
                                                     "SLURM_NODE",
                                                     "SLURM_NPROCS",
                                                     "SLURM_NTASKS",
+                                                    "SLURM_OPEN_MODE",
                                                     "SLURM_OVERCOMMIT",
                                                     "SLURM_PROCID",
                                                     "SLURM_PTY_",
@@ -70,13 +73,15 @@ Result<Environment> ReadExportFile(const std::string& name) {
 
 }  // namespace
 
+void LeaveJob(Environment& environment) {
+  if (!environment.contains("SLURM_JOB_ID")) return;
+  std::erase_if(environment, [](const auto& variable) {
+    const auto begins = [&](std::string_view prefix) { return variable.first.starts_with(prefix); };
+    return std::ranges::any_of(kAllocationPrefixes, begins) && !begins("PMIX_MCA_");
+  });
+}
+
 Result<Environment> ExportedVariables(Environment own, JobOptions& options) {
-  if (own.contains("SLURM_JOB_ID")) {
-    std::erase_if(own, [](const auto& variable) {
-      return std::ranges::any_of(kAllocationPrefixes,
-                                 [&](std::string_view prefix) { return variable.first.starts_with(prefix); });
-    });
-  }
   if (!options.export_file.empty()) own = TRY(ReadExportFile(options.export_file));
 
   Environment exported = options.variables;
@@ -114,6 +119,21 @@ void DescribeSubmitter(pb::JobDetails& details) {
     passed.set_name(std::string(name));
     passed.set_soft(limit.rlim_cur);
   }
+}
+
+// Keys that begin with the time are neighbours in the store's index, so that a commit touches few pages.
+std::string MakeKey() { return fmt::format("{:08x}", ToUnix(Now())) + RandomBytes(kSubmissionKeyBytes - 8); }
+
+pb::Submit SubmitFor(const std::string& command_line, JobOptions& options) {
+  options.details.set_submit_line(command_line.substr(0, 4 * kKiB));
+  DescribeSubmitter(options.details);
+  pb::Submit submit;
+  *submit.mutable_submission()->mutable_details() = options.details;
+  *submit.mutable_request() = options.request;
+  submit.set_hold(options.hold);
+  submit.set_test_only(options.test_only);
+  submit.set_key(MakeKey());
+  return submit;
 }
 
 }  // namespace sluice

@@ -148,6 +148,7 @@ OrRefusal<Admitted> Admit(const Config& config, const Directory& directory, cons
 
   pb::JobRequest& settled = *job.mutable_request() = request;
   if (!settled.has_requeue()) settled.set_requeue(config.requeue);
+  if (settled.interactive()) settled.set_requeue(false);
   if (settled.has_time_limit_minutes() && settled.time_limit_minutes() == 0) {
     settled.set_time_limit_minutes(TimeLimit::Unlimited().minutes());
   }

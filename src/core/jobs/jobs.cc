@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "core/jobs/assessment.h"
+#include "core/orders.h"
 #include "model/job.h"
+#include "model/step.h"
 
 namespace sluice {
 namespace {
@@ -45,9 +47,19 @@ pb::Outcome OutcomeOf(const pb::AttemptEnd& end) {
   }
 }
 
-std::string_view WhyStopped(const pb::Outcome& outcome) {
-  if (outcome.state() == pb::TIMEOUT) return "DUE TO TIME LIMIT";
-  return outcome.state() == pb::NODE_FAIL ? "DUE TO NODE FAILURE" : "";
+// What the job's end is to be, given that of its script and what the job had been told by then.
+pb::Outcome OutcomeAfterScript(const pb::Job& job, const pb::AttemptEnd& end) {
+  pb::Outcome outcome = OutcomeOf(end);
+  // A script that ended by itself while its node was out of touch did not time out, whatever was assumed meanwhile.
+  // But one that fails when another of its nodes has, failed because of that.
+  const bool by_itself = !end.terminated() && outcome.state() != pb::NODE_FAIL;
+  const pb::JobState told = job.outcome().state();
+  const bool lost_a_node =
+      told == pb::NODE_FAIL && job.allocation().shares_size() > 1 && outcome.state() != pb::COMPLETED;
+  if (job.state() == pb::COMPLETING && (told == pb::CANCELLED || lost_a_node || !by_itself)) outcome = job.outcome();
+  outcome.set_exit_code(end.exit_code());
+  outcome.set_signal(end.signal());
+  return outcome;
 }
 
 }  // namespace
@@ -123,10 +135,11 @@ void Jobs::Restore(std::string packed, Time now) {
   const pb::Reason obstacle = job.obstacle();
   Attach(job, std::nullopt, now);
   if (job.obstacle() != obstacle) Save(job);
-  const auto& shares = job.allocation().shares();
-  const auto gone =
-      std::ranges::find_if(shares, [&](const pb::Share& share) { return !config_.FindNode(share.node()); });
-  if (gone != shares.end()) FailWithNode(job, gone->node(), true, now);
+  for (const pb::Share& share : job.allocation().shares()) {
+    const std::optional<pb::Job> current =
+        share.lost() || config_.FindNode(share.node()) ? std::nullopt : table_.Find(JobId{job.id()});
+    if (current && HoldsResources(current->state())) FailWithNode(*current, share.node(), true, now);
+  }
 }
 
 void Jobs::Add(pb::Job job, std::span<const Demand> demands, Time now) {
@@ -159,42 +172,83 @@ void Jobs::Start(pb::Job job, const Demand& demand, Placement placement, Time no
       size.set_tasks(size.tasks() + share.tasks());
     }
   });
-  RepeatOrder(job);
+  for (int share = 0; share < job.allocation().shares_size(); ++share) Order(job, share);
 }
 
 void Jobs::Stop(pb::Job job, const pb::Outcome& outcome, Time now, bool at_once) {
   if (job.state() == pb::PENDING) return End(std::move(job), outcome, now);
   // The first cause stands, except that a job which someone cancels must not come back as a new attempt.
   if (job.state() == pb::RUNNING || (job.outcome().state() == pb::NODE_FAIL && outcome.state() == pb::CANCELLED)) {
-    Change(job, now, [&] {
-      job.set_state(pb::COMPLETING);
-      *job.mutable_outcome() = outcome;
-      job.mutable_outcome()->set_end_time(ToUnix(now));
-    });
+    Complete(job, outcome, now);
   }
-  if (pb::Order* order = AddOrder(job)) {
-    order->mutable_terminate()->set_why(std::string(WhyStopped(job.outcome())));
-    order->mutable_terminate()->set_at_once(at_once);
-  }
+  for (int share = 0; share < job.allocation().shares_size(); ++share) Order(job, share, at_once);
 }
 
-void Jobs::Finish(pb::Job job, const pb::AttemptEnd& end, Time now) {
-  // A job that ended by itself while its node was out of touch did not time out, whatever was assumed meanwhile.
-  const bool ended_by_itself = !end.terminated() && OutcomeOf(end).state() != pb::NODE_FAIL;
-  const bool was_stopped =
-      job.state() == pb::COMPLETING && (job.outcome().state() == pb::CANCELLED || !ended_by_itself);
-  pb::Outcome outcome = was_stopped ? job.outcome() : OutcomeOf(end);
-  outcome.set_exit_code(end.exit_code());
-  outcome.set_signal(end.signal());
-  *outcome.mutable_usage() = end.usage();
-  outcome.set_end_time(std::max(std::min(end.end_time(), ToUnix(now)), job.allocation().start_time()));
-  End(std::move(job), std::move(outcome), now);
+void Jobs::Complete(pb::Job& job, const pb::Outcome& outcome, Time now) {
+  Change(job, now, [&] {
+    job.set_state(pb::COMPLETING);
+    *job.mutable_outcome() = outcome;
+    if (outcome.end_time() == 0) job.mutable_outcome()->set_end_time(ToUnix(now));
+  });
+  steps_.JobIsEnding(job);
+}
+
+void Jobs::Report(pb::Job job, const std::string& node, const pb::AttemptEnd& end, Time now) {
+  reports_[JobId{job.id()}][node] = end;
+  const bool of_script = RunsScriptOn(job, node) && !job.has_script_outcome();
+  if (of_script || job.state() == pb::RUNNING) {
+    // Elsewhere, a job's part ends unbidden only through a fault of the node's.
+    pb::Outcome outcome = of_script ? OutcomeAfterScript(job, end)
+                                    : MakeOutcome(pb::NODE_FAIL, pb::NODE_DOWN, node + ": " + end.explanation());
+    outcome.set_end_time(std::max(std::min(end.end_time(), ToUnix(now)), job.allocation().start_time()));
+    if (of_script) {
+      pb::Outcome& script = *job.mutable_script_outcome() = outcome;
+      if (end.terminated() && outcome.state() != pb::OUT_OF_MEMORY) script.set_state(pb::CANCELLED);
+      script.clear_cancelled_by();
+      AddUsage(*script.mutable_usage(), end.script_usage(), node);
+    }
+    const bool was_running = job.state() == pb::RUNNING;
+    if (job.allocation().shares_size() == 1) {
+      *job.mutable_outcome() = outcome;
+    } else {
+      Complete(job, outcome, now);
+      for (int share = 0; was_running && share < job.allocation().shares_size(); ++share) Order(job, share, of_script);
+    }
+  }
+  EndIfAllReported(std::move(job), now);
 }
 
 void Jobs::FailWithNode(pb::Job job, const std::string& node, bool unreachable, Time now) {
-  const pb::Outcome failure = MakeOutcome(pb::NODE_FAIL, pb::NODE_DOWN, fmt::format("node {} failed", node));
-  if (!unreachable || job.allocation().shares(0).node() != node) return Stop(std::move(job), failure, now);
-  pb::Outcome outcome = job.state() == pb::COMPLETING ? job.outcome() : failure;
+  const JobId id{job.id()};
+  Stop(std::move(job), MakeOutcome(pb::NODE_FAIL, pb::NODE_DOWN, fmt::format("node {} failed", node)), now);
+  if (!unreachable) return;
+  job = *table_.Find(id);
+  for (pb::Share& share : *job.mutable_allocation()->mutable_shares())
+    share.set_lost(share.lost() || share.node() == node);
+  Save(job);
+  EndIfAllReported(std::move(job), now);
+}
+
+bool Jobs::AwaitsReport(const pb::Job& job, const pb::Share& share) const {
+  const auto reports = reports_.find(JobId{job.id()});
+  return !share.lost() && (reports == reports_.end() || !reports->second.contains(share.node()));
+}
+
+void Jobs::EndIfAllReported(pb::Job job, Time now) {
+  if (std::ranges::any_of(job.allocation().shares(), [&](const pb::Share& share) { return AwaitsReport(job, share); }))
+    return;
+  pb::Outcome outcome = job.outcome();
+  for (const auto& [node, end] : reports_[JobId{job.id()}]) {
+    if (end.cause() == pb::AttemptEnd::OUT_OF_MEMORY &&
+        (outcome.state() == pb::COMPLETED || outcome.state() == pb::FAILED)) {
+      outcome.MergeFrom(OutcomeOf(end));
+    }
+    AddUsage(*outcome.mutable_usage(), end.usage(), node);
+    if (pb::Order* order = OrderTo(config_, nodes_, journal_, node, JobId{job.id()}, job.attempt()))
+      order->mutable_forget();
+  }
+  reports_.erase(JobId{job.id()});
+  steps_.JobHasEnded(JobId{job.id()}, now);
   End(std::move(job), std::move(outcome), now);
 }
 
@@ -205,43 +259,60 @@ void Jobs::End(pb::Job job, pb::Outcome outcome, Time now) {
     job.set_state(outcome.state());
     *job.mutable_outcome() = std::move(outcome);
   });
-  if (job.state() != pb::NODE_FAIL || !job.request().requeue()) {
-    journal_.ended.emplace_back(job.id());
-    return;
-  }
+  if (job.state() != pb::NODE_FAIL || !job.request().requeue()) return;
   Change(job, now, [&] {
     job.set_state(pb::PENDING);
     job.set_attempt(job.attempt() + 1);
     job.clear_allocation();
     job.clear_outcome();
+    job.clear_script_outcome();
     if (job.hold() != pb::NO_REASON) job.clear_eligible_time();
     if (const auto size = Assess(config_, job).size) *job.mutable_size() = *size;
   });
 }
 
-std::optional<NodeId> Jobs::HostOf(const pb::Job& job) const {
-  if (job.allocation().shares().empty()) return std::nullopt;
-  return config_.FindNode(job.allocation().shares(0).node());
-}
-
-// Orders for a node that is out of touch are not queued: it is brought up to date when it returns.
-pb::Order* Jobs::AddOrder(const pb::Job& job) {
-  const std::optional<NodeId> host = HostOf(job);
-  return host && nodes_[*host].connected ? &journal_.AddOrder(*host, JobId{job.id()}, job.attempt()) : nullptr;
-}
-
-void Jobs::RepeatOrder(const pb::Job& job) {
-  pb::Order* order = AddOrder(job);
+void Jobs::Order(const pb::Job& job, int share, bool at_once) {
+  const pb::Share& held = job.allocation().shares(share);
+  pb::Order* order = AwaitsReport(job, held)
+                         ? OrderTo(config_, nodes_, journal_, held.node(), JobId{job.id()}, job.attempt())
+                         : nullptr;
   if (order == nullptr) return;
   if (job.state() == pb::RUNNING) {
     *order->mutable_launch()->mutable_job() = job;
+    order->mutable_launch()->set_share(static_cast<std::uint32_t>(share));
   } else {
-    order->mutable_terminate()->set_why(std::string(WhyStopped(job.outcome())));
+    order->mutable_terminate()->set_why(WhyStopped(job.outcome()));
+    order->mutable_terminate()->set_at_once(at_once);
   }
 }
 
+void Jobs::RepeatOrder(const pb::Job& job, const std::string& node) {
+  const auto& shares = job.allocation().shares();
+  Order(job, static_cast<int>(std::ranges::find(shares, node, &pb::Share::node) - shares.begin()));
+}
+
 void Jobs::Signal(const pb::Job& job, const pb::Signal& signal) {
-  if (pb::Order* order = AddOrder(job)) *order->mutable_signal() = signal;
+  for (const pb::Share& share : job.allocation().shares()) {
+    if (signal.target() == pb::Signal::SCRIPT && !RunsScriptOn(job, share.node())) continue;
+    if (pb::Order* order = OrderTo(config_, nodes_, journal_, share.node(), JobId{job.id()}, job.attempt()))
+      *order->mutable_signal() = signal;
+  }
+}
+
+void Jobs::CountStep(pb::Job job, const pb::Step& step) {
+  pb::Allocation& allocation = *job.mutable_allocation();
+  const pb::Outcome& end = step.outcome();
+  if (!HasEnded(step.state())) {
+    if (step.id() == kInteractiveStep) return;
+    allocation.set_steps_made(step.id() + 1);
+  } else if (std::pair(end.exit_code(), end.signal()) >
+             std::pair(allocation.worst_step_exit_code(), allocation.worst_step_signal())) {
+    allocation.set_worst_step_exit_code(end.exit_code());
+    allocation.set_worst_step_signal(end.signal());
+  } else {
+    return;
+  }
+  Save(job);
 }
 
 std::optional<Time> Jobs::NextAlarm() const {

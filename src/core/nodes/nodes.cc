@@ -61,7 +61,8 @@ void Nodes::Connect(NodeId id, const pb::Hello& hello) {
   const bool revives = node.record.down_for_silence()
                            ? config_.return_to_service >= 1
                            : config_.return_to_service == 2 && rebooted && !config_[id].starts_down;
-  if (!rebooted && !revives) return;
+  if (!rebooted && !revives && node.record.link_address() == hello.link_address()) return;
+  node.record.set_link_address(hello.link_address());
   if (revives) node.record.set_down(false);
   node.record.set_incarnation(hello.incarnation());
   ForgetReasonIfHealthy(node);

@@ -200,6 +200,7 @@ pb::Allocation ToAllocation(const Config& config, PartitionId partition, Placeme
   std::vector<std::string> names;
   for (PlacedShare& placed : placement) {
     tres.Add(placed.share);
+    if (names.empty()) allocation.set_script_tres(FormatTres(tres, 0, config));
     names.push_back(placed.share.node());
     *allocation.add_shares() = std::move(placed.share);
   }

@@ -3,19 +3,19 @@
 #include <sys/signalfd.h>
 
 #include <csignal>
+#include <initializer_list>
 
 #include "os/fd.h"
 
 namespace sluice {
 
-// Blocks SIGCHLD and SIGTERM, and hands them out through a descriptor that can be polled.
+// Blocks signals, and hands them out through a descriptor that can be polled.
 class SignalPipe {
  public:
-  SignalPipe() {
+  SignalPipe(std::initializer_list<int> numbers) {
     sigset_t signals;
     sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    sigaddset(&signals, SIGTERM);
+    for (const int number : numbers) sigaddset(&signals, number);
     sigprocmask(SIG_BLOCK, &signals, nullptr);
     pipe_ = Fd(signalfd(-1, &signals, SFD_CLOEXEC));
   }
@@ -30,5 +30,13 @@ class SignalPipe {
  private:
   Fd pipe_;
 };
+
+// For a child that is about to run someone else's program.
+inline void RestoreSignals() {
+  sigset_t none;
+  sigemptyset(&none);
+  std::signal(SIGPIPE, SIG_DFL);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
 
 }  // namespace sluice

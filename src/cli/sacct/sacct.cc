@@ -1,0 +1,198 @@
+#include <fmt/core.h>
+#include <grp.h>
+#include <unistd.h>
+
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/job_filter.h"
+#include "cli/sacct/fields.h"
+#include "model/text.h"
+#include "os/process.h"
+
+namespace sluice {
+namespace {
+
+constexpr std::string_view kUsage = R"(Usage: sacct [OPTION...]
+Lists jobs and their steps, from the queue and the history. Unless told otherwise: your own, since midnight.)";
+constexpr std::string_view kDefaultFormat = "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode";
+constexpr std::string_view kBriefFormat = "JobID,State,ExitCode";
+constexpr std::string_view kLongFormat =
+    "JobID,JobIDRaw,JobName,Partition,MaxRSS,MaxRSSNode,AveRSS,AveCPU,NTasks,AllocCPUS,Elapsed,State,ExitCode,ReqMem,"
+    "ReqTRES,AllocTRES,TRESUsageInAve,TRESUsageInMax,TRESUsageInTot";
+
+struct Range {
+  Status Read(const std::string& text) {
+    const auto [first, last] = Cut(text, '-');
+    const auto from = ParseNumber<std::uint32_t>(first);
+    const auto to = last ? ParseNumber<std::uint32_t>(*last) : from;
+    if (!from || !to) return Error{fmt::format("'{}' is not a count", Excerpt(text)), "write N or MIN-MAX"};
+    *this = {*from, *to};
+    return Ok{};
+  }
+  bool Has(std::uint32_t count) const { return least <= count && count <= most; }
+
+  std::uint32_t least = 0;
+  std::uint32_t most = std::numeric_limits<std::uint32_t>::max();
+};
+
+struct Options {
+  bool Admits(const pb::Job& job) const {
+    return (gids.empty() || Contains(gids, job.gid())) && cpus.Has(job.size().cpus()) && nodes.Has(job.size().nodes());
+  }
+
+  pb::ListJobs list;
+  StepPicks steps;
+  std::vector<std::uint32_t> gids;
+  Range cpus;
+  Range nodes;
+  std::optional<Time> since;
+  std::optional<Time> until;
+  std::string format;
+  AccountingStyle style;
+  bool all_users = false;
+  bool all_attempts = false;
+  bool only_jobs = false;
+  bool script = false;
+  bool list_fields = false;
+};
+
+Status AddGroups(std::vector<std::uint32_t>& gids, const std::string& list) {
+  for (const std::string& name : SplitList(list)) {
+    const group* found = getgrnam(name.c_str());
+    const auto gid = found != nullptr ? found->gr_gid : ParseNumber<std::uint32_t>(name);
+    if (!gid) return Error{"Invalid group id: " + Excerpt(name), "this host has no group of that name"};
+    gids.push_back(*gid);
+  }
+  return Ok{};
+}
+
+Time Midnight(Time now) { return *ParseTime(FormatTime(now, "%Y-%m-%d"), now); }
+
+// Unlike a job's begin time, a time of day that has passed means today's.
+Option::Handler TimeInto(std::optional<Time>& time) {
+  return [&time](const std::string& text) -> Status {
+    const bool is_relative = Lower(text).starts_with("now");
+    const Result<Time> read = ParseTime(text, is_relative ? Now() : Midnight(Now()));
+    if (!read) return Error{"Invalid time specification: " + Excerpt(text), read.error().hint};
+    time = *read;
+    return Ok{};
+  };
+}
+
+std::vector<Option> OptionsFor(Options& options) {
+  using Text = const std::string&;
+  pb::JobFilter& filter = *options.list.mutable_filter();
+  const auto add_format = [&](std::string_view fields) -> Status {
+    options.format.append(fields).append(",");
+    return Ok{};
+  };
+  const auto users = [&](Text list) { return Worded("Invalid user id: ", AddUsers(filter, list)); };
+  const auto groups = [&](Text list) { return AddGroups(options.gids, list); };
+  const auto accounts = [&](Text list) { return SetNames(*filter.mutable_accounts(), Lower(list)); };
+  std::vector<Option> rows = {
+      {{"accounts", 'A', "LIST", "Jobs of these accounts."}, accounts},
+      Ignored({"allclusters", 'L'}),
+      {{"allocations", 'X', "", "Leave out the steps."}, &options.only_jobs},
+      {{"allusers", 'a', "", "Everyone's jobs."}, &options.all_users},
+      {{"batch-script", 'B', "", "Print the scripts of the jobs that -j names."}, &options.script},
+      {{"brief", 'b', "", "Show the id, state and exit code."}, [=](Text) { return add_format(kBriefFormat); }},
+      Unsupported({"clusters", 'M', "LIST"}),
+      {{"duplicates", 'D', "", "Show every attempt of a job that was requeued."}, &options.all_attempts},
+      {{"endtime", 'E', "TIME", "Jobs that were eligible by this time."}, TimeInto(options.until)},
+      {{"expand-patterns", 0, "", "Expand %j and the like in StdOut and StdErr."}, &options.style.expand_patterns},
+      {{"fields", 0, "FIELDS"}, add_format},
+      {{"format", 'o', "FIELDS", "The columns, each as NAME[%[-]WIDTH]."}, add_format},
+      {{"gid", 'g', "LIST", "Jobs of these groups."}, groups},
+      {{"group", 0, "LIST"}, groups},
+      {{"helpformat", 'e', "", "List the fields."}, &options.list_fields},
+      {{"jobs", 'j', "LIST", "These jobs, or JOB.STEP, whenever they ran."},
+       [&](Text list) { return Worded("Bad job/step specified: ", options.steps.Add(filter, list)); }},
+      Unsupported({"json", 0, "[VERSION]"}),
+      Ignored({"local"}),
+      {{"long", 'l', "", "Show what was asked for and used."}, [=](Text) { return add_format(kLongFormat); }},
+      {{"name", 0, "LIST", "Jobs with these names."},
+       [&](Text list) { return SetNames(*filter.mutable_names(), list); }},
+      {{"ncpus", 'I', "MIN[-MAX]", "Jobs with so many CPUs."}, [&](Text range) { return options.cpus.Read(range); }},
+      {{"nnodes", 'i', "MIN[-MAX]", "Jobs with so many nodes."}, [&](Text range) { return options.nodes.Read(range); }},
+      {{"nodelist", 'N', "NODES", "Jobs that ran on these nodes."}, [&](Text list) { return SetNodes(filter, list); }},
+      {{"partition", 'r', "LIST", "Jobs in these partitions."},
+       [&](Text list) { return SetNames(*filter.mutable_partitions(), list); }},
+      {{"qos", 'q', "LIST", "Jobs with these QoS."},
+       [&](Text list) { return SetNames(*filter.mutable_qos(), Lower(list)); }},
+      {{"starttime", 'S', "TIME", "Jobs that had not ended by this time."}, TimeInto(options.since)},
+      {{"state", 's', "LIST", "Jobs that were in these states: now, or between -S and -E."},
+       [&](Text list) { return Worded("Invalid job state specified: ", AddStates(filter, list)); }},
+      Unsupported({"truncate", 'T'}),
+      {{"uid", 'u', "LIST", "Jobs of these users."}, users},
+      {{"user", 0, "LIST"}, users},
+      Ignored({"verbose", 'v'})};
+  std::ranges::move(options.style.Options(), std::back_inserter(rows));
+  return rows;
+}
+
+Status SettleWindow(Options& options) {
+  const pb::JobFilter& filter = options.list.filter();
+  const bool by_state_alone = !filter.states().empty() && filter.ids().empty();
+  const Time since = options.since.value_or(!filter.ids().empty() ? Time{} : by_state_alone ? Now() : Midnight(Now()));
+  if (by_state_alone && !options.until) options.until = since;
+  if (options.until && since > *options.until) {
+    return Error{fmt::format("Start time ({}) requested is after end time ({}).", FormatTime(since),
+                             FormatTime(*options.until))};
+  }
+  pb::Window& window = *options.list.mutable_window();
+  window.set_since(ToUnix(since));
+  if (options.until) window.set_until(ToUnix(*options.until));
+  window.set_all_attempts(options.all_attempts);
+  return Ok{};
+}
+
+Status PrintScripts(const std::vector<JobView>& jobs) {
+  for (const JobView& job : jobs) {
+    pb::Request request;
+    request.set_get_script(job.job().id());
+    const OrRefusal<pb::Reply> reply = Ask(request);
+    if (!reply) return ToError(reply.error());
+    Print(fmt::format("Batch Script for {}\n{:-<80}\n{}", job.job().id(), "",
+                      reply->script().empty() ? "NONE\n" : reply->script()));
+  }
+  return Ok{};
+}
+
+Status Sacct(Words words) {
+  Options options;
+  TRY(ReadOptions({kUsage, OptionsFor(options)}, words));
+  if (options.list_fields) {
+    Print(AccountingTable::DescribeFields());
+    return Ok{};
+  }
+  pb::JobFilter& filter = *options.list.mutable_filter();
+  if (options.script && filter.ids().empty()) return Error{"--batch-script needs --jobs"};
+  if (options.all_users) filter.clear_uids();
+  if (!options.all_users && getuid() != 0 && filter.uids().empty() && filter.ids().empty()) filter.add_uids(getuid());
+  TRY(SettleWindow(options));
+  if (options.format.empty()) options.format = GetVariable("SACCT_FORMAT").value_or(std::string(kDefaultFormat));
+  AccountingTable table = TRY(AccountingTable::FromFormat(options.format, options.style));
+  options.list.set_parts(table.parts() | (options.only_jobs ? pb::BASICS : pb::ALL_STEPS));
+
+  OrRefusal<JobListing> listing = AskForJobs(options.list);
+  if (!listing) return ToError(listing.error());
+  std::vector<JobView>& jobs = listing->jobs;
+  std::erase_if(jobs, [&](const JobView& view) { return !options.Admits(view.job()); });
+  std::ranges::sort(jobs, {}, [](const JobView& view) { return std::pair(view.job().id(), view.job().attempt()); });
+  if (options.script) return PrintScripts(jobs);
+  table.PrintHeader();
+  for (const JobView& job : jobs) {
+    if (options.only_jobs || options.steps.HasWhole(job.job())) table.PrintRow(job, nullptr);
+    for (const pb::Step* step : options.steps.StepsOf(job)) table.PrintRow(job, step);
+  }
+  return Ok{};
+}
+
+}  // namespace
+
+int RunSacct(Words words) {
+  const Status done = Sacct(words);
+  return done ? 0 : Fail(done.error());
+}
+
+}  // namespace sluice

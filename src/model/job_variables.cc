@@ -1,0 +1,83 @@
+#include "model/job_variables.h"
+
+#include "model/hostlist.h"
+#include "model/job.h"
+
+namespace sluice {
+namespace {
+
+void DescribeRequest(const pb::Job& job, Variables& variables) {
+  const pb::Resources& asked = job.request().resources();
+  variables.SetIfGiven("SLURM_CPUS_PER_TASK", asked.cpus_per_task());
+  variables.SetIfGiven("SLURM_CPUS_PER_GPU", asked.cpus_per_gpu());
+  variables.SetIfGiven("SLURM_NTASKS_PER_NODE", asked.tasks_per_node());
+  variables.SetIfGiven("SLURM_NTASKS_PER_SOCKET", asked.tasks_per_socket());
+  variables.SetIfGiven("SLURM_NTASKS_PER_CORE", asked.tasks_per_core());
+  variables.SetIfGiven("SLURM_NTASKS_PER_GPU", asked.tasks_per_gpu());
+  variables.SetIfGiven("SLURM_THREADS_PER_CORE", asked.threads_per_core());
+  variables.SetIfGiven("SLURM_GPUS", asked.gpus());
+  variables.SetIfGiven("SLURM_GPUS_PER_NODE", asked.gpus_per_node());
+  variables.SetIfGiven("SLURM_GPUS_PER_SOCKET", asked.gpus_per_socket());
+  variables.SetIfGiven("SLURM_GPUS_PER_TASK", asked.gpus_per_task());
+  variables.SetIfGiven("SLURM_OVERCOMMIT", asked.overcommit() ? 1 : 0);
+  variables.SetIfGiven("SLURM_TRES_PER_TASK", TresPerTask(asked));
+
+  const pb::Memory& memory = job.size().memory();
+  if (memory.per() == pb::Memory::CPU) variables.SetIfGiven("SLURM_MEM_PER_CPU", memory.megabytes());
+  if (memory.per() == pb::Memory::GPU) variables.SetIfGiven("SLURM_MEM_PER_GPU", memory.megabytes());
+  if (memory.per() == pb::Memory::NODE && (memory.megabytes() > 0 || asked.has_memory())) {
+    variables.Set({"SLURM_MEM_PER_NODE"}, job.allocation().shares(0).memory_megabytes());
+  }
+}
+
+void DescribeAllocation(const pb::Job& job, Variables& variables) {
+  const pb::Resources& asked = job.request().resources();
+  const bool tasks_given = asked.has_tasks() || asked.has_tasks_per_node() || asked.has_tasks_per_gpu() ||
+                           (!asked.gpus_per_task().empty() && (asked.has_min_nodes() || !asked.gpus().empty()));
+  std::vector<std::uint32_t> tasks;
+  for (const pb::Share& share : job.allocation().shares()) {
+    // With no count given, MPI launchers are told how many tasks there is room for.
+    tasks.push_back(tasks_given ? share.tasks()
+                                : std::max(share.usable_cpus() / std::max(asked.cpus_per_task(), 1U), 1U));
+  }
+  variables.Set({"SLURM_NODELIST"}, job.allocation().node_list());
+  variables.Set({"SLURM_NNODES"}, tasks.size());
+  variables.Set({"SLURM_TASKS_PER_NODE"}, FoldRepeats(tasks));
+  if (tasks_given) variables.Set({"SLURM_NTASKS", "SLURM_NPROCS"}, job.size().tasks());
+}
+
+}  // namespace
+
+void DescribeJob(const pb::Job& job, const pb::JobDetails& details, Variables& variables) {
+  variables.Set({"SLURM_JOB_ID", "SLURM_JOBID"}, job.id());
+  variables.Set({"SLURM_JOB_NAME"}, job.request().name());
+  variables.Set({"SLURM_JOB_USER"}, job.user());
+  variables.Set({"SLURM_JOB_UID"}, job.uid());
+  variables.Set({"SLURM_JOB_GID"}, job.gid());
+  variables.Set({"SLURM_JOB_PARTITION"}, job.allocation().partition());
+  variables.Set({"SLURM_JOB_START_TIME"}, job.allocation().start_time());
+  const Seconds allowed = LimitOf(job).unlimited() ? std::chrono::days{365} : LimitOf(job).duration();
+  variables.Set({"SLURM_JOB_END_TIME"}, ToUnix(StartOf(job) + allowed));
+  variables.Set({"SLURM_SUBMIT_DIR"}, details.submit_dir());
+  variables.Set({"SLURM_SUBMIT_HOST"}, details.submit_host());
+  std::vector<std::uint32_t> cpus;
+  for (const pb::Share& share : job.allocation().shares()) cpus.push_back(share.usable_cpus());
+  variables.Set({"SLURM_JOB_CPUS_PER_NODE"}, FoldRepeats(cpus));
+  variables.Set({"SLURM_JOB_NODELIST"}, job.allocation().node_list());
+  variables.Set({"SLURM_JOB_NUM_NODES"}, cpus.size());
+  variables.SetIfGiven("SLURM_JOB_ACCOUNT", job.request().account());
+  variables.SetIfGiven("SLURM_JOB_QOS", job.request().qos());
+  variables.SetIfGiven("SLURM_RESTART_COUNT", job.attempt());
+}
+
+void DescribeShape(const pb::Job& job, Variables& variables) {
+  DescribeRequest(job, variables);
+  DescribeAllocation(job, variables);
+  // An MPI launcher's own srun must not keep the job's other steps waiting.
+  variables.Set({"HYDRA_BOOTSTRAP", "I_MPI_HYDRA_BOOTSTRAP"}, "slurm", Variables::kUnlessSet);
+  variables.Set({"HYDRA_LAUNCHER_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS", "OMPI_MCA_plm_slurm_args",
+                 "PRTE_MCA_plm_slurm_args"},
+                "--external-launcher", Variables::kUnlessSet);
+}
+
+}  // namespace sluice

@@ -1,0 +1,41 @@
+// The SLURM_* variables that are the same on every node of a job.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "model/environment.h"
+#include "proto/job.pb.h"
+
+namespace sluice {
+
+class Variables {
+ public:
+  enum When { kAlways, kUnlessSet };
+
+  explicit Variables(Environment& environment) : environment_(environment) {}
+
+  template <class Value>
+  void Set(std::initializer_list<const char*> names, const Value& value, When when = kAlways) {
+    for (const char* name : names) {
+      if (when == kAlways || !environment_.contains(name)) environment_[name] = fmt::to_string(value);
+    }
+  }
+  // Does nothing for zero or an empty text.
+  template <class Value>
+  void SetIfGiven(const char* name, const Value& value) {
+    if (value != Value{}) Set({name}, value);
+  }
+  void Erase(std::initializer_list<const char*> names) {
+    for (const char* name : names) environment_.erase(name);
+  }
+
+ private:
+  Environment& environment_;
+};
+
+// Who and where the job is.
+void DescribeJob(const pb::Job& job, const pb::JobDetails& details, Variables& variables);
+// What it asked for and got, which srun reads as its defaults, and MPI launchers as their room.
+void DescribeShape(const pb::Job& job, Variables& variables);
+
+}  // namespace sluice

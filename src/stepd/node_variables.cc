@@ -1,0 +1,97 @@
+#include "stepd/node_variables.h"
+
+#include "model/gres.h"
+#include "model/hostlist.h"
+#include "model/job_variables.h"
+#include "model/step.h"
+#include "model/text.h"
+
+namespace sluice {
+namespace {
+
+// What CUDA calls a card that is seen among all the others.
+std::string UnfencedName(const pb::Device& gpu) {
+  if (!gpu.uuid().empty()) return gpu.uuid();
+  std::string_view name = std::string_view(gpu.file()).substr(gpu.file().rfind('/') + 1);
+  return Consume(name, "nvidia") && ParseNumber<unsigned>(name) ? std::string(name) : std::to_string(gpu.index());
+}
+
+void DescribeNode(const Tenancy& tenancy, const pb::Share& share, Variables& variables) {
+  DescribeJob(tenancy.job(), tenancy.details(), variables);
+  variables.Set({"SLURM_CLUSTER_NAME"}, tenancy.spec.settings().cluster());
+  variables.Set({"SLURM_CONF"}, tenancy.spec.slurm_conf());
+  variables.Set({"SLURM_PRIO_PROCESS"}, 0);
+  variables.Set({"SLURMD_NODENAME", "SLURM_TOPOLOGY_ADDR"}, share.node());
+  variables.Set({"SLURM_TOPOLOGY_ADDR_PATTERN"}, "node");
+  variables.Set({"SLURM_CPUS_ON_NODE"}, share.usable_cpus());
+  variables.Erase({"SLURM_GPUS_ON_NODE", "SLURM_STEP_GPUS"});
+  variables.SetIfGiven("SLURM_GPUS_ON_NODE", GpusOf(share).size());
+}
+
+}  // namespace
+
+std::vector<std::uint32_t> GpusOf(const pb::Share& share) {
+  std::vector<std::uint32_t> gpus;
+  for (const pb::GresShare& gres : share.gres()) {
+    if (gres.name() == kGpu) gpus.insert(gpus.end(), gres.indexes().begin(), gres.indexes().end());
+  }
+  return gpus;
+}
+
+void SetScriptVariables(const Tenancy& tenancy, Environment& environment) {
+  Variables variables(environment);
+  DescribeNode(tenancy, tenancy.share(), variables);
+  DescribeShape(tenancy.job(), variables);
+  variables.Set({"ENVIRONMENT"}, "BATCH");
+  variables.Set({"HOSTNAME"}, tenancy.share().node());
+  variables.Set({"SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS"}, 0);
+  variables.SetIfGiven("SLURM_JOB_GPUS", Join(GpusOf(tenancy.share())));
+  ShowGpus(tenancy, GpusOf(tenancy.share()), environment);
+}
+
+void SetStepVariables(const Tenancy& tenancy, const pb::SupervisorCall::Link& link, Environment& environment) {
+  const pb::Step& step = link.credential().step();
+  const pb::StepShare& held = step.shares(static_cast<int>(link.node()));
+  Variables variables(environment);
+  DescribeNode(tenancy, held.share(), variables);
+  variables.Set({"SLURM_NODEID"}, link.node());
+  variables.Set({"SLURM_GTIDS"}, Join(held.ranks()));
+  // The shell that salloc puts on a node stands where a script would.
+  if (step.id() == kInteractiveStep) {
+    variables.SetIfGiven("SLURM_JOB_GPUS", Join(GpusOf(held.share())));
+    return DescribeShape(tenancy.job(), variables);
+  }
+  std::vector<std::uint32_t> tasks;
+  for (const pb::StepShare& each : step.shares()) tasks.push_back(each.share().tasks());
+  variables.Set({"SLURM_STEP_ID", "SLURM_STEPID"}, step.id());
+  variables.Set({"SLURM_STEP_NODELIST"}, step.node_list());
+  variables.Set({"SLURM_STEP_NUM_NODES"}, tasks.size());
+  variables.Set({"SLURM_STEP_NUM_TASKS"}, step.tasks());
+  variables.Set({"SLURM_STEP_TASKS_PER_NODE"}, FoldRepeats(tasks));
+  variables.SetIfGiven("SLURM_STEP_GPUS", Join(GpusOf(held.share())));
+  variables.Set({"SLURM_NODELIST"}, tenancy.job().allocation().node_list(), Variables::kUnlessSet);
+  const Variables::When when = link.launch().preserve_environment() ? Variables::kUnlessSet : Variables::kAlways;
+  variables.Set({"SLURM_NNODES"}, tasks.size(), when);
+  variables.Set({"SLURM_NTASKS", "SLURM_NPROCS"}, step.tasks(), when);
+  variables.Set({"SLURM_TASKS_PER_NODE"}, FoldRepeats(tasks), when);
+}
+
+void ShowGpus(const Tenancy& tenancy, std::span<const std::uint32_t> gpus, Environment& environment) {
+  const std::initializer_list<const char*> variable_names = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                                             "GPU_DEVICE_ORDINAL"};
+  Variables variables(environment);
+  std::map<std::uint32_t, std::string> names;
+  for (const pb::Device& device : tenancy.spec.devices()) {
+    if (!device.gpu()) continue;
+    variables.Erase(variable_names);  // Whatever the submitting shell had chosen was chosen among other cards.
+    // Behind a fence the driver numbers what is left from zero.
+    if (device.granted())
+      names.emplace(device.index(),
+                    tenancy.fenced && !device.file().empty() ? std::to_string(names.size()) : UnfencedName(device));
+  }
+  std::vector<std::string> visible;
+  for (const std::uint32_t gpu : gpus) visible.push_back(names[gpu]);
+  if (!visible.empty()) variables.Set(variable_names, Join(visible));
+}
+
+}  // namespace sluice
