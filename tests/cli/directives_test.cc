@@ -144,8 +144,8 @@ TEST(Exports, AnEnclosingJobsAllocationIsNotPassedOn) {
                         {"SLURM_CPU_BIND", "x"},
                         {"CUDA_VISIBLE_DEVICES", "0"}};
   in_job.insert(settings.begin(), settings.end());
-  JobOptions options;
-  EXPECT_EQ(*ExportedVariables(in_job, options), settings);
+  LeaveJob(in_job);
+  EXPECT_EQ(in_job, settings);
 }
 
 }  // namespace

@@ -52,7 +52,8 @@ TEST(Config, FollowsIncludes) {
 
 TEST(Config, AMistakeGetsFileLineAndCause) {
   EXPECT_THAT(SummaryOf("NodeName=a \\\n CPUs=many"), testing::StartsWith("slurm.conf:2: CPUs=many: "));
-  EXPECT_THAT(SummaryOf("NodeName=a\nPartitionName=p Nodes=b"), testing::StartsWith("slurm.conf:2: PartitionName=p: there is no node called b"));
+  EXPECT_THAT(SummaryOf("NodeName=a\nPartitionName=p Nodes=b"),
+              testing::StartsWith("slurm.conf:2: PartitionName=p: there is no node called b"));
   EXPECT_THAT(SummaryOf("NodeName=a\nNodeName=a"), testing::StartsWith("slurm.conf:2: "));
   EXPECT_THAT(Summary({{"slurm.conf", ""}, {"cgroup.conf", "ConstrainCores=maybe"}}),
               testing::StartsWith("cgroup.conf:1: "));

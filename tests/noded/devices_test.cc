@@ -1,7 +1,8 @@
 #include "noded/devices.h"
 
 #include "noded/hardware.h"
-#include "stepd/job_variables.h"
+#include "stepd/cgroup.h"
+#include "stepd/node_variables.h"
 #include "support/helpers.h"
 
 namespace sluice {
@@ -22,8 +23,8 @@ pb::NodeSettings Declaring(const std::string& type, std::uint32_t count) {
   return settings;
 }
 
-pb::StepSpec GrantingSecondA100() {
-  pb::StepSpec spec;
+pb::AttemptSpec GrantingSecondA100() {
+  pb::AttemptSpec spec;
   pb::Share share;
   share.add_gres()->set_name("gpu");
   share.mutable_gres(0)->add_indexes(1);
@@ -33,7 +34,7 @@ pb::StepSpec GrantingSecondA100() {
 }
 
 TEST(Devices, EveryCardButTheJobsOwnIsDeniedEvenOneThatIsNotDeclared) {
-  const pb::StepSpec spec = GrantingSecondA100();
+  const pb::AttemptSpec spec = GrantingSecondA100();
   std::map<std::string, bool> granted;
   for (const pb::Device& device : spec.devices()) granted[device.file()] = device.granted();
   EXPECT_EQ(granted,
@@ -43,7 +44,7 @@ TEST(Devices, EveryCardButTheJobsOwnIsDeniedEvenOneThatIsNotDeclared) {
 TEST(Devices, CudaIsToldOfTheSameCardWithAndWithoutAFence) {
   for (const bool fenced : {true, false}) {
     Environment environment = {{"CUDA_VISIBLE_DEVICES", "7"}};
-    SetJobVariables(GrantingSecondA100(), fenced, environment);
+    SetScriptVariables({GrantingSecondA100(), fenced}, environment);
     EXPECT_EQ(environment["CUDA_VISIBLE_DEVICES"], fenced ? "0" : "GPU-two");
     EXPECT_EQ(environment["SLURM_JOB_GPUS"], "1");
   }
@@ -55,14 +56,17 @@ TEST(Devices, AShortfallGivesTheFigures) {
 }
 
 TEST(Topology, MapsAJobsCoresToTheKernelsNumbers) {
-  const Topology topology{.cores = {{0, 2}, {1, 3}}};
+  const Topology topology{.cores = {{.threads = {0, 2}}, {.threads = {1, 3}}}};
   const auto cpus = [&](std::uint32_t declared_cores, std::uint32_t threads, std::uint32_t core) {
     pb::NodeSettings settings;
     settings.set_cores(declared_cores);
     settings.set_threads_per_core(threads);
     pb::Share share;
     share.add_cores(core);
-    return topology.CpusOf(share, settings);
+    share.set_usable_cpus(threads);
+    pb::AttemptSpec spec;
+    topology.Grant(share, settings, spec);
+    return CpusOf(spec.cpus());
   };
   EXPECT_THAT(cpus(2, 2, 1), ElementsAre(1, 3));
   EXPECT_THAT(cpus(4, 1, 1), ElementsAre(2));

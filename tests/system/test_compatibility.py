@@ -1,18 +1,43 @@
 """The recordings of Slurm in tests/compat, for the parts of it that Sluice has."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
 from harness import BUILD, REPOSITORY, needs_namespaces
 
 COMPAT = REPOSITORY / "tests/compat"
-DELIVERED = ["01-batch/*", "02-queue/*", "03-placement/*", "06-accounting/sacctmgr-add", "06-accounting/sacctmgr-show-assoc",
+DELIVERED = ["01-batch/*", "02-queue/*", "03-placement/*", "04-steps/*", "06-accounting/sacct-[!r]*",
+             "06-accounting/sacct-resources", "06-accounting/sacctmgr-add", "06-accounting/sacctmgr-show-assoc",
              "06-accounting/sacctmgr-show-qos", "06-accounting/sacctmgr-show-user", "08-admin/node-reasons"]
-CASES = [f"{case.parent.name}/{case.stem}" for pattern in DELIVERED for case in sorted(COMPAT.glob(f"cases/{pattern}.sh"))]
+CLIENTS = ["09-clients/lmod", "09-clients/*mpi*"]
+
+pytestmark = needs_namespaces
 
 
-@needs_namespaces
-@pytest.mark.parametrize("case", CASES)
+def cases(folder, patterns):
+    return [f"{case.parent.name}/{case.stem}" for pattern in patterns
+            for case in sorted(COMPAT.glob(f"{folder}/{pattern}.sh"))]
+
+
+def matches(folder, case):
+    environment = os.environ | {"SLUICE_BIN": str(BUILD / "bin")}
+    return subprocess.run([COMPAT / "run", "--cases", COMPAT / folder, case], env=environment).returncode == 0
+
+
+@pytest.fixture(scope="module")
+def clients():
+    if not shutil.which("micromamba"):
+        pytest.skip("needs micromamba")
+    subprocess.run([COMPAT / "clients/install"], check=True)
+
+
+@pytest.mark.parametrize("case", cases("cases", DELIVERED))
 def test_it_prints_what_slurm_printed(case):
-    assert subprocess.run([COMPAT / "run", case], env=os.environ | {"SLUICE_BIN": str(BUILD / "bin")}).returncode == 0
+    assert matches("cases", case)
+
+
+@pytest.mark.parametrize("case", cases("clients", CLIENTS))
+def test_a_real_client_works_as_it_did_with_slurm(clients, case):
+    assert matches("clients", case)

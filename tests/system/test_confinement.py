@@ -49,8 +49,24 @@ def test_a_job_is_denied_another_jobs_gpu(confined):
     assert confined.output_of(report, user="nobody") == "none none\n"
 
 
+def test_a_task_is_shown_its_own_gpu_and_can_reach_its_neighbours(confined):
+    report = f"echo $CUDA_VISIBLE_DEVICES $({OPENS})"
+    tasks = confined.run("srun", "-l", "-n2", "--gpus-per-task=1", "sh", "-c", report, user="nobody")
+    assert sorted(tasks.splitlines()) == ["0: 0 zero full", "1: 1 zero full"]
+
+
+def test_a_step_is_killed_at_its_own_memory_limit_and_is_measured(confined):
+    job = confined.submit(f"srun --mem=64M {EATS_MEMORY}; srun true", "--mem=300M", user="nobody")
+    confined.await_end(job)
+    assert "oom_kill event in StepId=1.0" in confined.output(job)
+    state, peak = confined.run("sacct", "-nP", "-j", "1.0", "--units=K", "-o", "State,MaxRSS").split("|")
+    assert state == "OUT_OF_MEMORY" and 60 * 1024 <= float(peak.rstrip("K\n")) <= 65 * 1024
+    assert confined.run("sacct", "-nP", "-j", "1.1", "-o", "State") == "COMPLETED\n"
+
+
 def test_every_process_and_cgroup_is_gone_when_the_job_ends(confined):
-    pid, *memberships = confined.output_of("setsid nohup sleep 600 & echo $!; cat /proc/self/cgroup", user="nobody").split()
+    script = "setsid nohup sleep 600 & echo $!; cat /proc/self/cgroup"
+    pid, *memberships = confined.output_of(script, user="nobody").split()
     assert not is_alive(int(pid))
     roots = [Path(root) for root in (confined.folder / "nodes/n1/spool/cgroups").read_text().split()]
     assert any(line.endswith(f"{roots[0].name}/job_1.0/batch") for line in memberships)
@@ -59,7 +75,8 @@ def test_every_process_and_cgroup_is_gone_when_the_job_ends(confined):
 
 def test_without_cgroup_conf_nothing_is_limited(cluster):
     cluster.up(NODE, GPUS)
-    assert cluster.output_of(f"{OPENS}; dd if=/dev/zero of=/dev/null bs=100M count=1 status=none", "--mem=32M") == "zero\nfull\n"
+    script = f"{OPENS}; dd if=/dev/zero of=/dev/null bs=100M count=1 status=none"
+    assert cluster.output_of(script, "--mem=32M") == "zero\nfull\n"
 
 
 @pytest.mark.skipif("SLUICE_IN_VM" not in os.environ, reason="only in the virtual machine, whose cgroups are its own")

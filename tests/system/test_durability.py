@@ -53,9 +53,19 @@ def test_a_killed_supervisor_takes_its_job_with_it(cluster):
     cluster.up()
     job = cluster.submit(f"setsid sleep 600 & echo $$ $!; {UNTIL_GO}", "--no-requeue")
     cluster.await_file("started")
+    pids = cluster.output(job).split()
     kill(cluster.pid(f"nodes/n1/spool/jobs/{job}.0/pid"))
-    assert cluster.await_end(job)["JobState"] == "NODE_FAIL"
-    eventually(lambda: not any(is_alive(int(pid)) for pid in cluster.output(job).split()))
+    assert cluster.await_end(job)["JobState"] == "NODE_FAIL" and "DUE TO NODE FAILURE" in cluster.output(job)
+    eventually(lambda: not any(is_alive(int(pid)) for pid in pids))
+
+
+def test_jobs_that_end_at_once_run_only_once(cluster):
+    cluster.up("NodeName=n1 CPUs=200 RealMemory=40000")
+    jobs = [cluster.submit("echo >>marks", "--hold", "-o", "/dev/null") for _ in range(400)]
+    cluster.run("scontrol", "release", ",".join(map(str, jobs)))
+    eventually(lambda: cluster.run("squeue", "-h") == "")
+    assert cluster.run("sacct", "-nPXD", "-o", "State") == "COMPLETED\n" * len(jobs)
+    assert (cluster.work / "marks").stat().st_size == len(jobs)
 
 
 def test_under_random_kills_every_acknowledged_job_runs_exactly_once(cluster):
@@ -123,7 +133,8 @@ def test_no_bytes_on_a_socket_stop_a_daemon(cluster):
     for path in ("ctld.sock", "nodes/n1/noded.sock"):
         for _ in range(200):
             inner = dice.randbytes(dice.choice([0, 0, 2, 9]))
-            body = dice.choice([dice.randbytes(dice.randrange(40)), bytes([dice.randrange(1, 14) << 3 | 2, len(inner)]) + inner])
+            field = bytes([dice.randrange(1, 14) << 3 | 2, len(inner)]) + inner
+            body = dice.choice([dice.randbytes(dice.randrange(40)), field])
             with socket.socket(socket.AF_UNIX) as client:
                 client.connect(str(cluster.folder / path))
                 client.sendall(dice.choice([len(body)] * 9 + [2**32 - 1]).to_bytes(4, "little") + body)

@@ -35,7 +35,8 @@ def test_a_refusal_carries_its_hint_even_to_a_pipe(cluster):
 
 def test_a_script_from_windows_runs(cluster):
     cluster.up()
-    script = "\ufeff#!/bin/sh\r\n#SBATCH \u2013-mem = 0.5GiB\r\n#SBATCH -o\u00a0~/logs/out\r\necho $SLURM_MEM_PER_NODE\r\n"
+    script = ("\ufeff#!/bin/sh\r\n#SBATCH \u2013-mem = 0.5GiB\r\n#SBATCH -o\u00a0~/logs/out\r\n"
+              "echo $SLURM_MEM_PER_NODE\r\n")
     (cluster.work / "job.sh").write_bytes(script.encode())
     cluster.run("sbatch", "--wait", "job.sh")
     assert (cluster.work / "logs/out").read_bytes() == b"512\n"
@@ -60,7 +61,8 @@ def test_a_job_inside_a_job_has_only_its_own_allocation(cluster):
 def test_an_output_file_that_cannot_be_opened_is_named_with_the_cause(cluster):
     cluster.up()
     ended = cluster.await_end(cluster.submit("true", "-o", "/dev/null/out"))
-    assert (ended["JobState"], ended["SystemComment"]) == ("FAILED", "cannot open the output file /dev/null/out: Not a directory")
+    assert ended["JobState"] == "FAILED"
+    assert ended["SystemComment"] == "cannot open the output file /dev/null/out: Not a directory"
     assert cluster.node_state("n1") == "idle"
 
 
@@ -72,9 +74,11 @@ def test_files_are_opened_with_the_users_rights_and_groups(cluster):
     secret.chmod(0o600)
     (cluster.work / "link").symlink_to(secret)
     for flag in ("-o", "-e", "-i"):
-        assert "Permission denied" in cluster.await_end(cluster.submit("cat", flag, "link", user="nobody"))["SystemComment"]
+        job = cluster.submit("cat", flag, "link", user="nobody")
+        assert "Permission denied" in cluster.await_end(job)["SystemComment"]
     assert secret.read_text() == "root's"
-    assert cluster.output_of("id -G; ls /proc/self/fd", user="nobody", groups=7).split() == ["65534", "7", "0", "1", "2", "3"]
+    groups_and_files = cluster.output_of("id -G; ls /proc/self/fd", user="nobody", groups=7)
+    assert groups_and_files.split() == ["65534", "7", "0", "1", "2", "3"]
 
 
 def test_cancelling_sends_term_and_later_kill(cluster):
@@ -127,7 +131,8 @@ def test_an_empty_filter_cancels_nothing(cluster):
     assert cluster.job(job)["JobState"] == "PENDING"
 
 
-@pytest.mark.parametrize("command", ["sacctmgr", "sbatch", "scancel", "scontrol", "sinfo", "squeue"])
+@pytest.mark.parametrize("command", ["sacct", "sacctmgr", "salloc", "sattach", "sbatch", "sbcast", "scancel",
+                                     "scontrol", "sinfo", "squeue", "srun", "sstat"])
 def test_help_and_version_need_no_cluster(cluster, command):
     assert cluster.run(command, "--help").startswith(f"Usage: {command} ")
     assert cluster.run(command, "--version") == "slurm 26.05.3\n"

@@ -1,84 +1,26 @@
-"""A head node, a login node and a compute node, each in a network namespace of its own."""
+"""A head node, a login node and compute nodes, each in a network namespace of its own."""
 
+import random
 import shutil
-import subprocess
 
 import pytest
-from harness import ONE_NODE, SITE, UNTIL_GO, Shell, eventually, is_alive, kill, needs_namespaces
+from harness import UNTIL_GO, eventually, is_alive, kill, needs_namespaces
+from network import HEAD_ADDRESS, Network
 
 pytestmark = needs_namespaces
 
-HEAD_ADDRESS = "10.77.0.1"
-
-
-class Network:
-    def __init__(self, programs, root):
-        self.root, self.daemons, self.hosts = root, [], {}
-        for number, host in enumerate(["head", "login", "n1"], 1):
-            subprocess.run(["ip", "netns", "add", self.namespace(host)], check=True)
-            self.hosts[host] = Shell(programs, root / "work", root / host / "run/slurm.conf",
-                                     ["nsenter", f"--net=/run/netns/{self.namespace(host)}"])
-            if host == "head":
-                self.ip(host, "link add eth0 type bridge")
-            else:
-                self.ip("head", f"link add {host} up master eth0 type veth peer eth0 netns {self.namespace(host)}")
-            self.ip(host, f"address add 10.77.0.{number}/24 dev eth0")
-            self.ip(host, "link set eth0 up")
-        self.head, self.login, self.compute = self.hosts.values()
-
-    def namespace(self, host):
-        return f"{self.root.name}-{host}"
-
-    def ip(self, host, words):
-        subprocess.run(["ip", "-n", self.namespace(host), *words.split()], check=True)
-
-    def start(self, host, program, *flags):
-        folder = self.root / host
-        with open(self.root / f"{host}.log", "a") as log:
-            self.daemons.append(self.hosts[host].start(program, "--state-dir", folder / "state", "--run-dir", folder / "run",
-                                                       *flags, stdout=log, stderr=log))
-        return self.daemons[-1]
-
-    def start_controller(self, lines=""):
-        (self.root / "slurm.conf").write_text(SITE + ONE_NODE + lines)
-        daemon = self.start("head", "sluice-ctld", "--conf", self.root / "slurm.conf")
-        eventually(lambda: self.head.attempt("scontrol", "ping").returncode == 0)
-        return daemon
-
-    def token(self, host, *flags):
-        return self.head.run("sluice", "token", "--nodes", host, *flags).strip()
-
-    def start_node(self, host, *flags):
-        return self.start(host, "sluice-noded", "--controller", HEAD_ADDRESS, "--name", host, *flags)
-
-    def start_all(self, lines=""):
-        daemons = (self.start_controller(lines), self.start_node("n1", "--token", self.token("n1")),
-                   self.start_node("login", "--token", self.token("login", "--role=login")))
-        eventually(lambda: self.login.attempt("sinfo", "-h", "-o", "%T").stdout == "idle\n")
-        return daemons
-
-    def log(self, host):
-        return (self.root / f"{host}.log").read_text()
-
-    def close(self):
-        for daemon in self.daemons:
-            daemon.kill()
-            daemon.wait()
-        self.compute.run("sluice-stepd", "--stop", "--spool", self.root / "n1/state/spool")
-        for host in self.hosts:
-            subprocess.run(["ip", "netns", "delete", self.namespace(host)], check=True)
-
 
 @pytest.fixture
-def network(programs, root):
-    made = Network(programs, root)
+def network(programs, root, request):
+    made = Network(programs, root, getattr(request, "param", 1))
     yield made
     made.close()
 
 
 def test_a_job_from_the_login_node_runs_on_the_compute_node_as_its_user(network):
     network.start_all()
-    network.login.run("sbatch", "--wait", "--wrap", "id -un; ip netns identify; sbatch --hold --wrap true", user="nobody")
+    script = "id -un; ip netns identify; sbatch --hold --wrap true"
+    network.login.run("sbatch", "--wait", "--wrap", script, user="nobody")
     assert network.login.output(1) == f"nobody\n{network.namespace('n1')}\nSubmitted batch job 2\n"
     assert network.login.attempt("scancel", "2", user="daemon").returncode == 210
     network.login.run("scancel", "2", user="nobody")
@@ -94,10 +36,10 @@ def test_a_compute_certificate_does_not_speak_for_other_users(network):
 
 
 def test_a_job_survives_kill_9_of_every_daemon(network):
-    daemons = network.start_all()
+    network.start_all()
     job = network.login.submit(f"{UNTIL_GO}; exit 5", user="nobody")
     network.login.await_file("started")
-    for daemon in daemons:
+    for daemon in network.daemons.values():
         kill(daemon.pid)
     network.start_node("n1")
     network.start_node("login")
@@ -118,7 +60,8 @@ def test_a_bad_token_is_refused_with_the_reason(network):
 
 
 def test_a_daemon_with_another_clusters_certificate_is_turned_away(network):
-    for daemon in network.start_all():
+    network.start_all()
+    for daemon in network.daemons.values():
         kill(daemon.pid)
     shutil.rmtree(network.root / "head")
     network.start_controller()
@@ -154,4 +97,52 @@ def test_a_node_that_lacks_a_declared_device_is_drained(network):
     (network.root / "gres.conf").write_text("Name=gpu File=/dev/no-such-card")
     network.start_controller("NodeName=n2 Gres=gpu:1")
     network.start("n1", "sluice-noded", "--controller", HEAD_ADDRESS, "--name", "n2", "--token", network.token("n2"))
-    eventually(lambda: network.head.run("sinfo", "-h", "-R", "-o", "%N %E") == "n2 gres/gpu: there is no /dev/no-such-card\n")
+    expected = "n2 gres/gpu: there is no /dev/no-such-card\n"
+    eventually(lambda: network.head.run("sinfo", "-h", "-R", "-o", "%N %E") == expected)
+
+
+@pytest.mark.parametrize("network", [32], indirect=True)
+def test_a_wide_step_and_sbcast_go_around_a_dead_node_of_the_tree(network):
+    network.start_all()
+    login, names = network.login, [f"n{number}" for number in range(1, 33)]
+    where = ["sh", "-c", "ip netns identify; until [ -e go ]; do sleep 0.2; done"]
+    login.go()
+    assert sorted(login.run("srun", "-N32", *where, user="nobody").split()) == sorted(map(network.namespace, names))
+
+    # The login node calls every fourth node, and each of those calls the next three.
+    (login.work / "go").unlink()
+    login.run("salloc", "--no-shell", "-N32", user="nobody")
+    kill(network.daemons["n5"].pid)
+    srun = login.start("srun", "--jobid=2", "-N32", *where, user="nobody")
+    heard = [srun.stdout.readline().strip() for _ in range(31)]
+    assert sorted(heard) == sorted(network.namespace(name) for name in names if name != "n5")
+    network.start_node("n5")
+    assert srun.stdout.readline().strip() == network.namespace("n5")
+    login.go()
+    assert srun.wait() == 0
+
+    data = random.Random(1).randbytes(3_000_000)
+    (login.work / "data").write_bytes(data)
+    login.run("sbcast", "--jobid=2", "data", "copy-%N", user="nobody")
+    assert all((login.work / f"copy-{name}").read_bytes() == data for name in names)
+
+
+@pytest.mark.parametrize("network", [2], indirect=True)
+def test_a_node_that_is_lost_under_a_step_is_named(network):
+    network.start_all("SlurmdTimeout=2")
+    srun = network.login.start("srun", "-N2", "sh", "-c", "echo up; sleep 600")
+    assert [srun.stdout.readline() for _ in "12"] == ["up\n"] * 2
+    network.ip("head", "link set n2 down")
+    assert "node n2 failed" in srun.communicate()[1] and srun.returncode != 0
+
+
+def test_an_allocation_ends_soon_after_its_host_has_died(network):
+    network.start_all("SlurmdTimeout=2")
+    salloc = network.login.start("salloc", "sh", "-c", UNTIL_GO)
+    network.login.await_file("started")
+    network.ip("head", "link set login down")
+    assert network.head.await_end(1)["JobState"] == "CANCELLED"
+    network.ip("head", "link set login up")
+    assert any("has been revoked" in line for line in salloc.stderr)
+    network.login.go()
+    salloc.wait()
