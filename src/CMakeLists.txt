@@ -54,6 +54,8 @@ foreach(program sluice-stepd sluice)
   target_link_libraries(${program} PRIVATE proto ${lean})
 endforeach()
 
+target_link_options(sluice-stepd PRIVATE -Wl,-z,now)  # Or each child would look up its symbols again.
+
 foreach(command sacct sacctmgr salloc sattach sbatch sbcast scancel scontrol sinfo squeue srun sstat)
   add_custom_command(TARGET sluice POST_BUILD
                      COMMAND ${CMAKE_COMMAND} -E create_symlink sluice ${PROJECT_BINARY_DIR}/bin/${command})

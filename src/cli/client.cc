@@ -54,10 +54,11 @@ OrRefusal<Replies> AskForPages(const pb::Request& request, const Patience& patie
     bool hopeless = !socket;
     if (const Fd daemon = socket ? ConnectTo(*socket, patience.to_answer) : Fd()) {
       OrRefusal<Replies> replies = Exchange(daemon, bytes);
-      if (replies || replies.error().code() != Refusal::OUT_OF_REACH) return replies;
+      if (replies) return replies;
       refusal = replies.error();
-      may_have_arrived = true;
-      hopeless = !patience.repeatable;
+      if (refusal.code() != Refusal::OUT_OF_REACH && refusal.code() != Refusal::TRY_AGAIN) return refusal;
+      may_have_arrived |= refusal.code() == Refusal::OUT_OF_REACH;
+      hopeless = may_have_arrived && !patience.repeatable;
     } else if (socket) {
       hopeless = errno == EACCES;
       refusal.set_hint(SystemError(*socket).message + "; is its daemon running?");

@@ -12,20 +12,16 @@ namespace {
 
 // Tools ask for these, and no job here is ever in one.
 constexpr std::string_view kOtherStates =
-    "BOOT_FAIL,BF,CONFIGURING,CF,DEADLINE,DL,PREEMPTED,PR,REQUEUED,RQ,REQUEUE_FED,RF,REQUEUE_HOLD,RH,RESIZING,RS,"
+    "BOOT_FAIL,BF,CONFIGURING,CF,PREEMPTED,PR,REQUEUE_FED,RF,REQUEUE_HOLD,RH,RESIZING,RS,"
     "RESV_DEL_HOLD,RD,REVOKED,RV,SIGNALING,SI,SPECIAL_EXIT,SE,STAGE_OUT,SO,STOPPED,ST,SUSPENDED,S";
 constexpr int kNoState = -1;
 
 }  // namespace
 
 Status AddIds(pb::JobFilter& filter, const std::string& list) {
-  const std::vector<std::string> items = SplitList(list);
+  const std::vector<std::string> items = SplitJobList(list);
   if (items.empty()) return Error{Excerpt(list)};
-  for (const std::string& item : items) {
-    const auto id = ParseNumber<std::uint32_t>(item);
-    if (id.value_or(0) == 0) return Error{Excerpt(item), "a job id is a number"};
-    filter.add_ids(*id);
-  }
+  for (const std::string& item : items) filter.add_ids(TRY(JobPick::Parse(item)).text);
   return Ok{};
 }
 
@@ -73,24 +69,57 @@ Status SetNames(google::protobuf::RepeatedPtrField<std::string>& names, const st
 
 Status StepPicks::Add(pb::JobFilter& filter, const std::string& list) {
   if (SplitList(list).empty()) return Error{Excerpt(list)};
-  for (const std::string& item : SplitList(list)) {
-    if (const std::optional<pb::StepId> id = ParseStepLabel(item)) {
-      filter.add_ids(id->job());
-      steps_[id->job()].insert(id->step());
-    } else {
-      TRY(AddIds(filter, item));
-      whole_.insert(*filter.ids().rbegin());
-    }
+  for (const std::string& item : SplitJobList(list)) {
+    const auto [job, name] = Cut(item, '.');
+    const std::optional<std::uint32_t> step = name ? ParseStepName(*name) : std::nullopt;
+    if (name && !step) return Error{Excerpt(item), "a step is a number, or batch"};
+    JobPick pick = TRY(JobPick::Parse(job));
+    filter.add_ids(pick.text);
+    names_steps_ |= step.has_value();
+    picks_.emplace(std::pair(pick.id, step), std::move(pick));
   }
   return Ok{};
+}
+
+bool StepPicks::Has(const pb::Job& job, std::optional<std::uint32_t> step) const {
+  if (!names_steps_) return !step;
+  for (const JobId id : {FamilyIdOf(job), JobId{job.id()}}) {
+    for (auto [pick, end] = picks_.equal_range({id, step}); pick != end; ++pick) {
+      if (!pick->second.Among(job).empty()) return true;
+    }
+  }
+  return false;
 }
 
 std::vector<const pb::Step*> StepPicks::StepsOf(const JobView& job) const {
   std::vector<const pb::Step*> steps;
   for (const pb::Step& step : job.row->steps()) {
-    if (HasWhole(job.job()) || steps_.at(step.job()).contains(step.id())) steps.push_back(&step);
+    if (HasWhole(job.job()) || Has(job.job(), step.id())) steps.push_back(&step);
   }
   return steps;
+}
+
+OrRefusal<std::uint32_t> FindJobId(std::string_view label) {
+  const Result<JobPick> pick = JobPick::Parse(label);
+  if (!pick) return Refuse(Refusal::INVALID_JOB, pick.error().hint);
+  if (!pick->members) return pick->id.value();
+  if (pick->members->size() > 1) return Refuse(Refusal::INVALID_JOB, "name one task");
+  pb::ListJobs list;
+  list.mutable_filter()->add_ids(pick->text);
+  list.mutable_window();
+  const JobListing listing = TRY(AskForJobs(list));
+  if (listing.jobs.empty()) return Refuse(Refusal::INVALID_JOB);
+  return listing.jobs.front().job().id();
+}
+
+OrRefusal<pb::StepId> FindStepId(std::string_view label) {
+  const auto [job, name] = Cut(label, '.');
+  const std::optional<std::uint32_t> step = ParseStepName(name.value_or(""));
+  if (!step) return Refuse(Refusal::INVALID_JOB, "write JOB.STEP, as squeue -s lists them");
+  pb::StepId id;
+  id.set_job(TRY(FindJobId(job)));
+  id.set_step(*step);
+  return id;
 }
 
 OrRefusal<JobListing> AskForJobs(const pb::ListJobs& list) {

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 
 #include "cli/client.h"
 #include "cli/listing/job_fields.h"
+#include "model/job_picks.h"
 
 namespace sluice {
 
@@ -24,13 +24,20 @@ class StepPicks {
   Status Add(pb::JobFilter& filter, const std::string& list);
 
   // Whether it was picked otherwise than through some of its steps.
-  bool HasWhole(const pb::Job& job) const { return whole_.contains(job.id()) || !steps_.contains(job.id()); }
+  bool HasWhole(const pb::Job& job) const { return Has(job, std::nullopt); }
   std::vector<const pb::Step*> StepsOf(const JobView& job) const;
 
  private:
-  std::set<std::uint32_t> whole_;
-  std::map<std::uint32_t, std::set<std::uint32_t>> steps_;
+  bool Has(const pb::Job& job, std::optional<std::uint32_t> step) const;
+
+  bool names_steps_ = false;
+  std::multimap<std::pair<JobId, std::optional<std::uint32_t>>, JobPick> picks_;  // By id and step.
 };
+
+// The id of the one record that 42, 42_7 or 42+1 names. Only the last two need the controller.
+OrRefusal<std::uint32_t> FindJobId(std::string_view label);
+// The same for JOB.STEP.
+OrRefusal<pb::StepId> FindStepId(std::string_view label);
 
 struct JobListing {
   Replies replies;

@@ -15,7 +15,8 @@ constexpr std::string_view kUsage = R"(Usage: sbatch [OPTION...] [SCRIPT [ARGUME
 Queues a script, or standard input, to run as a job.
 
 Options also come from the script's #SBATCH lines, above its first command, and from the variables in brackets.
-The command line beats the variables, which beat the script.)";
+The command line beats the variables, which beat the script.
+A heterogeneous job has " : " between its components' options, or "#SBATCH hetjob" between their lines.)";
 
 int ReportRefusal(const Refusal& refusal, bool test_only) {
   if (test_only) return Report(refusal, "allocation failure: ");
@@ -50,8 +51,10 @@ int RunSbatch(Words words) {
     return status;
   }
   if (options.test_only) return 0;
+  const std::string cluster =
+      options.clusters.empty() ? "" : (options.parsable ? ";" : " on cluster ") + submitted->cluster();
   if (options.parsable || !options.quiet)
-    Print(fmt::format("{}{}\n", options.parsable ? "" : "Submitted batch job ", submitted->job_id()));
+    Print(fmt::format("{}{}{}\n", options.parsable ? "" : "Submitted batch job ", submitted->job_id(), cluster));
   return options.wait ? AwaitEnd(submitted->job_id()) : 0;
 }
 

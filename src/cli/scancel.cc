@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/client.h"
+#include "cli/clusters.h"
 #include "cli/commands.h"
 #include "cli/job_filter.h"
 #include "model/signals.h"
@@ -12,11 +13,12 @@
 namespace sluice {
 namespace {
 
-constexpr int kDenied = 210;  // What Slurm exits with.
+constexpr int kDenied = 210;                                    // What Slurm exits with.
+constexpr const char* kUnknownSignal = "Unknown job signal: ";  // Slurm prints it bare.
 
 struct Options {
   pb::ControlJobs control;
-  std::vector<pb::StepId> steps;
+  std::vector<std::string> steps;
   bool picks_jobs = true;
   bool quiet = false;
   bool verbose = false;
@@ -27,23 +29,24 @@ Result<Options> ReadScancelOptions(Words words) {
   pb::ControlJobs& control = options.control;
   pb::JobFilter& filter = *control.mutable_filter();
   control.set_action(pb::ControlJobs::CANCEL);
+  std::string cluster;
   bool batch = false;
   bool full = false;
   const auto signal = [&](const std::string& name) -> Status {
     const std::optional<int> number = ParseSignal(name);
-    if (!number) return Error{"Unknown job signal: " + Excerpt(name), "write a number, or a name such as USR1"};
+    if (!number) return Error{kUnknownSignal + Excerpt(name), "write a number, or a name such as USR1"};
     control.set_action(pb::ControlJobs::SIGNAL);
     control.mutable_signal()->set_number(*number);
     return Ok{};
   };
   using Text = const std::string&;
   const std::vector<std::string> ids = TRY(ReadCommandLine(
-      {.usage =
-           "Usage: scancel [OPTION...] [JOB[.STEP]...]\nCancels or signals the jobs that match every option given.",
+      {.usage = "Usage: scancel [OPTION...] [JOB[_TASKS][.STEP]...]\nCancels or signals the jobs that match every "
+                "option given.",
        .options = {{{"account", 'A', "LIST", "Jobs of these accounts.", "SCANCEL_ACCOUNT"},
                     [&](Text list) { return SetNames(*filter.mutable_accounts(), Lower(list)); }},
                    {{"batch", 'b', "", "Send the signal to the script alone."}, &batch},
-                   Unsupported({"clusters", 'M', "LIST"}),
+                   ClustersOption(cluster),
                    Ignored({"ctld"}),
                    {{"full", 'f', "", "Send the signal to every process of the job."}, &full},
                    Ignored({"hurry", 'H'}),
@@ -69,9 +72,10 @@ Result<Options> ReadScancelOptions(Words words) {
                    Unsupported({"wckey", 0, "NAME"})}},
       words));
   for (const std::string& list : ids) {
-    for (const std::string& item : SplitList(list).empty() ? std::vector{list} : SplitList(list)) {
-      if (const std::optional<pb::StepId> step = ParseStepLabel(item)) {
-        options.steps.push_back(*step);
+    for (const std::string& item : SplitList(list).empty() ? std::vector{list} : SplitJobList(list)) {
+      if (const Halves parts = Cut(item, '.');
+          ParseStepName(parts.after.value_or("")) && JobPick::Parse(parts.before)) {
+        options.steps.push_back(item);
       } else {
         TRY(Worded("Invalid job id ", AddIds(filter, item)));
       }
@@ -101,17 +105,18 @@ int ReportFailure(const Options& options, const std::string& subject, const Refu
 
 int RunScancel(Words words) {
   const Result<Options> options = ReadScancelOptions(words);
-  if (!options) return Fail(options.error());
+  if (!options)
+    return options.error().message.starts_with(kUnknownSignal) ? Complain(options.error()) : Fail(options.error());
   const bool signals = options->control.action() == pb::ControlJobs::SIGNAL;
   const Patience patience = signals ? OnlyOnce() : Patience{};
   int status = 0;
   pb::Request request;
-  for (const pb::StepId& step : options->steps) {
-    *request.mutable_control_step()->mutable_id() = step;
+  for (const std::string& label : options->steps) {
+    const OrRefusal<pb::StepId> step = FindStepId(label);
+    if (step) *request.mutable_control_step()->mutable_id() = *step;
     if (signals) request.mutable_control_step()->set_signal(options->control.signal().number());
-    if (const OrRefusal<pb::Reply> reply = Ask(request, patience); !reply) {
-      status = std::max(status, ReportFailure(*options, StepLabel(step.job(), step.step()), reply.error()));
-    }
+    if (const OrRefusal<pb::Reply> reply = step ? Ask(request, patience) : step.error(); !reply)
+      status = std::max(status, ReportFailure(*options, label, reply.error()));
   }
   if (!options->picks_jobs) return status;
 
@@ -120,7 +125,7 @@ int RunScancel(Words words) {
   if (!replies) return Report(replies.error(), "scancel: error: ");
   for (const pb::Reply* page : replies->pages) {
     for (const auto& entry : page->job_refusals().entries()) {
-      status = std::max(status, ReportFailure(*options, std::to_string(entry.job_id()), entry.refusal()));
+      status = std::max(status, ReportFailure(*options, entry.job(), entry.refusal()));
     }
   }
   return status;

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "cli/client.h"
+#include "cli/clusters.h"
 #include "cli/commands.h"
 #include "cli/listing/node_fields.h"
 #include "cli/listing/node_state.h"
@@ -27,6 +28,7 @@ struct Options {
   std::vector<std::string> partitions;
   std::unordered_set<std::string> nodes;
   NodeStateTest states;
+  std::string cluster;
   unsigned interval = 0;
   bool all = false;
   bool by_node = false;
@@ -65,7 +67,7 @@ Result<Options> ReadSinfoOptions(FieldSpecs fields, Words words) {
   TRY(ReadOptions(
       {.usage = usage,
        .options = {{{"all", 'a', "", "Hidden partitions too.", "SINFO_ALL"}, &options.all},
-                   Unsupported({"clusters", 'M', "LIST"}),
+                   ClustersOption(options.cluster),
                    {{"dead", 'd', "", "Only nodes that do not respond."}, &options.dead},
                    {{"exact", 'e', "", "Do not merge nodes of different sizes."}, &options.exact},
                    {{"Format", 'O', "FIELDS", "Columns by name, each as NAME[:[.]WIDTH[SUFFIX]]."},
@@ -171,6 +173,7 @@ int RunSinfo(Words words) {
   if (!options) return Fail(options.error());
   for (const std::string& name : options->layout.unknown)
     Fail({"Invalid node format specification: " + name, "--help lists the fields"});
+  if (!options->cluster.empty() && !options->no_header) Print("CLUSTER: " + options->cluster + "\n");
   const bool dated = !options->no_header && (options->is_long || options->interval > 0);
   return Iterate(options->interval, dated, [&] { return List(fields, *options); });
 }

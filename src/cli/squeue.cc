@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "cli/clusters.h"
 #include "cli/commands.h"
 #include "cli/job_filter.h"
+#include "cli/listing/array_rows.h"
 #include "cli/listing/step_fields.h"
 #include "model/text.h"
 #include "os/command_line.h"
@@ -22,8 +24,10 @@ struct Options {
   std::optional<std::string> format;
   bool format_by_name = false;
   std::string sort;
+  std::string cluster;
   unsigned interval = 0;
   bool all = false;
+  bool by_task = false;
   bool no_header = false;
   bool is_long = false;
   bool start = false;
@@ -74,8 +78,8 @@ std::vector<Option> OptionsFor(Options& options) {
       {{"account", 'A', "LIST", "Jobs of these accounts.", "SQUEUE_ACCOUNT"},
        [&](Text list) { return SetNames(*filter.mutable_accounts(), Lower(list)); }},
       {{"all", 'a', "", "Jobs in hidden partitions too.", "SQUEUE_ALL"}, &options.all},
-      Ignored({"array", 'r'}),
-      Unsupported({"clusters", 'M', "LIST"}),
+      {{"array", 'r', "", "Give each of an array's waiting tasks its own row.", "SQUEUE_ARRAY"}, &options.by_task},
+      ClustersOption(options.cluster),
       {{"Format", 'O', "FIELDS", "Columns by name, each as NAME[:[.]WIDTH[SUFFIX]].", "SQUEUE_FORMAT2"},
        [=](Text format) { return choose_format(format, true); }},
       {{"format", 'o', "FORMAT", "Columns by letter, each as %[.][WIDTH]LETTER.", "SQUEUE_FORMAT"},
@@ -129,6 +133,7 @@ Result<int> List(Options& options, std::span<const Field> table, std::string_vie
   return Iterate(options.interval, dated, [&] {
     OrRefusal<JobListing> listing = AskForJobs(options.list);
     if (!listing) return Report(listing.error(), "slurm_load_jobs error: ");
+    if (!options.cluster.empty() && !options.no_header) Print(fmt::format("CLUSTER: {}\n", options.cluster));
     auto rows = rows_of(listing->jobs);
     SortRows(rows, keys, [&](const auto& row, const SortKey& key) { return table[key.field].get(row); });
     layout.Print(
@@ -147,8 +152,13 @@ Result<int> Squeue(Words words) {
   if (filter.states().empty()) TRY(AddStates(filter, options.start ? "PD" : options.steps ? "R,CG" : "PD,R,CG"));
   options.list.set_hidden_partitions(options.all);
   if (!options.steps) {
+    std::deque<pb::JobRow> joined;
     return List(options, JobFields(), options.start ? kStartFormat : kDefaultFormat, options.start ? "S" : "P,t,-Q",
-                [](std::vector<JobView>& jobs) { return std::move(jobs); });
+                [&](std::vector<JobView>& jobs) {
+                  joined.clear();
+                  options.by_task ? ExpandArrays(jobs) : FoldArrays(jobs, joined);
+                  return std::move(jobs);
+                });
   }
   if (options.format == kLongFormat) options.format.reset();
   return List(options, StepFields(), kStepFormat, "P", [&](const std::vector<JobView>& jobs) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/ids.h"
+#include "model/index_set.h"
 #include "model/limits.h"
 #include "model/sizes.h"
 #include "model/times.h"
@@ -88,6 +89,7 @@ struct PartitionConfig {
   pb::Resources::Sharing sharing = pb::Resources::SHARED;
   TimeLimit max_time = TimeLimit::Unlimited();
   std::optional<TimeLimit> default_time;
+  std::optional<TimeLimit> overtime;  // In place of the site's.
   std::uint32_t min_nodes = 0;
   std::optional<std::uint32_t> max_nodes;
   std::optional<std::uint32_t> max_cpus_per_node;
@@ -129,12 +131,18 @@ struct Config {
 
   std::uint32_t first_job_id = 1;
   std::uint32_t max_job_count = 10'000;
+  std::uint32_t max_array_size = 1001;  // One more than the highest index.
+  std::uint32_t max_array_tasks = std::numeric_limits<std::uint32_t>::max();
   std::uint32_t max_tasks_per_node = 512;
   std::uint32_t max_step_count = 40'000;
   Seconds min_job_age{300};
   Seconds kill_wait{30};
   Seconds unkillable_timeout{60};
+  TimeLimit overtime{0};
   bool requeue = true;
+  IndexSet requeue_exit;
+  IndexSet requeue_exit_hold;
+  bool cancel_if_dependency_fails = false;
   bool append_output = false;
   bool no_root_jobs = false;
   std::vector<std::string> propagated_limits;

@@ -45,6 +45,10 @@ Result<Seconds> ParseSeconds(std::string_view text) {
   return Error{"expected a number of seconds"};
 }
 
+Result<TimeLimit> ParseOvertime(std::string_view text) {
+  return text == "0" || EqualsIgnoreCase(text, "NONE") ? TimeLimit{0} : ParseTimeLimit(text);
+}
+
 Result<bool> ParseBoolean(std::string_view text) {
   if (FindName("yes,true,1,up,on", text)) return true;
   if (FindName("no,false,0,down,off", text)) return false;

@@ -49,6 +49,8 @@ Result<std::uint32_t> ParseCount(std::string_view text);
 Result<std::uint32_t> ParsePositive(std::string_view text);
 Result<std::optional<std::uint32_t>> ParseCountOrUnlimited(std::string_view text);
 Result<Seconds> ParseSeconds(std::string_view text);
+// Minutes, or UNLIMITED. Unlike in a time limit, 0 means none.
+Result<TimeLimit> ParseOvertime(std::string_view text);
 Result<bool> ParseBoolean(std::string_view text);
 Result<std::string> ParseText(std::string_view text);
 Result<std::string> ParseLowerText(std::string_view text);

@@ -96,7 +96,7 @@ class Reader {
 
     JoinedLine joined;
     std::size_t number = 0;
-    for (const std::string_view physical : Split(text, '\n')) {
+    for (const std::string_view physical : Split(text, Contains(text, '\n') ? '\n' : '\r')) {
       joined.numbers[joined.text.size()] = ++number;
       joined.text += ReplaceAll(WithoutComment(physical), kNoBreakSpace, " ");
       joined.text.erase(joined.text.find_last_not_of(kBlanks) + 1);

@@ -85,6 +85,7 @@ constexpr Key<Partition> kPartitionKeys[] = {
     {"MinNodes", kInto<&Partition::min_nodes, ParseCount>},
     {"Nodes", kInto<&Partition::node_list, ParseText>},
     {"OverSubscribe", ReadOverSubscribe},
+    {"OverTimeLimit", kInto<&Partition::overtime, ParseOvertime>},
     {"Priority", ReadPriority},
     {"PriorityJobFactor", kInto<&Partition::priority_factor, ParseCount>},
     {"PriorityTier", kInto<&Partition::priority_tier, ParseCount>},
@@ -97,7 +98,7 @@ constexpr Key<Partition> kPartitionKeys[] = {
 constexpr KeyTable<Partition> kPartitionTable{
     .keys = kPartitionKeys,
     .not_built =
-        "AllocNodes,Alternate,CpuBind,ExclusiveTopo,GraceTime,LLN,MaxCPUsPerSocket,OverTimeLimit,PowerDownOnIdle,"
+        "AllocNodes,Alternate,CpuBind,ExclusiveTopo,GraceTime,LLN,MaxCPUsPerSocket,PowerDownOnIdle,"
         "PreemptMode,QoS,ReqResv,ResumeTimeout,SelectTypeParameters,SuspendTime,SuspendTimeout,Topology"};
 
 Status ReadPartitionPair(const ConfigPair& pair, Partition& partition, Config& config) {

@@ -150,13 +150,31 @@ Status ReadTaskPlugin(Config& config, const Reading& reading) {
   return config.affinity ? Ok{} : reading.NotNeeded();
 }
 
-Status NotBuilt(Config& /*config*/, const Reading& reading) { return reading.NotBuilt(); }
+// For DependencyParameters and SchedulerParameters, of which the rest tunes what Sluice does otherwise.
+Status ReadQueueParameters(Config& config, const Reading& reading) {
+  std::vector<std::string> rest;
+  for (const std::string& word : SplitList(reading.value())) {
+    const auto [name, value] = Cut(word, '=');
+    if (EqualsIgnoreCase(name, "kill_invalid_depend")) {
+      config.cancel_if_dependency_fails = true;
+    } else if (EqualsIgnoreCase(name, "max_array_tasks")) {
+      config.max_array_tasks = TRY(ParseCount(value.value_or("")));
+    } else {
+      rest.push_back(word);
+    }
+  }
+  if (rest.size() == SplitList(reading.value()).size()) return reading.NotNeeded();
+  return rest.empty() ? Ok{} : reading.NotNeeded(Join(rest));
+}
+
+Result<IndexSet> ParseExitCodes(std::string_view text) { return text.empty() ? IndexSet() : IndexSet::Parse(text); }
 
 constexpr Key<Config> kSiteKeys[] = {
     {"AccountingStorageEnforce", ReadEnforcement, "none"},
     {"AccountingStorageTRES", ReadTrackedTres, "cpu,mem,node,billing"},
     {"ClusterName", kInto<&Config::cluster_name, ParseLowerText>, "cluster"},
     {"ControlMachine", ReadControllerHost},
+    {"DependencyParameters", ReadQueueParameters, "(null)"},
     {"DisableRootJobs", kInto<&Config::no_root_jobs, ParseBoolean>, "No"},
     {"EnforcePartLimits", kInto<&Config::partition_limits, ParsePartitionLimits>, "NO"},
     {"FastSchedule", ReadFastSchedule},
@@ -167,12 +185,13 @@ constexpr Key<Config> kSiteKeys[] = {
     {"KillOnBadExit", kInto<&Config::kill_on_bad_exit, ParseBoolean>, "0"},
     {"KillWait", kInto<&Config::kill_wait, ParseSeconds>, "30", " sec"},
     {"LaunchParameters", ReadLaunchParameters, "(null)"},
-    {"MaxArraySize", NotBuilt, "1001"},
+    {"MaxArraySize", kInto<&Config::max_array_size, ParseCount>, "1001"},
     {"MaxJobCount", kInto<&Config::max_job_count, ParseCount>, "10000"},
     {"MaxStepCount", kInto<&Config::max_step_count, ParseCount>, "40000"},
     {"MaxTasksPerNode", kInto<&Config::max_tasks_per_node, ParsePositive>, "512"},
     {"MinJobAge", kInto<&Config::min_job_age, ParseSeconds>, "300", " sec"},
     {"MpiDefault", ReadMpiDefault, "none"},
+    {"OverTimeLimit", kInto<&Config::overtime, ParseOvertime>, "0", " min"},
     {"PriorityMaxAge", kInto<&Config::max_age, ParseDuration>, "7-00:00:00"},
     {"PriorityType", ReadPriorityType, "priority/multifactor"},
     {"PriorityWeightAge", kInto<&Config::age_weight, ParseCount>, "0"},
@@ -180,7 +199,10 @@ constexpr Key<Config> kSiteKeys[] = {
     {"PriorityWeightQOS", kInto<&Config::qos_weight, ParseCount>, "0"},
     {"PropagateResourceLimits", kInto<&Config::propagated_limits, ParseResourceLimitNames>, "ALL"},
     {"PropagateResourceLimitsExcept", ReadLimitExceptions, "(null)"},
+    {"RequeueExit", kInto<&Config::requeue_exit, ParseExitCodes>, "(null)"},
+    {"RequeueExitHold", kInto<&Config::requeue_exit_hold, ParseExitCodes>, "(null)"},
     {"ReturnToService", kInto<&Config::return_to_service, ParseReturnToService>, "0"},
+    {"SchedulerParameters", ReadQueueParameters, "(null)"},
     {"SchedulerType", ReadSchedulerType, "sched/backfill"},
     {"SelectType", ReadSelectType, "select/cons_tres"},
     {"SelectTypeParameters", ReadSelectParameters, "CR_CORE_MEMORY"},
@@ -206,7 +228,7 @@ constexpr std::string_view kNotNeeded =
     "HttpParserType,JobAcctGatherFrequency,JobAcctGatherParams,JobAcctGatherType,JobCheckpointDir,"
     "JobCredentialPrivateKey,JobCredentialPublicCertificate,KeepAliveTime,LaunchType,LogTimeFormat,MaxDBDMsgs,MaxJobId,"
     "MaxNodeCount,MemLimitEnforce,MessageTimeout,MsgAggregationParams,PluginDir,PrEpParameters,PrEpPlugins,"
-    "ProctrackType,ReconfigFlags,RoutePlugin,SchedulerAuth,SchedulerParameters,SchedulerPort,SchedulerRootFilter,"
+    "ProctrackType,ReconfigFlags,RoutePlugin,SchedulerAuth,SchedulerPort,SchedulerRootFilter,"
     "SlurmctldAddr,SlurmctldDebug,SlurmctldLogFile,SlurmctldParameters,SlurmctldPidFile,SlurmctldSyslogDebug,"
     "SlurmctldTimeout,SlurmdDebug,SlurmdLogFile,SlurmdPidFile,SlurmdPort,SlurmdSpoolDir,SlurmdSyslogDebug,SlurmdUser,"
     "SlurmSchedLogFile,SlurmSchedLogLevel,SrunPortRange,StateSaveLocation,TaskPluginParam,TCPTimeout,"
@@ -216,17 +238,17 @@ constexpr std::string_view kNotBuilt =
     "AcctGatherEnergyType,AcctGatherFilesystemType,AcctGatherInfinibandType,AcctGatherInterconnectType,"
     "AcctGatherNodeFreq,AcctGatherProfileType,AllowSpecResourcesUsage,AuthAltTypes,BackupAddr,BackupController,"
     "BcastExclude,BcastParameters,BurstBufferType,CliFilterParameters,CliFilterPlugins,CpuFreqDef,CpuFreqGovernors,"
-    "DependencyParameters,Epilog,EpilogSlurmctld,EpilogTimeout,ExtSensorsFreq,ExtSensorsType,FairShareDampeningFactor,"
+    "Epilog,EpilogSlurmctld,EpilogTimeout,ExtSensorsFreq,ExtSensorsType,FairShareDampeningFactor,"
     "FederationParameters,GpuFreqDef,HealthCheckInterval,HealthCheckNodeState,HealthCheckProgram,HealthCheckTimeout,"
     "InactiveLimit,InteractiveStepOptions,JobCompHost,JobCompLoc,JobCompParams,JobCompPass,JobCompPort,JobCompType,"
     "JobCompUser,JobContainerType,JobSubmitPlugins,Layouts,LicenseParameters,Licenses,"
     "MailDomain,MailProg,MaxBatchRequeue,MCSParameters,MCSPlugin,MetricsParameters,MetricsType,MpiParams,"
-    "NamespaceType,NodeFeaturesPlugins,OverTimeLimit,PlugStackConfig,PowerParameters,PowerPlugin,PreemptExemptTime,"
+    "NamespaceType,NodeFeaturesPlugins,PlugStackConfig,PowerParameters,PowerPlugin,PreemptExemptTime,"
     "PreemptMode,PreemptParameters,PreemptType,PriorityCalcPeriod,PriorityDecayHalfLife,PriorityFavorSmall,"
     "PriorityFlags,PriorityParameters,PrioritySiteFactorParameters,PrioritySiteFactorPlugin,PriorityUsageResetPeriod,"
     "PriorityWeightAssoc,PriorityWeightFairshare,PriorityWeightJobSize,PriorityWeightTRES,PrivateData,Prolog,"
-    "PrologEpilogTimeout,PrologFlags,PrologSlurmctld,PrologTimeout,PropagatePrioProcess,RebootProgram,RequeueExit,"
-    "RequeueExitHold,ResumeFailProgram,ResumeProgram,ResumeRate,ResumeTimeout,ResvEpilog,ResvOverRun,ResvProlog,"
+    "PrologEpilogTimeout,PrologFlags,PrologSlurmctld,PrologTimeout,PropagatePrioProcess,RebootProgram,"
+    "ResumeFailProgram,ResumeProgram,ResumeRate,ResumeTimeout,ResvEpilog,ResvOverRun,ResvProlog,"
     "SallocDefaultCommand,SbcastParameters,SchedulerTimeSlice,ScronParameters,SlurmctldPlugstack,"
     "SlurmctldPrimaryOffProg,SlurmctldPrimaryOnProg,SrunEpilog,SrunProlog,SuspendExcNodes,SuspendExcParts,"
     "SuspendExcStates,SuspendProgram,SuspendRate,SuspendTime,SuspendTimeout,SwitchParameters,SwitchType,TaskEpilog,"

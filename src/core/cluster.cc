@@ -1,4 +1,4 @@
-// Starting, advancing, and events from nodes. Events from users are in cluster_requests.cc and cluster_steps.cc.
+// Starting, advancing, and events from nodes. Events from users are in the other cluster_*.cc.
 #include "core/cluster.h"
 
 #include <unordered_set>
@@ -7,19 +7,28 @@
 #include "model/text.h"
 
 namespace sluice {
+namespace {
+
+pb::Counters CountersIn(const pb::StoredState& stored, const Config& config) {
+  const std::vector<pb::Counters> found = RecordsOf<pb::Counters>(stored, pb::Record::COUNTERS);
+  pb::Counters counters = found.empty() ? pb::Counters() : found.front();
+  counters.set_last_job_id(std::max(counters.last_job_id(), std::max(config.first_job_id, 1U) - 1));
+  return counters;
+}
+
+}  // namespace
 
 Cluster::Cluster(const Config& config, pb::StoredState stored, Time now)
     : config_(config),
+      counters_(CountersIn(stored, config)),
       directory_(stored, journal_),
       enrolment_(stored, journal_),
       nodes_(config, stored, journal_, now),
       scheduler_(config, nodes_, table_, std::make_shared<Priorities>(config, directory_.qos())),
       steps_(config, journal_, nodes_),
-      jobs_(config, journal_, table_, nodes_, scheduler_, steps_) {
-  for (const pb::Counters& counters : RecordsOf<pb::Counters>(stored, pb::Record::COUNTERS)) counters_ = counters;
-  counters_.set_last_job_id(std::max(counters_.last_job_id(), std::max(config.first_job_id, 1U) - 1));
+      jobs_({config, journal_, counters_, table_, nodes_, scheduler_, steps_}, stored) {
   for (pb::Step& step : *stored.mutable_steps()) steps_.Restore(std::move(step));
-  for (std::string& packed : *stored.mutable_jobs()) jobs_.Restore(std::move(packed), now);
+  jobs_.Restore(std::move(*stored.mutable_jobs()), now);
 }
 
 void Cluster::BeginEpoch(const pb::Authority& authority) {

@@ -9,7 +9,8 @@
 #include <unordered_map>
 
 #include "core/accounts/directory.h"
-#include "core/jobs/filter.h"
+#include "core/jobs/admission.h"
+#include "core/jobs/job_command.h"
 #include "core/jobs/jobs.h"
 #include "core/nodes/enrolment.h"
 
@@ -22,17 +23,12 @@ class Cluster {
 
   // From users.
 
-  struct NewJob {
-    pb::JobRequest request;
-    bool hold = false;
-    pb::NewSubmission submission;
-    std::optional<JobId> stored_under_key;  // What the store had for the submission's key.
-  };
+  // TRY_AGAIN from these three means that their History must be looked up anew.
   OrRefusal<pb::Submitted> Submit(const Caller& caller, NewJob fresh, Time now);
-  OrRefusal<pb::Submitted> TestSubmission(const Caller& caller, const pb::JobRequest& request, Time now) const;
-  // INVALID_JOB means only that the job is not in the queue. A job that `matches` rejects is left alone.
-  OrRefusal<> ControlJob(const Caller& caller, JobId id, const pb::ControlJobs& control, const JobMatcher& matches,
-                         Time now);
+  OrRefusal<pb::Submitted> TestSubmission(const Caller& caller, NewJob fresh, Time now) const;
+  // INVALID_JOB for a pick means only that it is not in the queue. A job that does not match is left alone.
+  OrRefusal<pb::JobRefusals> ControlJobs(const Caller& caller, std::span<const JobPick> picks,
+                                         const JobCommand& command, Time now);
   OrRefusal<> Relinquish(const Caller& caller, const pb::Relinquish& request, Time now);
   // BUSY means that it will fit once other steps have ended.
   OrRefusal<pb::StepCredential> CreateStep(const Caller& caller, const pb::StepRequest& request, Time now);
@@ -73,8 +69,23 @@ class Cluster {
  private:
   pb::User::Level LevelOf(const Caller& caller) const;
   OrRefusal<> CheckVouched(const Caller& caller) const;
-  OrRefusal<> Hold(const Caller& caller, pb::Job job, pb::ControlJobs::Action action, Time now);
-  OrRefusal<> Signal(const Caller& caller, pb::Job job, const pb::ControlJobs& control, Time now);
+
+  OrRefusal<> CheckRoom(std::size_t records, std::size_t conditions) const;
+  OrRefusal<> CheckCurrent(const History& history) const;
+  OrRefusal<std::vector<Admitted>> AdmitAll(const Caller& caller, const NewJob& fresh, Time now) const;
+
+  std::vector<pb::Job> RecordsNamedBy(const JobPick& pick, const History& history) const;
+  void ControlPick(const Caller& caller, const JobPick& pick, const JobCommand& command, Time now,
+                   pb::JobRefusals& refusals);
+  // In these, `members` are those of the record's that are meant.
+  OrRefusal<> Control(const Caller& caller, pb::Job job, const IndexSet& members, const JobCommand& command, Time now);
+  OrRefusal<pb::Job> Isolate(pb::Job job, const IndexSet& members, bool stays_queued, Time now);
+  OrRefusal<> Hold(const Caller& caller, pb::Job job, const IndexSet& members, pb::ControlJobs::Action action,
+                   Time now);
+  OrRefusal<> Requeue(const Caller& caller, pb::Job job, const IndexSet& members, const JobCommand& command, Time now);
+  OrRefusal<> Update(const Caller& caller, pb::Job job, const IndexSet& members, const JobCommand& command, Time now);
+  OrRefusal<> Signal(const pb::Job& job, const pb::Signal& signal);
+
   void SetNodeState(NodeId node, pb::UpdateNodes::State state, const std::string& reason, const Caller* by, Time now);
   void FailJobsOn(NodeId node, bool unreachable, Time now);
   std::optional<pb::Job> CurrentAttempt(NodeId node, const pb::AttemptId& id) const;

@@ -86,7 +86,7 @@ OrRefusal<pb::StepCredential> Cluster::ReachStep(const Caller& caller, const pb:
     }
     return CredentialFor(caller, purpose, std::move(step));
   }
-  if (purpose == pb::StepCredential::MEASURE && request.id().step() == kBatchStep && !job.request().interactive()) {
+  if (purpose == pb::StepCredential::MEASURE && request.id().step() == kBatchStep && HasScript(job)) {
     return CredentialFor(caller, purpose, BatchStepOf(job));
   }
   const pb::Step* step = steps_.Find(id, request.id().step());
@@ -100,7 +100,7 @@ OrRefusal<> Cluster::ControlStep(const Caller& caller, const pb::ControlStep& co
   const JobId id{control.id().job()};
   const pb::Job job = TRY(RunningJob(caller, id));
   const int number = control.has_signal() ? control.signal() : SIGKILL;
-  if (control.id().step() == kBatchStep && !job.request().interactive()) {
+  if (control.id().step() == kBatchStep && HasScript(job)) {
     pb::Signal signal;
     signal.set_number(number);
     signal.set_target(pb::Signal::SCRIPT);

@@ -22,6 +22,11 @@ struct Journal {
     record.set_value(std::move(value));
   }
 
+  void Erase(pb::Record::Kind kind, std::string key) {
+    Put(kind, std::move(key), {});
+    batch.mutable_records()->rbegin()->set_erase(true);
+  }
+
   pb::Order& AddOrder(NodeId node, JobId job, std::uint32_t attempt) {
     pb::Order& order = orders.emplace_back(NodeOrder{node, {}}).order;
     order.mutable_id()->set_job(job.value());

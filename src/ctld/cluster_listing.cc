@@ -129,7 +129,9 @@ std::vector<std::pair<std::string, std::string>> PartitionSettings(const Config&
       inert("ReqResv", "NO"),
       {"OverSubscribe", partition.sharing == pb::Resources::EXCLUSIVE ? "EXCLUSIVE" : "NO"},
       {},
-      inert("OverTimeLimit", "NONE"),
+      {"OverTimeLimit", !partition.overtime               ? "NONE"
+                        : partition.overtime->unlimited() ? "UNLIMITED"
+                                                          : std::to_string(partition.overtime->minutes())},
       inert("PreemptMode", preempt_mode == config.shown.end() ? "OFF" : Upper(preempt_mode->second)),
       {},
       {"State", kStates[static_cast<int>(partition.state)]},

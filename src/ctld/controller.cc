@@ -50,8 +50,13 @@ class Controller {
  private:
   Engine::Effect Deliver(Journal& journal, std::uint64_t epoch) {
     std::vector<Subject> changed;
-    for (const pb::JobChange& job : journal.batch.jobs()) changed.emplace_back(job.id(), std::nullopt);
+    for (const pb::JobChange& job : journal.batch.jobs()) {
+      changed.emplace_back(job.id(), std::nullopt);
+      if (job.family() != 0 && job.kind() == pb::JobChange::END) changed.emplace_back(job.family(), std::nullopt);
+    }
     for (const pb::Step& step : journal.batch.steps()) changed.emplace_back(step.job(), step.id());
+    std::ranges::sort(changed);
+    changed.erase(std::unique(changed.begin(), changed.end()), changed.end());
     for (const Subject& subject : changed) gate_.Changed(subject.first);
     return [this, send = sessions_.Deliver(std::move(journal.orders), epoch),
             changed = std::move(changed)](const Status& stored) {

@@ -1,70 +1,104 @@
 #include "ctld/job_control.h"
 
 #include "ctld/job_scan.h"
+#include "model/job.h"
+#include "os/process.h"
 
 namespace sluice {
 namespace {
 
-constexpr int kIdsInAPage = 1000;
+constexpr std::size_t kPicksInAPage = 1000;
 
 class Control : public std::enable_shared_from_this<Control> {
  public:
-  Control(Context& context, Engine& engine, Caller caller, pb::ControlJobs request, ChannelPtr replies)
+  Control(Context& context, Engine& engine, Caller caller, JobCommand command, JobPicks picks, ChannelPtr replies)
       : context_(context),
         engine_(engine),
         caller_(std::move(caller)),
-        request_(std::move(request)),
+        command_(std::move(command)),
         replies_(std::move(replies)),
-        matches_(request_.filter()),
-        scan_(request_.filter(), Time::max()) {}
+        named_(std::move(picks)),
+        scan_(command_.request.filter(), {}, Time::max()) {}
 
-  void Continue() {
-    context_.Work(replies_, [self = shared_from_this()] { self->Act(self->NextIds()); });
+  void Begin() {
+    LookUp(context_.reader(), command_.history);
+    if (command_.requeues()) FindEnded();
+    Continue();
   }
 
  private:
-  bool by_id() const { return !request_.filter().ids().empty(); }
+  bool by_id() const { return !named_.empty(); }
 
-  std::vector<JobId> NextIds() {
-    std::vector<JobId> ids;
-    const auto& named = request_.filter().ids();
-    while (next_named_ < named.size() && std::ssize(ids) < kIdsInAPage) ids.emplace_back(named[next_named_++]);
-    if (by_id()) return ids;
-    scan_.Continue(context_.reader(), [&](const pb::Job& job) {
-      ids.emplace_back(job.id());
+  void FindEnded() {
+    History& history = command_.history;
+    StoreReader& reader = context_.reader();
+    if (history.standings.empty()) history.as_of = reader.LastBatch();
+    const auto add = [&](const pb::Job& job) {
+      if (!HasEnded(job.state())) return true;
+      for (const JobId id : std::set{JobId{job.id()}, FamilyIdOf(job)}) {
+        if (named_.by_id().contains(id)) history.to_requeue.emplace(id, job);
+        if (history.standings.try_emplace(id).second && id == FamilyIdOf(job) && !reader.IsQueued(id))
+          history.standings[id] = reader.Ended(id);
+      }
       return true;
-    });
-    return ids;
+    };
+    JobScan scan({}, named_, OldestInQueue(context_.config, Now()));
+    while (by_id() && !scan.done() && history.to_requeue.size() <= context_.config.max_job_count)
+      scan.Continue(reader, add);
+    // One that ends meanwhile is then looked up again.
+    for (const auto& [id, pick] : named_.by_id()) {
+      if (!pick.members) history.standings.try_emplace(id);
+    }
   }
 
-  void Act(std::vector<JobId> ids) {
-    engine_.Post([this, self = shared_from_this(), ids = std::move(ids)](Cluster& cluster, Time now) {
-      pb::JobRefusals refusals;
-      refusals.set_matched(static_cast<std::uint32_t>(ids.size()));
-      for (const JobId id : ids) {
-        const OrRefusal<> done = cluster.ControlJob(caller_, id, request_, matches_, now);
-        // A job that was picked by a filter and has ended since is no one's mistake.
-        if (done || (!by_id() && done.error().code() == Refusal::INVALID_JOB)) continue;
-        pb::JobRefusals::Entry& entry = *refusals.add_entries();
-        entry.set_job_id(id.value());
-        *entry.mutable_refusal() = done.error();
-      }
-      return [this, self, refusals = std::move(refusals)](const Status& stored) {
+  void Continue() {
+    context_.Work(replies_, [self = shared_from_this()] { self->Act(self->NextPicks()); });
+  }
+
+  // What has been looked up holds only for one event, so then there is only one.
+  std::vector<JobPick> NextPicks() {
+    std::vector<JobPick> picks;
+    while (next_named_ != named_.by_id().end() && (picks.size() < kPicksInAPage || !command_.history.standings.empty()))
+      picks.push_back(next_named_++->second);
+    if (by_id()) return picks;
+    // A family is picked whole, so that a task which starts meanwhile is not missed.
+    scan_.Continue(context_.reader(), [&](const pb::Job& job) {
+      const JobId id = FamilyIdOf(job);
+      if (!job.has_family() || families_.insert(id).second) picks.push_back({id, {}, std::to_string(id.value())});
+      return true;
+    });
+    return picks;
+  }
+
+  void Act(std::vector<JobPick> picks) {
+    engine_.Post([this, self = shared_from_this(), picks = std::move(picks)](Cluster& cluster, Time now) {
+      return [this, self, refusals = cluster.ControlJobs(caller_, picks, command_, now)](const Status& stored) {
         if (!stored) return Answer(replies_, ReplyWith(NotStored(stored.error())));
-        context_.Work(replies_, [self, refusals] { self->Report(refusals); });
+        if (!refusals) return Answer(replies_, ReplyWith(refusals.error()));
+        context_.Work(replies_, [self, refusals] { self->Report(*refusals); });
       };
     });
   }
 
-  void Report(pb::JobRefusals refusals) {
-    for (pb::JobRefusals::Entry& entry : *refusals.mutable_entries()) {
-      if (entry.refusal().code() == Refusal::INVALID_JOB && context_.reader().FindJob(JobId{entry.job_id()})) {
-        *entry.mutable_refusal() = Refuse(Refusal::JOB_FINISHED);
-      }
-    }
+  bool HasExisted(const JobPick& pick) const {
+    if (!pick.members) return context_.reader().FindJob(pick.id).has_value();
+    return std::ranges::any_of(context_.reader().FamilyRecords(pick, Time{}), [&](const auto& record) {
+      return !pick.Among(*context_.reader().FindJob(record.second)).empty();
+    });
+  }
+
+  void Report(const pb::JobRefusals& refusals) {
     pb::Reply reply;
-    *reply.mutable_job_refusals() = std::move(refusals);
-    reply.set_more(by_id() ? next_named_ < request_.filter().ids_size() : !scan_.done());
+    reply.mutable_job_refusals()->set_matched(refusals.matched());
+    for (const pb::JobRefusals::Entry& entry : refusals.entries()) {
+      const bool is_missing = entry.refusal().code() == Refusal::INVALID_JOB;
+      // A job that was picked by a filter and has ended since is no one's mistake.
+      if (is_missing && !by_id()) continue;
+      pb::JobRefusals::Entry& told = *reply.mutable_job_refusals()->add_entries() = entry;
+      if (const Result<JobPick> pick = JobPick::Parse(entry.job()); is_missing && pick && HasExisted(*pick))
+        *told.mutable_refusal() = Refuse(Refusal::JOB_FINISHED);
+    }
+    reply.set_more(by_id() ? next_named_ != named_.by_id().end() : !scan_.done());
     if (!reply.more()) return Answer(replies_, reply);
     replies_->Write(reply.SerializeAsString(),
                     [self = shared_from_this()](bool sent) { sent ? self->Continue() : self->replies_->Abort(); });
@@ -73,17 +107,36 @@ class Control : public std::enable_shared_from_this<Control> {
   Context& context_;
   Engine& engine_;
   const Caller caller_;
-  const pb::ControlJobs request_;
+  JobCommand command_;
   const ChannelPtr replies_;
-  const JobMatcher matches_;
+  const JobPicks named_;
+  std::map<JobId, JobPick>::const_iterator next_named_ = named_.by_id().begin();
   JobScan scan_;
-  int next_named_ = 0;
+  std::unordered_set<JobId> families_;
 };
 
 }  // namespace
 
-void ControlJobs(Context& context, Engine& engine, Caller caller, pb::ControlJobs request, ChannelPtr replies) {
-  std::make_shared<Control>(context, engine, std::move(caller), std::move(request), std::move(replies))->Continue();
+OrRefusal<> ControlJobs(Context& context, Engine& engine, Caller caller, const pb::ControlJobs& request,
+                        ChannelPtr replies) {
+  Result<JobPicks> picks = JobPicks::Parse(request.filter().ids());
+  if (!picks) return Refuse(Refusal::INVALID_JOB, picks.error());
+  JobCommand command(request);
+  TRY(command.ReadUpdate());
+  std::make_shared<Control>(context, engine, std::move(caller), std::move(command), *std::move(picks),
+                            std::move(replies))
+      ->Begin();
+  return Ok{};
+}
+
+void LookUp(StoreReader& reader, History& history) {
+  if (history.standings.empty()) return;
+  reader.AtOneMoment([&] {
+    history.as_of = reader.LastBatch();
+    for (auto& [id, standing] : history.standings) {
+      if (!reader.IsQueued(id)) standing = reader.Ended(id);
+    }
+  });
 }
 
 Refusal NotStored(const Error& cause) {

@@ -44,24 +44,24 @@ bool IsInWindow(const pb::Job& job, const pb::ListJobs& request, Time now) {
                                         : job.has_eligible_time() && job.eligible_time() <= until;
 }
 
-JobScan ScanFor(const pb::ListJobs& request, const Config& config, Time now) {
-  if (!request.has_window())
-    return {request.filter(), config.min_job_age > Seconds{0} ? now - config.min_job_age : Time{}};
+JobScan ScanFor(const pb::ListJobs& request, JobPicks picks, const Config& config, Time now) {
+  if (!request.has_window()) return {request.filter(), std::move(picks), OldestInQueue(config, now)};
   pb::JobFilter any_state = request.filter();
   any_state.clear_states();
-  return {any_state, FromUnix(request.window().since())};
+  return {any_state, std::move(picks), FromUnix(request.window().since())};
 }
 
 class Listing : public std::enable_shared_from_this<Listing> {
  public:
-  Listing(Context& context, const Caller& caller, const pb::ListJobs& request, QueueView view, ChannelPtr replies)
+  Listing(Context& context, const Caller& caller, const pb::ListJobs& request, JobPicks picks, QueueView view,
+          ChannelPtr replies)
       : context_(context),
         view_(std::move(view)),
         replies_(std::move(replies)),
         request_(request),
         parts_(request.parts()),
         wants_one_job_(request.filter().ids_size() == 1 && !request.has_window()),
-        scan_(ScanFor(request, context.config, now_)) {
+        scan_(ScanFor(request, std::move(picks), context.config, now_)) {
     if (request.hidden_partitions() || request.has_window() || caller.superuser || !request.filter().ids().empty())
       return;
     for (const PartitionConfig& partition : context.config.partitions) {
@@ -87,7 +87,7 @@ class Listing : public std::enable_shared_from_this<Listing> {
       Fill(job, row);
       bytes += row.ByteSizeLong();
     };
-    scan_.Continue(context_.reader(), [&](pb::Job& job) {
+    const auto visit = [&](pb::Job& job) {
       if (request_.window().all_attempts() && job.attempt() > 0) {
         for (pb::Job& earlier : context_.reader().EarlierAttempts(job)) {
           if (earlier.outcome().end_time() >= request_.window().since()) add(earlier);
@@ -95,7 +95,8 @@ class Listing : public std::enable_shared_from_this<Listing> {
       }
       add(job);
       return bytes < kMiB;
-    });
+    };
+    context_.reader().AtOneMoment([&] { scan_.Continue(context_.reader(), visit); });
     if (scan_.done()) {
       return Answer(replies_, wants_one_job_ && !scan_.found_an_id() ? ReplyWith(Refuse(Refusal::INVALID_JOB)) : reply);
     }
@@ -112,7 +113,15 @@ class Listing : public std::enable_shared_from_this<Listing> {
 
   void Fill(pb::Job& job, pb::JobRow& row) const {
     if ((parts_ & pb::REQUESTED_TRES) != 0) row.set_requested_tres(RequestedTres(context_.config, job));
-    if ((parts_ & pb::DETAILS) != 0) *row.mutable_details() = context_.reader().DetailsOf(JobId{job.id()});
+    if ((parts_ & pb::DETAILS) != 0) *row.mutable_details() = context_.reader().DetailsOf(job);
+    if ((parts_ & pb::CONDITIONS) != 0 && job.dependency() != pb::NO_REASON)
+      context_.reader().ReadConditions(job, *row.mutable_conditions());
+    if (IsFolded(job) && !scan_.picks().empty()) {
+      const IndexSet named = scan_.picks().Among(job);
+      const auto pick = scan_.picks().by_id().find(FamilyIdOf(job));
+      if (!named.empty() && pick != scan_.picks().by_id().end() && pick->second.members) SetMembers(job, named);
+    }
+    job.clear_amended();
     if ((parts_ & (pb::RUNNING_STEPS | pb::ALL_STEPS)) != 0 && job.has_allocation()) AddSteps(job, row);
     if ((parts_ & pb::REQUESTED_RESOURCES) == 0) job.mutable_request()->clear_resources();
     if ((parts_ & pb::SHARES) == 0 && job.has_allocation()) job.mutable_allocation()->clear_shares();
@@ -122,8 +131,7 @@ class Listing : public std::enable_shared_from_this<Listing> {
 
   void AddSteps(const pb::Job& job, pb::JobRow& row) const {
     const bool only_running = (parts_ & pb::ALL_STEPS) == 0;
-    if (!job.request().interactive() && !(only_running && job.has_script_outcome()))
-      *row.add_steps() = BatchStepOf(job);
+    if (HasScript(job) && !(only_running && job.has_script_outcome())) *row.add_steps() = BatchStepOf(job);
     if (job.allocation().steps_made() > 0 || job.request().interactive())
       context_.reader().ReadSteps(job, only_running, *row.mutable_steps());
     for (pb::Step& step : *row.mutable_steps()) step.clear_key();
@@ -143,7 +151,10 @@ class Listing : public std::enable_shared_from_this<Listing> {
 }  // namespace
 
 void ListJobs(Context& context, const Caller& caller, const pb::ListJobs& request, QueueView view, ChannelPtr replies) {
-  std::make_shared<Listing>(context, caller, request, std::move(view), std::move(replies))->Continue();
+  Result<JobPicks> picks = JobPicks::Parse(request.filter().ids());
+  if (!picks) return Answer(replies, ReplyWith(Refuse(Refusal::INVALID_JOB, picks.error())));
+  std::make_shared<Listing>(context, caller, request, *std::move(picks), std::move(view), std::move(replies))
+      ->Continue();
 }
 
 }  // namespace sluice

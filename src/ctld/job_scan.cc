@@ -4,18 +4,33 @@
 
 namespace sluice {
 
-JobScan::JobScan(const pb::JobFilter& filter, Time ended_since)
+JobScan::JobScan(const pb::JobFilter& filter, JobPicks picks, Time ended_since)
     : matches_(filter),
+      picks_(std::move(picks)),
       ended_since_(ended_since),
-      ids_(filter.ids().begin(), filter.ids().end()),
       wants_ended_(
           filter.states().empty() ||
           std::ranges::any_of(filter.states(), [](int state) { return HasEnded(static_cast<pb::JobState>(state)); })),
-      stage_(ids_.empty() ? Stage::kQueue : Stage::kIds),
+      stage_(picks_.empty() ? Stage::kQueue : Stage::kPicks),
       after_end_{ended_since} {
-  std::ranges::sort(ids_, std::greater{});
-  ids_.erase(std::unique(ids_.begin(), ids_.end()), ids_.end());
   if (filter.uids_size() == 1) only_uid_ = filter.uids(0);
+}
+
+// Folded records come first, and so are read at the same moment as this list. No task can slip between the two.
+void JobScan::FindIds(StoreReader& reader) {
+  std::vector<std::pair<bool, JobId>> records;
+  for (const auto& [id, pick] : picks_.by_id()) {
+    records.emplace_back(true, id);
+    for (const auto& [place, record] : reader.FamilyRecords(pick, ended_since_))
+      records.emplace_back(place != kFoldedPlace, record);
+  }
+  std::ranges::sort(records);
+  std::unordered_set<JobId> seen;
+  for (const auto& [is_unfolded, id] : records) {
+    if (seen.insert(id).second) ids_.push_back(id);
+  }
+  std::ranges::reverse(ids_);
+  stage_ = Stage::kIds;
 }
 
 void JobScan::Continue(StoreReader& reader, const std::function<bool(pb::Job& job)>& visit) {
@@ -31,12 +46,13 @@ void JobScan::Continue(StoreReader& reader, const std::function<bool(pb::Job& jo
     return consider(parsed);
   };
 
+  if (stage_ == Stage::kPicks) FindIds(reader);
   if (stage_ == Stage::kIds) {
     for (bool go_on = true; go_on && !ids_.empty(); ids_.pop_back()) {
-      std::optional<pb::Job> job = reader.FindJob(JobId{ids_.back()});
+      std::optional<pb::Job> job = reader.FindJob(ids_.back());
       const bool current = job && (!HasEnded(job->state()) || FromUnix(job->outcome().end_time()) >= ended_since_);
       found_an_id_ |= current;
-      go_on = current ? consider(*job) : --budget > 0;
+      go_on = current && !picks_.Among(*job).empty() ? consider(*job) : --budget > 0;
     }
     if (ids_.empty()) stage_ = Stage::kDone;
   }

@@ -3,28 +3,38 @@
 
 #include <unordered_set>
 
+#include "config/config.h"
 #include "core/jobs/filter.h"
 #include "store/reader.h"
 
 namespace sluice {
 
+// Jobs that ended before this are only in the history.
+inline Time OldestInQueue(const Config& config, Time now) {
+  return config.min_job_age > Seconds{0} ? now - config.min_job_age : Time{};
+}
+
 class JobScan {
  public:
-  // Jobs that ended before `ended_since` are passed over.
-  JobScan(const pb::JobFilter& filter, Time ended_since);
+  // `picks` stands for the filter's ids. Jobs that ended before `ended_since` are passed over.
+  JobScan(const pb::JobFilter& filter, JobPicks picks, Time ended_since);
 
   // Calls `visit` for the matches among the next jobs, until it returns false or enough have been looked at.
   void Continue(StoreReader& reader, const std::function<bool(pb::Job& job)>& visit);
   bool done() const { return stage_ == Stage::kDone; }
   // Whether any job of the filter's ids exists, match or not.
   bool found_an_id() const { return found_an_id_; }
+  const JobPicks& picks() const { return picks_; }
 
  private:
-  enum class Stage { kIds, kQueue, kEnded, kDone };
+  enum class Stage { kPicks, kIds, kQueue, kEnded, kDone };
+
+  void FindIds(StoreReader& reader);
 
   const JobMatcher matches_;
+  const JobPicks picks_;
   const Time ended_since_;
-  std::vector<std::uint32_t> ids_;  // Still to look up, last first.
+  std::vector<JobId> ids_;  // Still to look up, last first.
   std::optional<std::uint32_t> only_uid_;
   bool wants_ended_;
   Stage stage_;

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "ctld/node_settings.h"
+#include "model/job.h"
 #include "model/text.h"
 
 namespace sluice {
@@ -25,11 +26,10 @@ void Dismiss(const ChannelPtr& channel, const std::string& why) {
 }
 
 void AddSubmission(StoreReader& reader, pb::Launch& launch) {
-  const JobId id{launch.job().id()};
-  if (launch.share() == 0 && !launch.job().request().interactive()) {
-    *launch.mutable_submission() = reader.SubmissionOf(id);
+  if (launch.share() == 0 && HasScript(launch.job())) {
+    *launch.mutable_submission() = reader.SubmissionOf(launch.job());
   } else {
-    *launch.mutable_submission()->mutable_details() = reader.DetailsOf(id);
+    *launch.mutable_submission()->mutable_details() = reader.DetailsOf(launch.job());
   }
 }
 

@@ -6,7 +6,6 @@
 #include "ctld/cluster_listing.h"
 #include "ctld/job_control.h"
 #include "ctld/job_listing.h"
-#include "model/submission.h"
 #include "model/text.h"
 #include "os/process.h"
 
@@ -31,7 +30,7 @@ OrRefusal<pb::Reply> Done(const OrRefusal<>& outcome) {
 
 }  // namespace
 
-void Requests::ServeLocal(pb::Credentials credentials, std::string request, ChannelPtr replies) {
+void Requests::ServeLocal(pb::Credentials credentials, std::string request, const ChannelPtr& replies) {
   context_.Work(replies, [this, credentials = std::move(credentials), request = std::move(request), replies] {
     if (const auto begun = Dispatch(credentials, std::nullopt, request, replies); !begun)
       Answer(replies, ReplyWith(begun.error()));
@@ -81,9 +80,13 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
   }
 
   switch (request.kind_case()) {
-    case pb::Request::kPing:
-      Answer(replies, ReplyOf(&pb::Reply::mutable_controller_host, HostName()));
+    case pb::Request::kPing: {
+      pb::Reply reply;
+      reply.mutable_pong()->set_host(HostName());
+      reply.mutable_pong()->set_cluster(config.cluster_name);
+      Answer(replies, reply);
       break;
+    }
     case pb::Request::kSubmit:
       return Submit(caller, credentials, std::move(*request.mutable_submit()), replies);
     case pb::Request::kListJobs:
@@ -96,8 +99,7 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
           [=, this](QueueView view) { ListJobs(context_, caller, request.list_jobs(), std::move(view), replies); });
       break;
     case pb::Request::kControlJobs:
-      ControlJobs(context_, engine_, caller, request.control_jobs(), replies);
-      break;
+      return ControlJobs(context_, engine_, caller, request.control_jobs(), replies);
     case pb::Request::kWatch:
       return Watch(caller, request.watch(), relay.has_value(), replies);
     case pb::Request::kRelinquish:
@@ -161,23 +163,25 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
 
 OrRefusal<> Requests::Submit(const Caller& caller, const pb::Credentials& credentials, pb::Submit submit,
                              const ChannelPtr& replies) {
-  TRY(CheckSubmissionSize(submit));
-  if (submit.test_only()) {
-    Decide(replies, [caller, request = submit.request()](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
-      return ReplyOf(&pb::Reply::mutable_submitted, TRY(cluster.TestSubmission(caller, request, now)));
+  const bool test_only = submit.test_only();
+  NewJob fresh = TRY(NewJob::From(std::move(submit), caller.uid));
+  LookUp(context_.reader(), fresh.history);
+  if (test_only) {
+    Decide(replies, [caller, fresh = std::move(fresh)](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
+      return ReplyOf(&pb::Reply::mutable_submitted, TRY(cluster.TestSubmission(caller, fresh, now)));
     });
     return Ok{};
   }
-  Cluster::NewJob fresh{.request = std::move(*submit.mutable_request()), .hold = submit.hold()};
-  pb::NewSubmission& stored = fresh.submission;
-  stored.set_key(fmt::format("{}:{}", submit.key(), caller.uid));  // One user cannot claim or guess at another's job.
-  stored.set_script_digest(Sha256(submit.submission().script()));
-  stored.set_environment_digest(Sha256(submit.submission().environment()));
-  *stored.mutable_submission() = std::move(*submit.mutable_submission());
-  *stored.mutable_submission()->mutable_details()->mutable_groups() = credentials.groups();
-  fresh.stored_under_key = context_.reader().FindKey(stored.key());
+  for (NewJob::Component& component : fresh.components) {
+    pb::NewSubmission& stored = component.submission;
+    stored.set_script_digest(Sha256(stored.submission().script()));
+    stored.set_environment_digest(Sha256(stored.submission().environment()));
+    *stored.mutable_submission()->mutable_details()->mutable_groups() = credentials.groups();
+  }
+  fresh.stored_under_key = context_.reader().FindKey(fresh.key());
   Decide(replies, [this, caller, fresh = std::move(fresh)](Cluster& cluster, Time now) mutable -> OrRefusal<pb::Reply> {
-    const bool attended = fresh.request.interactive() && !fresh.request.unattended();
+    const pb::JobRequest& first = fresh.components.front().request;
+    const bool attended = first.interactive() && !first.unattended();
     const pb::Submitted submitted = TRY(cluster.Submit(caller, std::move(fresh), now));
     if (attended) watchers_.Expect({JobId{submitted.job_id()}, std::nullopt});
     return ReplyOf(&pb::Reply::mutable_submitted, submitted);
@@ -202,7 +206,8 @@ OrRefusal<> Requests::AsOwner(const Caller& caller, JobId id, Refusal::Code othe
 
 OrRefusal<> Requests::GetScript(const Caller& caller, JobId id, const ChannelPtr& replies) {
   return AsOwner(caller, id, Refusal::INVALID_USER, replies, [=, this] {
-    Answer(replies, ReplyOf(&pb::Reply::mutable_script, context_.reader().SubmissionOf(id).script()));
+    Answer(replies, ReplyOf(&pb::Reply::mutable_script,
+                            context_.reader().SubmissionOf(*context_.reader().FindJob(id)).script()));
   });
 }
 

@@ -13,7 +13,7 @@ class Requests {
   Requests(Context& context, Engine& engine, Watchers& watchers, StepGate& gate, std::optional<std::uint32_t> only_uid)
       : context_(context), engine_(engine), watchers_(watchers), gate_(gate), only_uid_(only_uid) {}
 
-  void ServeLocal(pb::Credentials credentials, std::string request, ChannelPtr replies);
+  void ServeLocal(pb::Credentials credentials, std::string request, const ChannelPtr& replies);
   void ServeRelayed(const NodeIdentity& relay, const ChannelPtr& channel);
 
  private:

@@ -12,6 +12,17 @@ Seconds GraceFor(Subject subject, const Config& config) {
   return subject.second ? timeout : std::min(timeout, kForAllocation);
 }
 
+pb::Job WorstTaskOf(StoreReader& reader, JobId array) {
+  const auto badness = [](const pb::Job& job) {
+    return std::pair(job.outcome().exit_code(), job.state() != pb::COMPLETED);
+  };
+  pb::Job worst = *reader.FindJob(array);
+  for (const auto& [place, id] : reader.FamilyRecords({array}, Time{})) {
+    if (pb::Job task = *reader.FindJob(id); badness(task) > badness(worst)) worst = std::move(task);
+  }
+  return worst;
+}
+
 }  // namespace
 
 // The watcher is listed before the store is read, so a change is seen by one or the other.
@@ -90,7 +101,9 @@ void Watchers::Tell(Subject subject, const std::shared_ptr<Watcher>& watcher) {
       if (auto step = context_.reader().FindStep(subject.first, *subject.second))
         *reply.mutable_step() = *std::move(step);
     } else if (auto job = context_.reader().FindJob(subject.first)) {
-      *reply.mutable_job() = *std::move(job);
+      const bool is_array = IsArray(*job) && FamilyIdOf(*job) == subject.first;
+      if (is_array && context_.reader().IsQueued(subject.first)) return;
+      *reply.mutable_job() = is_array ? WorstTaskOf(context_.reader(), subject.first) : *std::move(job);
     }
     if (reply.kind_case() == pb::Reply::KIND_NOT_SET)
       return Answer(watcher->replies, ReplyWith(Refuse(Refusal::INVALID_JOB)));

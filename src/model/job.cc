@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "model/family.h"
 #include "model/gres.h"
 #include "model/text.h"
 
@@ -12,6 +13,7 @@ constexpr JobStateName kStates[] = {
     {pb::PENDING, "PENDING", "PD"},     {pb::RUNNING, "RUNNING", "R"},      {pb::COMPLETING, "COMPLETING", "CG"},
     {pb::COMPLETED, "COMPLETED", "CD"}, {pb::CANCELLED, "CANCELLED", "CA"}, {pb::FAILED, "FAILED", "F"},
     {pb::TIMEOUT, "TIMEOUT", "TO"},     {pb::NODE_FAIL, "NODE_FAIL", "NF"}, {pb::OUT_OF_MEMORY, "OUT_OF_MEMORY", "OOM"},
+    {pb::DEADLINE, "DEADLINE", "DL"},   {pb::REQUEUED, "REQUEUED", "RQ"},
 };
 
 constexpr std::pair<pb::Reason, std::string_view> kReasons[] = {
@@ -34,24 +36,32 @@ constexpr std::pair<pb::Reason, std::string_view> kReasons[] = {
     {pb::TIME_LIMIT, "TimeLimit"},
     {pb::NODE_DOWN, "NodeDown"},
     {pb::MEMORY_LIMIT, "OutOfMemory"},
+    {pb::DEPENDENCY, "Dependency"},
+    {pb::DEPENDENCY_FAILED, "DependencyNeverSatisfied"},
+    {pb::ARRAY_TASK_LIMIT, "JobArrayTaskLimit"},
+    {pb::PAST_DEADLINE, "DeadLine"},
+    {pb::HELD_ON_REQUEUE, "job requeued in held state"},
+    {pb::HELD_ON_EXIT, "JobHeldUser"},
 };
 
 std::optional<std::string> PatternValue(char letter, unsigned width, const pb::Job& job, const PatternPlace& place) {
   constexpr unsigned kWidest = 10;
   constexpr std::uint32_t kNotAnArrayTask = 4294967294;  // What Slurm puts for %a.
   const auto number = [&](std::uint32_t value) { return fmt::format("{:0{}}", value, std::min(width, kWidest)); };
+  const std::uint32_t task = IsArray(job) && !IsFolded(job) ? FirstMemberOf(job) : kNotAnArrayTask;
   switch (letter) {
     case '%':
       return "%";
     case 'J':
       return number(job.id()) + (place.step == "batch" ? "" : "." + place.step);
     case 'A':
+      return number(SubmissionIdOf(job).value());
     case 'j':
       return number(job.id());
     case 'a':
-      return number(kNotAnArrayTask);
+      return number(task);
     case 'b':
-      return number(kNotAnArrayTask % 10);
+      return number(task % 10);
     case 'n':
       return number(place.node_position);
     case 't':
@@ -84,9 +94,25 @@ const JobStateName& NameOf(pb::JobState state) {
   return row == std::end(kStates) ? kUnknown : *row;
 }
 
+const JobStateName& StateNameOf(const pb::Job& job) {
+  static constexpr JobStateName kSpecialExit{pb::PENDING, "SPECIAL_EXIT", "SE"};
+  return job.state() == pb::PENDING && job.hold() == pb::HELD_ON_EXIT ? kSpecialExit : NameOf(job.state());
+}
+
 std::string_view NameOf(pb::Reason reason) {
   const auto* row = std::ranges::find(kReasons, reason, [](const auto& entry) { return entry.first; });
   return row == std::end(kReasons) ? "Unknown" : row->second;
+}
+
+std::optional<Time> LatestStartOf(const pb::JobRequest& request) {
+  if (request.deadline() == 0) return std::nullopt;
+  const TimeLimit limit{request.has_time_min_minutes() ? request.time_min_minutes() : request.time_limit_minutes()};
+  return FromUnix(request.deadline()) - (limit.unlimited() ? TimeLimit{1} : std::max(limit, TimeLimit{1})).duration();
+}
+
+void Amend(pb::JobDetails& details, const pb::JobDetails& changes) {
+  if (!changes.mail_types().empty()) details.clear_mail_types();
+  details.MergeFrom(changes);
 }
 
 std::string PartitionsOf(const pb::Job& job) {
@@ -124,11 +150,13 @@ std::string ExpandFilePattern(std::string_view pattern, const pb::Job& job, cons
 StreamPaths StreamPathsOf(const pb::Job& job, const pb::JobDetails& details) {
   const auto path = [&](const std::string& pattern, std::string_view otherwise) -> std::string {
     if (EqualsIgnoreCase(pattern, "none")) return "/dev/null";
-    const std::string name = ExpandFilePattern(pattern.empty() ? otherwise : pattern, job);
+    std::string name = ExpandFilePattern(pattern.empty() ? otherwise : pattern, job);
     if (name.starts_with('/')) return name;
     return details.work_dir() + (details.work_dir().ends_with('/') ? "" : "/") + name;
   };
-  StreamPaths paths{path(details.input(), "/dev/null"), path(details.output(), "slurm-%j.out"), {}};
+  StreamPaths paths{path(details.input(), "/dev/null"),
+                    path(details.output(), IsArray(job) ? "slurm-%A_%a.out" : "slurm-%j.out"),
+                    {}};
   paths.error = details.error().empty() ? paths.output : path(details.error(), "");
   return paths;
 }

@@ -18,6 +18,8 @@ struct JobStateName {
 };
 std::span<const JobStateName> JobStateNames();
 const JobStateName& NameOf(pb::JobState state);
+// As the queue shows it.
+const JobStateName& StateNameOf(const pb::Job& job);
 std::string_view NameOf(pb::Reason reason);
 
 inline bool HasEnded(pb::JobState state) { return state > pb::COMPLETING; }
@@ -25,10 +27,19 @@ inline bool HoldsResources(pb::JobState state) { return state == pb::RUNNING || 
 inline TimeLimit LimitOf(const pb::Job& job) { return TimeLimit{job.size().time_limit_minutes()}; }
 inline Time StartOf(const pb::Job& job) { return FromUnix(job.allocation().start_time()); }
 
-inline bool RunsScriptOn(const pb::Job& job, std::string_view node) {
-  return !job.request().interactive() && !job.allocation().shares().empty() &&
-         job.allocation().shares(0).node() == node;
+// Of a heterogeneous job's components, only the first has the script.
+inline bool HasScript(const pb::Job& job) {
+  return !job.request().interactive() &&
+         (job.family().kind() != pb::Family::COMPONENT || job.family().id() == job.id());
 }
+inline bool RunsScriptOn(const pb::Job& job, std::string_view node) {
+  return HasScript(job) && !job.allocation().shares().empty() && job.allocation().shares(0).node() == node;
+}
+
+// The last moment at which it could start and still meet its deadline, if it has one.
+std::optional<Time> LatestStartOf(const pb::JobRequest& request);
+
+void Amend(pb::JobDetails& details, const pb::JobDetails& changes);
 
 // The partition that it ran in, or all that it may run in.
 std::string PartitionsOf(const pb::Job& job);

@@ -1,10 +1,13 @@
 #include "model/job_variables.h"
 
+#include "model/family.h"
 #include "model/hostlist.h"
 #include "model/job.h"
 
 namespace sluice {
 namespace {
+
+std::string ComponentSuffix(std::uint32_t offset) { return fmt::format("_HET_GROUP_{}", offset); }
 
 void DescribeRequest(const pb::Job& job, Variables& variables) {
   const pb::Resources& asked = job.request().resources();
@@ -68,6 +71,37 @@ void DescribeJob(const pb::Job& job, const pb::JobDetails& details, Variables& v
   variables.SetIfGiven("SLURM_JOB_ACCOUNT", job.request().account());
   variables.SetIfGiven("SLURM_JOB_QOS", job.request().qos());
   variables.SetIfGiven("SLURM_RESTART_COUNT", job.attempt());
+  variables.SetIfGiven("SLURM_JOB_DEPENDENCY", details.dependency());
+  if (!IsArray(job)) return;
+  const pb::Family& array = job.family();
+  variables.Set({"SLURM_ARRAY_JOB_ID"}, array.id());
+  variables.Set({"SLURM_ARRAY_TASK_ID"}, FirstMemberOf(job));
+  variables.Set({"SLURM_ARRAY_TASK_COUNT"}, array.size());
+  variables.Set({"SLURM_ARRAY_TASK_MIN"}, array.lowest());
+  variables.Set({"SLURM_ARRAY_TASK_MAX"}, array.highest());
+  variables.Set({"SLURM_ARRAY_TASK_STEP"}, array.members().step());
+}
+
+void DescribeComponent(const pb::Job& component, const pb::JobDetails& details, Environment& environment) {
+  Environment own;
+  Variables variables(own);
+  DescribeJob(component, details, variables);
+  DescribeRequest(component, variables);
+  DescribeAllocation(component, variables);
+  for (const auto& [name, value] : own) environment[name + ComponentSuffix(FirstMemberOf(component))] = value;
+  environment["SLURM_HET_SIZE"] = std::to_string(component.family().size());
+}
+
+void EnterComponent(std::uint32_t offset, Environment& environment) {
+  Environment changes;
+  for (const std::uint32_t each : {0U, offset}) {
+    const std::string suffix = ComponentSuffix(each);
+    for (const auto& [name, value] : environment) {
+      if (name.ends_with(suffix)) changes[name.substr(0, name.size() - suffix.size())] = each == offset ? value : "";
+    }
+  }
+  for (const auto& [name, value] : changes)
+    value.empty() ? void(environment.erase(name)) : void(environment[name] = value);
 }
 
 void DescribeShape(const pb::Job& job, Variables& variables) {

@@ -38,4 +38,9 @@ void DescribeJob(const pb::Job& job, const pb::JobDetails& details, Variables& v
 // What it asked for and got, which srun reads as its defaults, and MPI launchers as their room.
 void DescribeShape(const pb::Job& job, Variables& variables);
 
+// Both of those for a component of a heterogeneous job, under names that end in _HET_GROUP_<offset>.
+void DescribeComponent(const pb::Job& component, const pb::JobDetails& details, Environment& environment);
+// The plain names describe the first component. This makes them describe another.
+void EnterComponent(std::uint32_t offset, Environment& environment);
+
 }  // namespace sluice

@@ -21,6 +21,11 @@ inline constexpr std::size_t kMaxConfigBytes = 64 * kMiB;  // With all that it i
 inline constexpr std::size_t kMaxLineBytes = 1 * kMiB;      // Of a task, for it to be kept whole.
 inline constexpr std::size_t kInputWindowBytes = 1 * kMiB;  // How far srun reads ahead of the slowest task.
 
+inline constexpr std::size_t kMaxIndexRanges = 32'768;  // The separate runs among an array's waiting tasks.
+inline constexpr std::size_t kMaxJobsNamed = 200'000;   // In one command, or one dependency.
+inline constexpr std::size_t kConditionsPerJob = 50;    // For each of MaxJobCount, over the whole queue.
+inline constexpr int kMaxComponents = 128;
+
 inline constexpr std::size_t kMaxHosts = 262'144;
 inline constexpr std::size_t kMaxHostNameBytes = 255;
 inline constexpr std::size_t kMaxNodesOnOneMachine = 512;  // For `sluice up`.

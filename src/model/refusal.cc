@@ -36,6 +36,12 @@ constexpr std::pair<Refusal::Code, std::string_view> kMessages[] = {
     {Refusal::INVALID_NODE_STATE, "Invalid node state transition"},
     {Refusal::BUSY, "Requested nodes are busy"},
     {Refusal::TOO_MANY_STEPS, "Step limit reached for this job"},
+    {Refusal::TRY_AGAIN, "Resource temporarily unavailable"},
+    {Refusal::INVALID_ARRAY, "Invalid job array specification"},
+    {Refusal::INVALID_DEPENDENCY, "Job dependency problem"},
+    {Refusal::CIRCULAR_DEPENDENCY, "Circular job dependency"},
+    {Refusal::DISABLED, "Requested operation is presently disabled"},
+    {Refusal::PART_OF_A_WHOLE, "Operation not permitted on individual component of heterogeneous job"},
     {Refusal::NODES_UNAVAILABLE, "Required node not available (down, drained or reserved)"},
 };
 

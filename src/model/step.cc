@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "model/hostlist.h"
 #include "model/job.h"
 #include "model/text.h"
 
@@ -14,18 +15,47 @@ std::string StepName(std::uint32_t step) {
 
 std::string StepLabel(std::uint32_t job, std::uint32_t step) { return fmt::format("{}.{}", job, StepName(step)); }
 
-std::optional<pb::StepId> ParseStepLabel(std::string_view text) {
-  const auto [before, after] = Cut(text, '.');
-  const auto job = ParseNumber<std::uint32_t>(before);
-  std::optional<std::uint32_t> step = ParseNumber<std::uint32_t>(after.value_or(""));
+std::optional<std::uint32_t> ParseStepName(std::string_view text) {
   for (const std::uint32_t named : {kBatchStep, kInteractiveStep}) {
-    if (after == StepName(named)) step = named;
+    if (text == StepName(named)) return named;
   }
-  if (!job || !step) return std::nullopt;
-  pb::StepId id;
-  id.set_job(*job);
-  id.set_step(*step);
-  return id;
+  return ParseNumber<std::uint32_t>(text);
+}
+
+void JoinSteps(pb::StepCredential& whole, const pb::StepCredential& next) {
+  pb::Step& joint = *whole.mutable_step();
+  const pb::Step& step = next.step();
+  pb::Step part;
+  part.set_job(step.job());
+  part.set_attempt(step.attempt());
+  part.set_id(step.id());
+  part.set_cpus_per_task(step.cpus_per_task());
+  part.set_gpus_per_task(step.gpus_per_task());
+  for (const pb::StepShare& held : step.shares()) {
+    pb::StepShare& added = *joint.add_shares() = held;
+    *added.mutable_part() = part;
+    for (std::uint32_t& rank : *added.mutable_ranks()) rank += joint.tasks();
+  }
+  joint.set_tasks(joint.tasks() + step.tasks());
+  std::vector<std::string> names;
+  for (const pb::StepShare& held : joint.shares()) names.push_back(held.share().node());
+  joint.set_node_list(FoldHostList(names));
+  whole.mutable_addresses()->MergeFrom(next.addresses());
+}
+
+pb::Step StepSeenFrom(const pb::Step& step, std::uint32_t node) {
+  const pb::StepShare& held = step.shares(static_cast<int>(node));
+  if (!held.has_part()) return step;
+  pb::Step seen = held.part();
+  *seen.mutable_shares() = step.shares();
+  seen.set_tasks(step.tasks());
+  seen.set_node_list(step.node_list());
+  return seen;
+}
+
+std::string WorldName(const pb::Step& step) {
+  const pb::Step& last = step.shares().rbegin()->has_part() ? step.shares().rbegin()->part() : step;
+  return StepLabel(last.job(), last.id());
 }
 
 pb::Step BatchStepOf(const pb::Job& job) {

@@ -22,7 +22,14 @@ inline constexpr std::uint32_t kFirstCopyStep = 0x80000000;
 std::string StepName(std::uint32_t step);
 // "42.0"
 std::string StepLabel(std::uint32_t job, std::uint32_t step);
-std::optional<pb::StepId> ParseStepLabel(std::string_view text);
+std::optional<std::uint32_t> ParseStepName(std::string_view text);
+
+// Steps in several components of a job run as one: `next` gets the ranks and node positions that follow.
+void JoinSteps(pb::StepCredential& whole, const pb::StepCredential& next);
+// With every node and rank, but with the ids and shape of the part that is on this node.
+pb::Step StepSeenFrom(const pb::Step& step, std::uint32_t node);
+// What MPI calls it. It is the same on every node.
+std::string WorldName(const pb::Step& step);
 
 // The script of a batch job that has started, as a step. It has no record of its own.
 pb::Step BatchStepOf(const pb::Job& job);

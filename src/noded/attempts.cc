@@ -2,9 +2,11 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "net/unix.h"
+#include "os/attempt_record.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "os/sockets.h"
@@ -20,7 +22,8 @@ void Attempts::Recover() {
     const Spool::Attempt files = spool_.attempt(name);
     if (Fd supervisor = ConnectTo(files.socket())) {
       Watch(Add(*id), std::move(supervisor));
-    } else if (Exists(files.started()) || Exists(files.result())) {
+    } else if (const auto record = AttemptRecord::Open(files.record());
+               !record || record->At(AttemptRecord::kStarted)) {
       Settle(Add(*id));
     } else {
       Forget(*id);  // It never began, so the controller may order it again.
@@ -45,8 +48,9 @@ void Attempts::Launch(const pb::AttemptId& id, const pb::AttemptSpec& spec) {
 Result<Fd> Attempts::Start(const std::string& name, const pb::AttemptSpec& spec) const {
   const Spool::Attempt files = spool_.attempt(name);
   TRY(MakeFolders(files.folder, 0711));  // The job's user has to reach the script.
-  TRY(ReplaceFile(files.spec(), spec.SerializeAsString(), 0600));
-  return launcher_.Supervise(name);
+  AttemptRecord record = TRY(AttemptRecord::Open(files.record()));
+  TRY(record.Write(AttemptRecord::kSpec, spec.SerializeAsString()));
+  return launcher_.Supervise(name, std::to_string(spec.launch().job().uid()));
 }
 
 void Attempts::Pass(const pb::Order& order) {
@@ -93,7 +97,7 @@ void Attempts::Listen(Attempt& attempt) {
     pb::NodeMessage report;
     if (!bytes || !report.add_steps_ended()->ParseFromString(*bytes)) return Settle(attempt);
     attempt.steps_ended[report.steps_ended(0).step()] = report.steps_ended(0);
-    on_end_(report);
+    reports_.Add(report, false);
     Listen(attempt);
   });
 }
@@ -101,15 +105,25 @@ void Attempts::Listen(Attempt& attempt) {
 void Attempts::Settle(Attempt& attempt) {
   attempt.supervisor.reset();
   const std::string name = AttemptName(attempt.id);
-  const Spool::Attempt files = spool_.attempt(name);
+  const Result<AttemptRecord> record = AttemptRecord::Open(spool_.attempt(name).record());
+  if (!record) return Fail(attempt, pb::AttemptEnd::NODE_FAULT, record.error().message);
   pb::AttemptResult result;
-  if (const auto bytes = ReadFile(files.result()); bytes && result.ParseFromString(*bytes) && result.has_end()) {
+  if (const auto bytes = record->At(AttemptRecord::kResult);
+      bytes && result.ParseFromString(*bytes) && result.has_end())
     return End(attempt, result.end());
-  }
-  if (Exists(files.started()) && !std::exchange(attempt.swept, true)) {
-    if (Result<Fd> sweeper = launcher_.Supervise(name)) return Watch(attempt, *std::move(sweeper));
+  if (record->At(AttemptRecord::kStarted) && !std::exchange(attempt.swept, true)) {
+    if (Result<Fd> sweeper = launcher_.Supervise(name, "")) return Watch(attempt, *std::move(sweeper));
   }
   Fail(attempt, pb::AttemptEnd::LOST, "the job's supervisor was killed");
+}
+
+// A job that has only just begun is the likeliest to end soon.
+bool Attempts::IsChurning() const {
+  constexpr int kEnoughToShareAMessage = 4;
+  const auto lately = std::chrono::steady_clock::now() - std::chrono::seconds{1};
+  return std::ranges::count_if(attempts_, [&](const auto& entry) {
+           return !entry.second.end && entry.second.added > lately;
+         }) >= kEnoughToShareAMessage;
 }
 
 void Attempts::End(Attempt& attempt, pb::AttemptEnd end) {
@@ -117,7 +131,7 @@ void Attempts::End(Attempt& attempt, pb::AttemptEnd end) {
   attempt.steps_ended.clear();  // Its end has them.
   pb::NodeMessage report;
   attempt.end = *report.add_ended() = std::move(end);
-  on_end_(report);
+  reports_.Add(report, IsChurning());
 }
 
 void Attempts::Fail(Attempt& attempt, pb::AttemptEnd::Cause cause, const std::string& why) {

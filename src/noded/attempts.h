@@ -3,12 +3,13 @@
 // The spool is the truth, so a new daemon carries on where a killed one left off.
 #pragma once
 
-#include <functional>
+#include <chrono>
 #include <map>
 #include <optional>
 #include <string>
 
 #include "net/channel.h"
+#include "noded/end_reports.h"
 #include "noded/launcher_link.h"
 #include "noded/link_router.h"
 #include "proto/spool.pb.h"
@@ -17,10 +18,8 @@ namespace sluice {
 
 class Attempts {
  public:
-  using OnEnd = std::function<void(const pb::NodeMessage& report)>;
-
-  Attempts(Loop& loop, Spool spool, const LauncherLink& launcher, OnEnd on_end)
-      : loop_(loop), spool_(std::move(spool)), launcher_(launcher), on_end_(std::move(on_end)) {}
+  Attempts(Loop& loop, Spool spool, const LauncherLink& launcher, EndReports::Send send)
+      : loop_(loop), spool_(std::move(spool)), launcher_(launcher), reports_(loop, std::move(send)) {}
 
   void Recover();
   void Describe(pb::Hello& hello) const;
@@ -34,6 +33,7 @@ class Attempts {
  private:
   struct Attempt {
     pb::AttemptId id;
+    std::chrono::steady_clock::time_point added = std::chrono::steady_clock::now();
     ChannelPtr supervisor;
     bool swept = false;  // A second supervisor has been sent to clear up after the first.
     std::map<std::uint32_t, pb::StepEnd> steps_ended;
@@ -46,13 +46,14 @@ class Attempts {
   void Listen(Attempt& attempt);
   void Forget(const pb::AttemptId& id);
   void Settle(Attempt& attempt);
+  bool IsChurning() const;
   void End(Attempt& attempt, pb::AttemptEnd end);
   void Fail(Attempt& attempt, pb::AttemptEnd::Cause cause, const std::string& why);
 
   Loop& loop_;
   const Spool spool_;
   const LauncherLink& launcher_;
-  const OnEnd on_end_;
+  EndReports reports_;
   std::map<std::string, Attempt> attempts_;
 };
 

@@ -58,13 +58,13 @@ Result<std::string> LauncherLink::AskUnenforceable() const {
 }
 
 // The socket is made here, so that it is alive from before the launcher hears of the attempt until its supervisor ends.
-Result<Fd> LauncherLink::Supervise(const std::string& attempt_name) const {
+Result<Fd> LauncherLink::Supervise(const std::string& attempt_name, const std::string& owner) const {
   const Fd launcher = TRY(Connect());
   const std::string socket = spool_.attempt(attempt_name).socket();
   const Fd listener = TRY(ListenAt(socket, 0600));
   Fd connection = ConnectTo(socket);
   if (!connection) return SystemError(socket);
-  TRY(SendDescriptor(launcher.get(), attempt_name, listener.get()));
+  TRY(SendDescriptor(launcher.get(), attempt_name + " " + owner, listener.get()));
   return connection;
 }
 

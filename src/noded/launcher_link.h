@@ -16,8 +16,8 @@ class LauncherLink {
 
   // A comma list of cores, memory and devices.
   Result<std::string> AskUnenforceable() const;
-  // Has a supervisor forked for the attempt, and returns a connection to it.
-  Result<Fd> Supervise(const std::string& attempt_name) const;
+  // Has a supervisor take the attempt, and returns a connection to it. It will have served no other `owner`.
+  Result<Fd> Supervise(const std::string& attempt_name, const std::string& owner) const;
 
  private:
   Result<Fd> Connect() const;

@@ -4,7 +4,9 @@
 #include <set>
 #include <span>
 
+#include "model/limits.h"
 #include "model/sizes.h"
+#include "model/step.h"
 
 namespace sluice {
 namespace {
@@ -73,11 +75,12 @@ class LinkRouter::Link : public std::enable_shared_from_this<Link> {
   }
 
   void ConnectToSupervisor(Branch& branch) {
-    pb::AttemptId id;
-    id.set_job(credential_.step().job());
-    id.set_attempt(credential_.step().attempt());
     pb::SupervisorCall call;
-    *call.mutable_link()->mutable_credential() = credential_;
+    pb::StepCredential& credential = *call.mutable_link()->mutable_credential() = credential_;
+    *credential.mutable_step() = StepSeenFrom(credential_.step(), branch.nodes.front());
+    pb::AttemptId id;
+    id.set_job(credential.step().job());
+    id.set_attempt(credential.step().attempt());
     *call.mutable_link()->mutable_launch() = open_.launch();
     call.mutable_link()->set_node(branch.nodes.front());
     const Local local = router_.call_supervisor_(id, call);
@@ -172,10 +175,17 @@ void LinkRouter::Serve(pb::OpenLink open, std::optional<std::uint32_t> uid, cons
     refusal.set_refused(why);
     upstream->WriteLast(UpFrom(open.nodes().empty() ? 0 : open.nodes(0), refusal.SerializeAsString()));
   };
+  const auto read = [&](const pb::SignedCredential& given, pb::StepCredential& into) {
+    return verifier_.Verify(given.credential(), given.signature()) && into.ParseFromString(given.credential());
+  };
   pb::StepCredential credential;
-  if (!verifier_.Verify(open.credential().credential(), open.credential().signature()) ||
-      !credential.ParseFromString(open.credential().credential())) {
-    return refuse("the credential is not from this cluster's controller");
+  if (!read(open.credential(), credential)) return refuse("the credential is not from this cluster's controller");
+  if (open.joined_size() >= kMaxComponents) return refuse("the step has too many parts");
+  for (const pb::SignedCredential& given : open.joined()) {
+    pb::StepCredential next;
+    if (!read(given, next) || next.uid() != credential.uid() || next.purpose() != credential.purpose())
+      return refuse("the credentials do not belong together");
+    JoinSteps(credential, next);
   }
   if (uid.value_or(credential.uid()) != credential.uid()) return refuse("the credential is another user's");
   if (std::ranges::any_of(open.nodes(), [&](std::uint32_t node) {

@@ -36,12 +36,9 @@ struct Spool {
 
   struct Attempt {
     std::string folder;
-    std::string spec() const { return folder + "/spec"; }
+    std::string record() const { return folder + "/record"; }
     std::string socket() const { return folder + "/socket"; }
-    std::string pid_file() const { return folder + "/pid"; }
-    std::string started() const { return folder + "/started"; }
     std::string script() const { return folder + "/slurm_script"; }
-    std::string result() const { return folder + "/result"; }
   };
 
   std::string folder;

@@ -22,9 +22,18 @@ SimCluster::SimCluster(Config config) : config_(std::make_unique<Config>(std::mo
 }
 
 OrRefusal<JobId> SimCluster::Submit(const Caller& caller, const pb::JobRequest& request, bool hold, std::string key) {
-  Cluster::NewJob fresh{.request = request, .hold = hold};
-  fresh.submission.set_key(key.empty() ? "made " + std::to_string(++keys_made_) : std::move(key));
-  fresh.stored_under_key = disk_.FindKey(fresh.submission.key());
+  pb::Submit submit;
+  *submit.mutable_request() = request;
+  submit.set_hold(hold);
+  submit.set_key(std::move(key));
+  return Submit(std::move(submit), caller);
+}
+
+OrRefusal<JobId> SimCluster::Submit(pb::Submit submit, const Caller& caller) {
+  if (submit.key().empty()) submit.set_key("made " + std::to_string(++keys_made_));
+  NewJob fresh = TRY(NewJob::From(std::move(submit), caller.uid));
+  disk_.LookUp(fresh.history);
+  fresh.stored_under_key = disk_.FindKey(fresh.key());
   const pb::Submitted submitted =
       TRY(Do([&](Cluster& cluster, Time now) { return cluster.Submit(caller, std::move(fresh), now); }));
   if (!stored_) return Refuse(Refusal::NOT_STORED);
@@ -34,9 +43,25 @@ OrRefusal<JobId> SimCluster::Submit(const Caller& caller, const pb::JobRequest& 
 OrRefusal<> SimCluster::Control(const Caller& caller, JobId job, pb::ControlJobs::Action action) {
   pb::ControlJobs control;
   control.set_action(action);
-  return Do([&](Cluster& cluster, Time now) {
-    return cluster.ControlJob(caller, job, control, JobMatcher(control.filter()), now);
-  });
+  return Control(caller, std::to_string(job.value()), control);
+}
+
+OrRefusal<> SimCluster::Control(const Caller& caller, const std::string& jobs, const pb::ControlJobs& control) {
+  const JobPick pick = *JobPick::Parse(jobs);
+  JobCommand command(control);
+  TRY(command.ReadUpdate());
+  for (const JobId id : command.requeues() ? disk_.RecordsOf(pick.id) : std::set<JobId>()) {
+    const std::optional<pb::Job> job = disk_.FindJob(id);
+    if (!job || !HasEnded(job->state())) continue;
+    command.history.to_requeue.emplace(pick.id, *job);
+    command.history.standings.try_emplace(FamilyIdOf(*job));
+  }
+  disk_.LookUp(command.history);
+  const pb::JobRefusals refusals = TRY(Do([&](Cluster& cluster, Time now) {
+    return cluster.ControlJobs(caller, {&pick, 1}, command, now);
+  }));
+  if (!refusals.entries().empty()) return refusals.entries(0).refusal();
+  return Ok{};
 }
 
 OrRefusal<> SimCluster::UpdateNodes(const Caller& caller, const std::string& nodes, pb::UpdateNodes::State state) {

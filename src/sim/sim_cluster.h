@@ -42,6 +42,9 @@ class SimCluster {
   // A second submission with the same key is a retry of the first.
   OrRefusal<JobId> Submit(const Caller& caller, const pb::JobRequest& request, bool hold = false, std::string key = {});
   OrRefusal<> Control(const Caller& caller, JobId job, pb::ControlJobs::Action action);
+  OrRefusal<JobId> Submit(pb::Submit submit, const Caller& caller);
+  // `jobs` is one id, as scancel takes it. The error is the first of the refusals.
+  OrRefusal<> Control(const Caller& caller, const std::string& jobs, const pb::ControlJobs& control);
   OrRefusal<> UpdateNodes(const Caller& caller, const std::string& nodes, pb::UpdateNodes::State state);
 
   void Advance(Seconds time);

@@ -1,18 +1,19 @@
 #include "stepd/launcher.h"
 
 #include <fmt/format.h>
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <array>
+#include <map>
 #include <set>
 
 #include "model/text.h"
 #include "os/command_line.h"
 #include "os/files.h"
+#include "os/poller.h"
 #include "os/process.h"
 #include "os/signal_pipe.h"
 #include "os/sockets.h"
@@ -51,32 +52,54 @@ Result<std::string> RootName(const Spool& spool) {
   return fmt::format("sluice-{:x}-{:x}", status.st_dev, status.st_ino);
 }
 
+// Forking a supervisor costs about as much as running a short job, so one that is done is kept for a moment. It gets
+// only its last owner's jobs, because the processes that it forks inherit its memory.
 class Launcher {
  public:
   Launcher(const Spool& spool, Cgroup root) : spool_(spool), root_(std::move(root)) {}
 
   void Serve(const Fd& listener) {
-    while (true) {
-      std::array<pollfd, 2> watched = {
-          {{.fd = signals_.fd(), .events = POLLIN}, {.fd = listener.get(), .events = POLLIN}}};
-      if (poll(watched.data(), watched.size(), -1) <= 0) continue;
-      if (watched[1].revents != 0) Answer(Fd(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)));
-      if (watched[0].revents == 0) continue;
-      if (signals_.Take() == SIGTERM) return;
-      Reap();
+    for (bool stopping = false; !stopping;) {
+      std::erase_if(reusable_, [](const auto& entry) { return Clock::now() >= entry.second.dismiss_at; });
+      Poller poller;
+      for (auto& entry : reusable_) {
+        poller.WakeAt(entry.second.dismiss_at);
+        poller.Watch(entry.second.control.get(), POLLIN, [&] { HearFrom(entry.second); });
+      }
+      poller.Watch(listener.get(), POLLIN,
+                   [&] { Answer(Fd(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC))); });
+      poller.Watch(signals_.fd(), POLLIN, [&] { signals_.Take() == SIGTERM ? void(stopping = true) : Reap(); });
+      poller.Wait();
+    }
+    for (auto& [pid, supervisor] : reusable_) {
+      supervisor.control = Fd();
+      if (supervisor.idle) EndsWithin(pid, 1s);
     }
   }
 
  private:
+  // A supervisor that may take another attempt. Closing `control` tells it that none will come.
+  struct Reusable {
+    Fd control;
+    std::string owner;
+    bool idle = false;
+    Clock::time_point dismiss_at = Clock::time_point::max();
+  };
+
+  static void HearFrom(Reusable& supervisor) {
+    char done = 0;
+    supervisor.idle = read(supervisor.control.get(), &done, 1) == 1;
+    supervisor.dismiss_at = Clock::now() + (supervisor.idle ? 500ms : 0ms);
+  }
+
   void Answer(const Fd& connection) {
     SetPatience(connection.get(), 5s);
-    Result<NotedDescriptor> request = ReceiveDescriptor(connection.get());
+    const Result<NotedDescriptor> request = ReceiveDescriptor(connection.get());
     if (!request) return;
-    if (!request->fd) {
-      std::ignore = SendFrame(connection.get(), Unenforceable());
-    } else if (const auto id = ParseAttemptName(request->note)) {
-      ForkSupervisor(*id, std::move(request->fd));
-    }
+    const Halves note = Cut(request->note, ' ');
+    const Status done = request->fd ? Assign(note.before, note.after.value_or(""), request->fd)
+                                    : SendFrame(connection.get(), Unenforceable());
+    if (!done) PrintError(done.error().message);
   }
 
   std::string Unenforceable() const {
@@ -87,14 +110,33 @@ class Launcher {
     return Join(kinds);
   }
 
-  void ForkSupervisor(const pb::AttemptId& id, Fd listener) {
+  Status Assign(std::string_view attempt, std::string_view owner, const Fd& listener) {
+    for (auto& [pid, supervisor] : reusable_) {
+      if (!supervisor.idle || supervisor.owner != owner ||
+          !SendDescriptor(supervisor.control.get(), attempt, listener.get()))
+        continue;
+      supervisor.idle = false;
+      supervisor.dismiss_at = Clock::time_point::max();
+      return Ok{};
+    }
+
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+      return SystemError("cannot make a socket");
+    Fd ours(ends[0]);
+    const Fd theirs(ends[1]);
+    TRY(SendDescriptor(ours.get(), attempt, listener.get()));
     const pid_t pid = fork();
-    if (pid < 0) return PrintError(SystemError("cannot fork a supervisor").message);
-    if (pid > 0) return void(supervisors_.insert(pid));
-    setsid();
-    CloseAllBut(listener.get());
-    Supervise(spool_.attempt(AttemptName(id)), id, std::move(listener), root_);
-    _exit(0);
+    if (pid < 0) return SystemError("cannot fork a supervisor");
+    if (pid == 0) {
+      setsid();
+      CloseAllBut(theirs.get());
+      RunSupervisor(theirs, spool_, root_);
+      _exit(0);
+    }
+    supervisors_.insert(pid);
+    if (!owner.empty()) reusable_[pid] = {std::move(ours), std::string(owner)};
+    return Ok{};
   }
 
   // A supervisor that is killed leaves its job's processes to the launcher, and they must not outlive it.
@@ -111,6 +153,7 @@ class Launcher {
   const Cgroup root_;
   const SignalPipe signals_{SIGCHLD, SIGTERM};
   std::set<pid_t> supervisors_;
+  std::map<pid_t, Reusable> reusable_;
 };
 
 }  // namespace
@@ -136,7 +179,7 @@ Status StopLauncher(const Spool& spool) {
   // The supervisors go first, while there is a launcher to reap them.
   std::vector<pid_t> supervisors;
   for (const std::string& name : ListFolder(spool.attempts())) {
-    if (const auto pid = PidFileHolder(spool.attempt(name).pid_file())) supervisors.push_back(*pid);
+    if (const auto pid = PidFileHolder(spool.attempt(name).record())) supervisors.push_back(*pid);
   }
   StopProcesses(supervisors, 30s);
   if (const auto launcher = PidFileHolder(spool.launcher_pid_file())) StopProcesses({&*launcher, 1}, 10s);

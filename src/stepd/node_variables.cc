@@ -1,5 +1,6 @@
 #include "stepd/node_variables.h"
 
+#include "model/family.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/job_variables.h"
@@ -47,6 +48,8 @@ void SetScriptVariables(const Tenancy& tenancy, Environment& environment) {
   variables.Set({"SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS"}, 0);
   variables.SetIfGiven("SLURM_JOB_GPUS", Join(GpusOf(tenancy.share())));
   ShowGpus(tenancy, GpusOf(tenancy.share()), environment);
+  for (const pb::Job& component : tenancy.spec.launch().components())
+    DescribeComponent(component, tenancy.details(), environment);
 }
 
 void SetStepVariables(const Tenancy& tenancy, const pb::SupervisorCall::Link& link, Environment& environment) {
@@ -60,6 +63,15 @@ void SetStepVariables(const Tenancy& tenancy, const pb::SupervisorCall::Link& li
   if (step.id() == kInteractiveStep) {
     variables.SetIfGiven("SLURM_JOB_GPUS", Join(GpusOf(held.share())));
     return DescribeShape(tenancy.job(), variables);
+  }
+  if (IsComponent(tenancy.job())) {
+    variables.Set({"SLURM_JOB_ID", "SLURM_JOBID"}, tenancy.job().family().id());
+    if (step.shares().rbegin()->has_part()) {  // To its tasks, a step that spans components is one job.
+      variables.Set({"SLURM_JOB_NODELIST", "SLURM_NODELIST"}, step.node_list());
+      variables.Set({"SLURM_JOB_NUM_NODES"}, step.shares_size());
+      variables.Set({"SLURM_CPUS_PER_TASK"}, step.cpus_per_task());
+      variables.Erase({"SLURM_NTASKS_PER_NODE", "SLURM_TRES_PER_TASK"});
+    }
   }
   std::vector<std::uint32_t> tasks;
   for (const pb::StepShare& each : step.shares()) tasks.push_back(each.share().tasks());

@@ -28,6 +28,13 @@ Status OpenStreams(const pb::AttemptSpec& spec) {
   dup2(TRY(OpenOutput(paths.output, append)).get(), STDOUT_FILENO);
   dup2(STDOUT_FILENO, STDERR_FILENO);
   if (paths.error != paths.output) dup2(TRY(OpenOutput(paths.error, append)).get(), STDERR_FILENO);
+  if (append && job.attempt() > 0) {
+    const std::string line = fmt::format("*** JOB {} RESTARTED ON {} AT {} BECAUSE {} (restart {}) ***\n", job.id(),
+                                         job.allocation().shares(0).node(), FormatTime(Now()),
+                                         Printable(job.restart_cause()), job.attempt());
+    std::ignore = WriteAll(STDOUT_FILENO, line);
+    if (paths.error != paths.output) std::ignore = WriteAll(STDERR_FILENO, line);
+  }
   const Fd input(open(paths.input.c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC));
   if (!input) return SystemError("cannot open the input file " + paths.input);
   dup2(input.get(), STDIN_FILENO);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 #include <list>
@@ -12,6 +13,7 @@
 #include "model/limits.h"
 #include "model/step.h"
 #include "model/text.h"
+#include "os/attempt_record.h"
 #include "os/command_line.h"
 #include "os/files.h"
 #include "os/framed_socket.h"
@@ -61,16 +63,22 @@ class Supervisor {
         tenancy_{std::move(spec), cgroup_.fences_devices()},
         sockets_(sockets) {}
 
-  pb::AttemptEnd Run() {
-    const Status started = Start();
+  pb::AttemptEnd Run(AttemptRecord& record) {
+    const Status started = Start(record);
     pb::AttemptEnd end = started ? Follow() : Ending(pb::AttemptEnd::NODE_FAULT, started.error().message);
+    for (const std::string& folder : batch_.Folders()) RemoveCgroup(folder);
+    // A process that was moved in from outside is no child, and is met only here.
+    if (!cgroup_.tracker().empty() && end.node_fault().empty())
+      NoteUnkillable(DestroyCgroup(cgroup_.tracker(), Patience()), end);
     for (const std::string& folder : cgroup_.Folders()) RemoveCgroup(folder);
     return end;
   }
 
  private:
-  Status Start() {
-    TRY(ReplaceFile(attempt_.started(), Join(cgroup_.Folders(), "\n"), 0600));
+  Seconds Patience() const { return Seconds{tenancy_.spec.settings().unkillable_seconds()}; }
+
+  Status Start(AttemptRecord& record) {
+    TRY(record.Write(AttemptRecord::kStarted, Join(cgroup_.Folders(), "\n")));
     TRY(cgroup_.Make());
     TRY(cgroup_.LimitMemory(tenancy_.spec.settings().confinement(), tenancy_.share().memory_megabytes()));
     TRY(cgroup_.Pin(CpusOf(tenancy_.spec.cpus())));
@@ -84,27 +92,24 @@ class Supervisor {
 
   pb::AttemptEnd Follow() {
     while (!MainPartIsOver()) Turn();
-    if (script_) SignalScript(SIGKILL, true);
+    if (script_ && has_children_) SignalScript(SIGKILL, true);
     pb::Terminate at_once;
     at_once.set_at_once(true);
     if (!terminated_) steps_.Terminate(std::nullopt, at_once);
     while (!steps_.idle()) Turn();
 
-    const std::vector<pid_t> unkillable = KillUntilGone(Seconds{tenancy_.spec.settings().unkillable_seconds()}, [&] {
+    const std::vector<pid_t> unkillable = KillUntilGone(Patience(), [&] {
       Reap();
+      if (!has_children_) return std::vector<pid_t>{};  // Every orphan of the job's becomes a child of this process.
       if (!cgroup_.tracker().empty()) KillProcessesIn(cgroup_.tracker());
-      std::vector<pid_t> left = !cgroup_.tracker().empty() ? ProcessesIn(cgroup_.tracker())
-                                : has_children_            ? OwnDescendants()
-                                                           : std::vector<pid_t>{};
+      std::vector<pid_t> left = cgroup_.tracker().empty() ? OwnDescendants() : ProcessesIn(cgroup_.tracker());
       for (const pid_t pid : left) kill(pid, SIGKILL);
-      return left.empty() && has_children_ ? std::vector{getpid()} : left;  // One may be left to wait for.
+      return left.empty() ? std::vector{getpid()} : left;  // One may be left to wait for.
     });
 
     pb::AttemptEnd end = Judge();
     end.set_terminated(terminated_);
-    rusage children{};
-    getrusage(RUSAGE_CHILDREN, &children);
-    *end.mutable_usage() = cgroup_.Measure(children);
+    *end.mutable_usage() = cgroup_.Measure(children_usage_);
     if (script_) *end.mutable_script_usage() = batch_.Measure(script_usage_);
     for (const auto& [step, step_end] : steps_.ends()) *end.add_steps_ended() = step_end;
     NoteUnkillable(unkillable, end);
@@ -185,6 +190,9 @@ class Supervisor {
     pid_t pid = 0;
     while ((pid = wait4(-1, &status, WNOHANG, &usage)) > 0) {
       if (script_ && pid == script_->pid() && !status_) std::tie(status_, script_usage_) = std::pair(status, usage);
+      timeradd(&children_usage_.ru_utime, &usage.ru_utime, &children_usage_.ru_utime);
+      timeradd(&children_usage_.ru_stime, &usage.ru_stime, &children_usage_.ru_stime);
+      children_usage_.ru_maxrss = std::max(children_usage_.ru_maxrss, usage.ru_maxrss);
       steps_.Reaped(pid, status, usage);
     }
     has_children_ = pid == 0;
@@ -239,6 +247,7 @@ class Supervisor {
   std::optional<Script> script_;
   std::optional<int> status_;  // The script's, once it has ended.
   rusage script_usage_{};
+  rusage children_usage_{};  // The kernel's own sum includes earlier attempts.
   bool has_children_ = true;
   Clock::time_point kill_at_ = Clock::time_point::max();
   bool terminated_ = false;
@@ -258,37 +267,52 @@ pb::AttemptEnd SweepAfterDeadSupervisor(const pb::AttemptSpec& spec, const std::
   return end;
 }
 
-pb::AttemptEnd RunAttempt(const Spool::Attempt& attempt, const pb::AttemptId& id, Sockets& sockets,
-                          const Cgroup& root) {
-  const Result<std::string> bytes = ReadFile(attempt.spec());
+pb::AttemptEnd RunAttempt(const Spool::Attempt& attempt, AttemptRecord& record, const pb::AttemptId& id,
+                          Sockets& sockets, const Cgroup& root) {
   pb::AttemptSpec spec;
-  const bool readable = bytes && spec.ParseFromString(*bytes) && spec.format_version() <= Spool::kFormatVersion &&
+  const bool readable = spec.ParseFromString(record.At(AttemptRecord::kSpec).value_or("")) &&
+                        spec.format_version() <= Spool::kFormatVersion &&
                         std::cmp_less(spec.launch().share(), spec.launch().job().allocation().shares_size());
-  if (const Result<std::string> started = ReadFile(attempt.started()))
-    return SweepAfterDeadSupervisor(readable ? spec : pb::AttemptSpec(), *started);
-  if (!readable) return Ending(pb::AttemptEnd::NODE_FAULT, "sluice-stepd cannot read " + attempt.spec());
+  if (const std::optional<std::string> cgroups = record.At(AttemptRecord::kStarted))
+    return SweepAfterDeadSupervisor(readable ? spec : pb::AttemptSpec(), *cgroups);
+  if (!readable) return Ending(pb::AttemptEnd::NODE_FAULT, "sluice-stepd cannot read " + attempt.record());
   const Cgroup cgroup = root.ForJob("job_" + AttemptName(id), spec.settings().confinement());
-  return Supervisor(attempt, std::move(spec), sockets, cgroup).Run();
+  return Supervisor(attempt, std::move(spec), sockets, cgroup).Run(record);
 }
 
-}  // namespace
-
-void Supervise(const Spool::Attempt& attempt, const pb::AttemptId& id, Fd listener, const Cgroup& root) {
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
-  prctl(PR_SET_NAME, "sluice-job");
-  const Result<Fd> lock = LockPidFile(attempt.pid_file());
+// Returns whether this process is fit for another attempt.
+bool Supervise(const Spool::Attempt& attempt, const pb::AttemptId& id, Fd listener, const Cgroup& root) {
   Sockets sockets{.listener = std::move(listener)};
+  Result<AttemptRecord> record = AttemptRecord::Open(attempt.record());
+  if (!record) {
+    PrintError(record.error().message);
+    return false;
+  }
+  record->Claim();
 
   pb::AttemptResult result;
   result.set_format_version(Spool::kFormatVersion);
-  pb::AttemptEnd& end = *result.mutable_end() = RunAttempt(attempt, id, sockets, root);
+  pb::AttemptEnd& end = *result.mutable_end() = RunAttempt(attempt, *record, id, sockets, root);
   *end.mutable_id() = id;
   end.set_end_time(ToUnix(Now()));
   // The result exists nowhere else, so a full disk is waited out.
   for (Status saved;
-       !(saved = ReplaceFile(attempt.result(), result.SerializeAsString(), 0600)) && Exists(attempt.folder);) {
+       !(saved = record->Write(AttemptRecord::kResult, result.SerializeAsString())) && Exists(attempt.folder);) {
     PrintError(saved.error().message);
     std::this_thread::sleep_for(5s);
+  }
+  return end.cause() == pb::AttemptEnd::EXITED && end.node_fault().empty();
+}
+
+}  // namespace
+
+void RunSupervisor(const Fd& launcher, const Spool& spool, const Cgroup& root) {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  prctl(PR_SET_NAME, "sluice-job");
+  while (Result<NotedDescriptor> request = ReceiveDescriptor(launcher.get())) {
+    const std::optional<pb::AttemptId> id = ParseAttemptName(request->note);
+    if (!id || !Supervise(spool.attempt(request->note), *id, std::move(request->fd), root)) return;
+    if (!WriteAll(launcher.get(), ".")) return;
   }
 }
 

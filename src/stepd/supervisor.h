@@ -9,8 +9,11 @@
 
 namespace sluice {
 
-// If the attempt was started before, by a supervisor that died, this one starts nothing: it kills what is left and
+// Takes attempts from the launcher, one after another, until that closes `launcher`. Each comes as its name and its
+// listening socket, and is answered with a byte once it is over.
+//
+// If an attempt was started before, by a supervisor that died, this one starts nothing: it kills what is left and
 // reports the attempt lost.
-void Supervise(const Spool::Attempt& attempt, const pb::AttemptId& id, Fd listener, const Cgroup& root);
+void RunSupervisor(const Fd& launcher, const Spool& spool, const Cgroup& root);
 
 }  // namespace sluice

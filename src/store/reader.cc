@@ -1,5 +1,8 @@
 #include "store/reader.h"
 
+#include "model/dependency.h"
+#include "model/job.h"
+
 namespace sluice {
 namespace {
 
@@ -17,9 +20,69 @@ Rows& Required(Rows& rows) {
 
 }  // namespace
 
+std::optional<Standing> ReadEnded(Database& database, JobId id) {
+  std::optional<Standing> standing;
+  const auto note = [&](Rows rows) {
+    while (rows.Next()) (standing ? *standing : standing.emplace()).Note(Parse<pb::Job>(rows.Bytes(0)));
+  };
+  // In the order of the index, a member's later attempts come after its earlier ones, and after any folded record.
+  note(database.Query("SELECT job FROM history WHERE family != 0 AND family = ? ORDER BY member, serial", id.value()));
+  if (standing) return standing;
+  note(database.Query("SELECT job FROM history WHERE id = ? ORDER BY attempt", id.value()));
+  if (standing) standing->is_array = false;  // A task that is named by its own id.
+  return standing;
+}
+
 StoreReader::StoreReader(const std::string& path) : database_(path, Database::Access::kRead) {
   // Any commit empties this cache, and the kernel has the pages anyway.
   database_.RunScript("PRAGMA cache_size = 32");
+}
+
+void StoreReader::AtOneMoment(const std::function<void()>& read) {
+  database_.Run("BEGIN");
+  try {
+    read();
+  } catch (const StoreError&) {
+    database_.RollBack();
+    throw;
+  }
+  database_.Run("COMMIT");
+}
+
+std::uint64_t StoreReader::LastBatch() {
+  Rows rows = database_.Query("SELECT value FROM records WHERE kind = ?", pb::Record::COUNTERS);
+  return rows.Next() ? Parse<pb::Counters>(rows.Bytes(0)).last_batch() : 0;
+}
+
+bool StoreReader::IsQueued(JobId id) {
+  return database_
+      .Query("SELECT 1 FROM queue WHERE id = ?1 UNION ALL SELECT 1 FROM queue WHERE family != 0 AND family = ?1",
+             id.value())
+      .Next();
+}
+
+std::vector<std::pair<std::int64_t, JobId>> StoreReader::FamilyRecords(const JobPick& pick, Time ended_since) {
+  std::vector<std::pair<std::int64_t, JobId>> records;
+  const auto add = [&](std::int64_t first, std::int64_t last) {
+    Rows rows = database_.Query(
+        "SELECT member, id FROM queue WHERE family != 0 AND family = ?1 AND member BETWEEN ?2 AND ?3 UNION ALL "
+        "SELECT member, id FROM history INDEXED BY history_by_family "
+        "WHERE family != 0 AND family = ?1 AND member BETWEEN ?2 AND ?3 AND end_time >= ?4",
+        pick.id.value(), first, last, ToUnix(ended_since));
+    while (rows.Next()) records.emplace_back(rows.Integer(0), static_cast<std::uint32_t>(rows.Integer(1)));
+  };
+  add(kFoldedPlace, pick.members ? kFoldedPlace : std::numeric_limits<std::int64_t>::max());
+  if (!pick.members) return records;
+  for (const IndexSet::Range& range : pick.members->ranges()) add(range.first, range.last);
+  return records;
+}
+
+void StoreReader::ReadConditions(const pb::Job& job, google::protobuf::RepeatedPtrField<pb::Condition>& conditions) {
+  const std::string first = ConditionKey(job.id(), 0);
+  const std::string last = ConditionKey(job.id(), std::numeric_limits<std::uint32_t>::max());
+  Rows rows = database_.Query("SELECT value FROM records WHERE kind = ? AND key BETWEEN ? AND ? ORDER BY key",
+                              pb::Record::CONDITION, first, last);
+  while (rows.Next()) *conditions.Add() = Parse<pb::Condition>(rows.Bytes(0));
 }
 
 std::optional<pb::Job> StoreReader::FindJob(JobId id) {
@@ -66,18 +129,21 @@ std::optional<JobId> StoreReader::FindKey(const std::string& key) {
   return JobId{static_cast<std::uint32_t>(rows.Integer(0))};
 }
 
-pb::JobDetails StoreReader::DetailsOf(JobId id) {
-  Rows rows = database_.Query("SELECT details FROM submissions WHERE id = ?", id.value());
-  return Parse<pb::JobDetails>(Required(rows).Bytes(0));
+pb::JobDetails StoreReader::DetailsOf(const pb::Job& job) {
+  Rows rows = database_.Query("SELECT details FROM submissions WHERE id = ?", SubmissionIdOf(job).value());
+  auto details = Parse<pb::JobDetails>(Required(rows).Bytes(0));
+  Amend(details, job.amended());
+  return details;
 }
 
-pb::Submission StoreReader::SubmissionOf(JobId id) {
+pb::Submission StoreReader::SubmissionOf(const pb::Job& job) {
   Rows rows = database_.Query(
       "SELECT details, (SELECT bytes FROM contents WHERE serial = script), "
       "(SELECT bytes FROM contents WHERE serial = environment) FROM submissions WHERE id = ?",
-      id.value());
+      SubmissionIdOf(job).value());
   pb::Submission submission;
   *submission.mutable_details() = Parse<pb::JobDetails>(Required(rows).Bytes(0));
+  Amend(*submission.mutable_details(), job.amended());
   submission.set_script(std::string(rows.Bytes(1)));
   submission.set_environment(std::string(rows.Bytes(2)));
   return submission;

@@ -5,13 +5,15 @@
 #include <functional>
 #include <optional>
 
-#include "model/ids.h"
-#include "model/times.h"
+#include "model/job_picks.h"
 #include "proto/accounts.pb.h"
 #include "proto/store.pb.h"
 #include "store/sqlite.h"
 
 namespace sluice {
+
+// What the history has of a job, or of the family with that id.
+std::optional<Standing> ReadEnded(Database& database, JobId id);
 
 class StoreReader {
  public:
@@ -19,6 +21,10 @@ class StoreReader {
   using Visit = std::function<bool(std::string_view job)>;
 
   explicit StoreReader(const std::string& path);
+
+  // What `read` reads is all from one moment.
+  void AtOneMoment(const std::function<void()>& read);
+  std::uint64_t LastBatch();
 
   // In the queue, or else its last attempt in the history.
   std::optional<pb::Job> FindJob(JobId id);
@@ -28,9 +34,17 @@ class StoreReader {
   std::optional<pb::Step> FindStep(JobId job, std::uint32_t id);
   void ReadSteps(const pb::Job& job, bool only_running, google::protobuf::RepeatedPtrField<pb::Step>& steps);
   std::optional<JobId> FindKey(const std::string& key);
-  pb::JobDetails DetailsOf(JobId id);
-  pb::Submission SubmissionOf(JobId id);
+  // These two have the job's updates in them.
+  pb::JobDetails DetailsOf(const pb::Job& job);
+  pb::Submission SubmissionOf(const pb::Job& job);
+  void ReadConditions(const pb::Job& job, google::protobuf::RepeatedPtrField<pb::Condition>& conditions);
   pb::Directory ReadDirectory();
+
+  // Whether the job with that id, or any of the family with that id, has yet to end.
+  bool IsQueued(JobId id);
+  std::optional<Standing> Ended(JobId id) { return ReadEnded(database_, id); }
+  // The records that may hold what the pick names, each with its PlaceOf. There are none if it is of no family.
+  std::vector<std::pair<std::int64_t, JobId>> FamilyRecords(const JobPick& pick, Time ended_since);
 
   // These two go on from a bookmark, which they move. They return whether `visit` stopped them short of the end.
   bool ScanQueue(std::int64_t& after_id, std::optional<std::uint32_t> uid, const Visit& visit);

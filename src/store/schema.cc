@@ -11,14 +11,19 @@ constexpr std::int64_t kApplicationId = 0x534C4345;  // "SLCE"
 constexpr const char* kMigrations[] = {R"sql(
 CREATE TABLE records (kind INTEGER, key BLOB, value BLOB NOT NULL, PRIMARY KEY (kind, key)) WITHOUT ROWID;
 
-CREATE TABLE queue (id INTEGER PRIMARY KEY, uid INTEGER NOT NULL, job BLOB NOT NULL);
+-- `family` is the id of a job's array or heterogeneous job, or 0. `member` is its number there, or -1 for many.
+CREATE TABLE queue (
+  id INTEGER PRIMARY KEY, uid INTEGER NOT NULL, family INTEGER NOT NULL, member INTEGER NOT NULL, job BLOB NOT NULL);
 CREATE INDEX queue_by_user ON queue (uid);
+CREATE INDEX queue_by_family ON queue (family, member) WHERE family != 0;
 
 CREATE TABLE history (
   serial INTEGER PRIMARY KEY,
-  id INTEGER NOT NULL, attempt INTEGER NOT NULL, uid INTEGER NOT NULL, end_time INTEGER NOT NULL, job BLOB NOT NULL,
+  id INTEGER NOT NULL, attempt INTEGER NOT NULL, uid INTEGER NOT NULL, end_time INTEGER NOT NULL,
+  family INTEGER NOT NULL, member INTEGER NOT NULL, job BLOB NOT NULL,
   UNIQUE (id, attempt));
 CREATE INDEX history_by_end ON history (end_time);
+CREATE INDEX history_by_family ON history (family, member) WHERE family != 0;
 
 CREATE TABLE steps (
   job INTEGER, attempt INTEGER, id INTEGER, ended INTEGER NOT NULL, step BLOB NOT NULL, PRIMARY KEY (job, attempt, id));

@@ -1,6 +1,7 @@
 #include "store/writer.h"
 
 #include "model/job.h"
+#include "store/reader.h"
 #include "store/schema.h"
 
 namespace sluice {
@@ -21,6 +22,10 @@ pb::StoredState StoreWriter::Load() {
   for (Rows rows = database_.Query("SELECT step FROM steps INDEXED BY running_steps WHERE ended = 0"); rows.Next();) {
     state.add_steps()->ParseFromString(std::string(rows.Bytes(0)));
   }
+  for (Rows rows = database_.Query("SELECT DISTINCT family FROM queue WHERE family != 0"); rows.Next();) {
+    const JobId id{static_cast<std::uint32_t>(rows.Integer(0))};
+    if (const std::optional<Standing> ended = ReadEnded(database_, id)) *state.add_families() = ended->Results(id);
+  }
   return state;
 }
 
@@ -37,7 +42,9 @@ void StoreWriter::Commit(std::span<const pb::Batch> batches) {
 
 void StoreWriter::Apply(const pb::Batch& batch) {
   for (const pb::Record& record : batch.records()) {
-    database_.Run("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", record.kind(), record.key(), record.value());
+    record.erase()
+        ? database_.Run("DELETE FROM records WHERE kind = ? AND key = ?", record.kind(), record.key())
+        : database_.Run("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", record.kind(), record.key(), record.value());
   }
   for (const pb::NewSubmission& fresh : batch.submissions()) {
     const pb::Submission& submission = fresh.submission();
@@ -52,13 +59,15 @@ void StoreWriter::Apply(const pb::Batch& batch) {
   }
   for (const pb::JobChange& change : batch.jobs()) {
     if (change.kind() == pb::JobChange::UPDATE) {
-      database_.Run("INSERT INTO queue VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET job = excluded.job", change.id(),
-                    change.uid(), change.job());
+      database_.Run(
+          "INSERT INTO queue VALUES (?, ?, ?, ?, ?) "
+          "ON CONFLICT (id) DO UPDATE SET member = excluded.member, job = excluded.job",
+          change.id(), change.uid(), change.family(), change.member(), change.job());
       continue;
     }
     database_.Run("DELETE FROM queue WHERE id = ?", change.id());
-    database_.Run("INSERT INTO history (id, attempt, uid, end_time, job) VALUES (?, ?, ?, ?, ?)", change.id(),
-                  change.attempt(), change.uid(), change.end_time(), change.job());
+    database_.Run("INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", change.id(), change.attempt(), change.uid(),
+                  change.end_time(), change.family(), change.member(), change.job());
   }
 }
 

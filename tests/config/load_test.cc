@@ -34,8 +34,8 @@ TEST(Config, AppliesDefaultLinesAndNodeSets) {
 
 TEST(Config, ReadsTheSameHoweverItWasSavedOrTyped) {
   for (const std::string& variant :
-       {ReplaceAll(kSite, "\n", "\r\n"), std::string(kByteOrderMark) + kSite, ReplaceAll(kSite, " ", "\t"),
-        ReplaceAll(kSite, " ", kNoBreakSpace), ReplaceAll(kSite, " ", " \\\n  "),
+       {ReplaceAll(kSite, "\n", "\r\n"), ReplaceAll(kSite, "\n", "\r"), std::string(kByteOrderMark) + kSite,
+        ReplaceAll(kSite, " ", "\t"), ReplaceAll(kSite, " ", kNoBreakSpace), ReplaceAll(kSite, " ", " \\\n  "),
         ReplaceAll(kSite, "\n", "  # remark\n\n"), ReplaceAll(kSite, "=", " = "), std::string(Trim(kSite)),
         ReplaceAll(ReplaceAll(kSite, "NodeName", "nodename"), "Default=YES", "DEFAULT=yes"),
         ReplaceAll(kSite, "Features=", "Feature=")}) {

@@ -112,5 +112,84 @@ TEST(Faults, NoJobIsLostDoubledOrLeftWaitingAndNothingIsGivenTwice) {
   }
 }
 
+std::string RandomLabel(Dice& dice, const std::vector<JobId>& jobs) {
+  const JobId job = jobs.empty() ? JobId{1} : jobs[jobs.size() - 1 - dice.Below(std::min<std::size_t>(jobs.size(), 6))];
+  return std::to_string(job.value()) + dice.OneOf({"", "", "", "_1", "_[2-4]"});
+}
+
+std::string RandomDependency(Dice& dice, const std::vector<JobId>& jobs) {
+  const auto term = [&] {
+    return dice.OneOf({"after:", "afterok:", "afternotok:", "afterany:", "aftercorr:"}) + RandomLabel(dice, jobs);
+  };
+  const std::string first = term();
+  return dice.OneOf({first, first, first + "," + term(), first + "?" + term(), "singleton"});
+}
+
+void TakeWorkflowStep(Site& site, Dice& dice, std::vector<JobId>& jobs) {
+  using Action = pb::ControlJobs;
+  const unsigned roll = dice.Below(100);
+  if (roll < 25) {
+    const std::string options = "-t 20 " +
+                                dice.OneOf({"-c4", "-c4 -a 1-6", "-a 0-8:2%2", "-c4 : -p gpu", "-N2 : -n1 : -n1"}) +
+                                dice.OneOf({"", " -d " + RandomDependency(dice, jobs)});
+    const pb::Submit submit = SubmissionFor(options);
+    OrRefusal<JobId> answer = site.Submit(submit, kAda);
+    while (!answer && answer.error().code() == Refusal::NOT_STORED) answer = site.Submit(submit, kAda);
+    if (answer) jobs.push_back(*answer);
+  } else if (roll < 40) {
+    const std::array actions{Action::CANCEL, Action::HOLD, Action::RELEASE, Action::REQUEUE, Action::REQUEUE_AND_HOLD};
+    std::ignore = site.Order(actions[dice.Below(actions.size())], RandomLabel(dice, jobs));
+  } else if (roll < 45) {
+    std::ignore =
+        site.Update(RandomLabel(dice, jobs), dice.OneOf({"Nice=5", "Dependency=afterany:" + RandomLabel(dice, jobs)}));
+  } else if (roll < 70 && !site.disk().queue().empty()) {
+    site.Finish(std::next(site.disk().queue().begin(), dice.Below(site.disk().queue().size()))->first, dice.Below(3));
+  } else {
+    std::vector<JobId> plain = jobs;
+    TakeRandomStep(site, dice, plain);
+  }
+}
+
+// Each member of a family is in exactly one record, no throttle is passed, and no component runs while another waits
+// to start the same attempt.
+void ExpectFamiliesInOrder(const Site& site, const std::vector<JobId>& families) {
+  for (const JobId family : families) {
+    std::set<std::uint32_t> members;
+    std::set<std::pair<std::uint32_t, bool>> attempts;
+    std::uint32_t running = 0;
+    pb::Job job;
+    for (const JobId id : site.disk().RecordsOf(family)) {
+      job = site.disk().FindJob(id).value();
+      MembersOf(job).ForEach([&](std::uint32_t member) { EXPECT_TRUE(members.insert(member).second) << LabelOf(job); });
+      running += HoldsResources(job.state()) ? 1 : 0;
+      if (job.state() > pb::RUNNING) continue;
+      attempts.emplace(job.attempt(), job.has_allocation());
+      EXPECT_FALSE(IsComponent(job) && attempts.contains({job.attempt(), !job.has_allocation()})) << LabelOf(job);
+    }
+    EXPECT_EQ(members.size(), std::max(job.family().size(), 1U)) << family.value();
+    EXPECT_TRUE(job.family().throttle() == 0 || running <= job.family().throttle()) << family.value();
+  }
+}
+
+TEST(Faults, EveryTaskAndComponentEndsWhateverIsDoneToIt) {
+  for (unsigned seed = 0; seed < 200 && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Dice dice(seed);
+    Site site(std::string(kMixedSite) + "RequeueExit=2\nDependencyParameters=kill_invalid_depend");
+    std::vector<JobId> families;
+    for (int step = 0; step < 150; ++step) {
+      TakeWorkflowStep(site, dice, families);
+      ExpectNothingGivenTwice(site);
+      ExpectFamiliesInOrder(site, families);
+    }
+    std::vector<JobId> queued;
+    for (const auto& [id, job] : site.disk().queue()) queued.push_back(FamilyIdOf(job));
+    Heal(site, queued);
+    site.Advance(100h);
+    EXPECT_EQ(site.Queue(), "");
+    EXPECT_EQ(RecordsOf<pb::Condition>(site.disk().Load(), pb::Record::CONDITION).size(), 0);
+  }
+}
+
 }  // namespace
 }  // namespace sluice

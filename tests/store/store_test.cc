@@ -33,7 +33,9 @@ TEST_F(Store, KeepsAnyBytesAndEachScriptOnce) {
   EXPECT_EQ(StoreWriter(path).Load().jobs_size(), 2);
   StoreReader reader(path);
   EXPECT_EQ(reader.FindKey(script), JobId{2});
-  EXPECT_EQ(reader.SubmissionOf(JobId{2}).script(), script);
+  pb::Job second;
+  second.set_id(2);
+  EXPECT_EQ(reader.SubmissionOf(second).script(), script);
 
   Database database(path, Database::Access::kRead);
   Rows count = database.Query("SELECT count(*) FROM contents WHERE bytes = ?", script);

@@ -17,6 +17,7 @@ inline const Caller kBen{.uid = 1002, .user = "ben"};
 // With cores and memory as the resources, and 100 MB for a CPU.
 Config SiteConfig(const std::string& lines, const std::string& gres_conf = "");
 // As sbatch reads them.
+pb::Submit SubmissionFor(const std::string& options);
 pb::JobRequest RequestFor(const std::string& options);
 
 class Site : public SimCluster {
@@ -26,7 +27,14 @@ class Site : public SimCluster {
 
   JobId Sbatch(const std::string& options, const Caller& caller = kAda);
   Refusal RefusalOf(const std::string& options, const Caller& caller = kAda);
+  OrRefusal<> Order(pb::ControlJobs::Action action, const std::string& jobs, const Caller& caller = kAda);
+  // `changes` is one KEY=VALUE.
+  OrRefusal<> Update(const std::string& jobs, const std::string& changes, const Caller& caller = kAda);
 
+  // The record that holds 42, 42_7 or 42+1.
+  JobId Find(const std::string& label) const;
+  // "1_1 R, 1_[2-9] Resources"
+  std::string Queue();
   // "RUNNING on n[1-2]", "PENDING (Resources)" or "COMPLETED".
   std::string Describe(JobId job);
   NodeId Named(const std::string& name) const { return config().FindNode(name).value(); }

@@ -8,10 +8,10 @@ import pytest
 from harness import BUILD, REPOSITORY, needs_namespaces
 
 COMPAT = REPOSITORY / "tests/compat"
-DELIVERED = ["01-batch/*", "02-queue/*", "03-placement/*", "04-steps/*", "06-accounting/sacct-[!r]*",
-             "06-accounting/sacct-resources", "06-accounting/sacctmgr-add", "06-accounting/sacctmgr-show-assoc",
-             "06-accounting/sacctmgr-show-qos", "06-accounting/sacctmgr-show-user", "08-admin/node-reasons"]
-CLIENTS = ["09-clients/lmod", "09-clients/*mpi*"]
+DELIVERED = ["0[1-5]-*/*", "06-accounting/sacct-*", "06-accounting/sacctmgr-add", "06-accounting/sacctmgr-show-assoc",
+             "06-accounting/sacctmgr-show-qos", "06-accounting/sacctmgr-show-user", "08-admin/node-reasons",
+             "08-admin/update-*-job"]
+CLIENTS = ["09-clients/*"]
 
 pytestmark = needs_namespaces
 

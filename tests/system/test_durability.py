@@ -51,10 +51,10 @@ def test_wait_carries_on_across_a_restart(cluster):
 
 def test_a_killed_supervisor_takes_its_job_with_it(cluster):
     cluster.up()
-    job = cluster.submit(f"setsid sleep 600 & echo $$ $!; {UNTIL_GO}", "--no-requeue")
+    job = cluster.submit(f"setsid sleep 600 & echo $PPID $$ $!; {UNTIL_GO}", "--no-requeue")
     cluster.await_file("started")
-    pids = cluster.output(job).split()
-    kill(cluster.pid(f"nodes/n1/spool/jobs/{job}.0/pid"))
+    supervisor, *pids = cluster.output(job).split()
+    kill(int(supervisor))
     assert cluster.await_end(job)["JobState"] == "NODE_FAIL" and "DUE TO NODE FAILURE" in cluster.output(job)
     eventually(lambda: not any(is_alive(int(pid)) for pid in pids))
 

@@ -136,3 +136,15 @@ def test_an_empty_filter_cancels_nothing(cluster):
 def test_help_and_version_need_no_cluster(cluster, command):
     assert cluster.run(command, "--help").startswith(f"Usage: {command} ")
     assert cluster.run(command, "--version") == "slurm 26.05.3\n"
+
+
+@needs_root
+def test_a_supervisor_serves_only_one_user(cluster):
+    cluster.up()
+    users = ["nobody", "root"]
+    jobs = [cluster.submit("echo $PPID", "--hold", "--array=1-20", "-o", user, "--open-mode=append", user=user)
+            for user in users]
+    cluster.run("scontrol", "release", *jobs)
+    eventually(lambda: cluster.run("squeue", "-h") == "")
+    first, second = ((cluster.work / user).read_text().split() for user in users)
+    assert len(first) == len(second) == 20 and not set(first) & set(second)

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "model/dependency.h"
+#include "model/family.h"
 #include "model/hostlist.h"
 #include "model/job.h"
 #include "model/text.h"
@@ -38,17 +40,23 @@ Cell TimeLeft(View v) {
 
 Cell Null(View /*view*/) { return "(null)"; }
 Cell Nothing(View /*view*/) { return NotAvailable{}; }
-Cell JobNumber(View v) { return v.job().id(); }
+Cell OfComponent(View v, const Cell& cell) { return IsComponent(v.job()) ? cell : NotAvailable{}; }
 
 constexpr std::uint32_t kAsked = pb::REQUESTED_RESOURCES;
 
 constexpr JobField kFields[] = {
     {{"Account", 'a', "ACCOUNT"}, [](View v) -> Cell { return OrNull(v.request().account()); }},
     {{"AccrueTime", 0, "ACCRUE_TIME"}, [](View v) { return OrNotAvailable(v.EligibleTime()); }},
+    {{"admin_comment", 0, "ADMIN_COMMENT"},
+     [](View v) -> Cell { return OrNull(v.details().admin_comment()); },
+     pb::DETAILS},
     {{"AllocNodes", 0, "ALLOC_NODES"}, [](View v) -> Cell { return v.details().submit_host(); }, pb::DETAILS},
     {{"AllocSID", 0, "ALLOC_SID"}, [](View v) -> Cell { return v.details().submit_session(); }, pb::DETAILS},
-    {{"ArrayJobID", 'F', "ARRAY_JOB_ID"}, JobNumber},
-    {{"ArrayTaskID", 'K', "ARRAY_TASK_ID"}, Nothing},
+    {{"ArrayJobID", 'F', "ARRAY_JOB_ID"}, [](View v) -> Cell { return SubmissionIdOf(v.job()).value(); }},
+    {{"ArrayTaskID", 'K', "ARRAY_TASK_ID"},
+     [](View v) -> Cell {
+       return IsArray(v.job()) ? Cell(Ranked{v.task.value_or(FirstMemberOf(v.job())), v.Tasks()}) : NotAvailable{};
+     }},
     {{"BatchFlag", 0, "BATCH_FLAG"}, [](View v) -> Cell { return v.request().interactive() ? 0 : 1; }},
     {{"BatchHost", 'B', "EXEC_HOST"},
      [](View v) -> Cell {
@@ -65,8 +73,11 @@ constexpr JobField kFields[] = {
      [](View v) -> Cell { return std::max(v.asked().cpus_per_task(), 1U); },
      kAsked},
     {{"cpus-per-tres", 0, "CPUS_PER_TRES"}, [](View v) { return PerGpu(v.asked().cpus_per_gpu()); }, kAsked},
-    {{"Deadline", 0, "DEADLINE"}, Nothing},
-    {{"Dependency", 'E', "DEPENDENCY"}, Null},
+    {{"Deadline", 0, "DEADLINE"},
+     [](View v) { return v.request().deadline() != 0 ? Cell(FromUnix(v.request().deadline())) : NotAvailable{}; }},
+    {{"Dependency", 'E', "DEPENDENCY"},
+     [](View v) -> Cell { return OrNull(FormatConditions(v.row->conditions())); },
+     pb::CONDITIONS},
     {{"DerivedEC", 0, "DERIVED_EC"}, [](View v) -> Cell { return v.DerivedExitCode(); }},
     {{"EligibleTime", 0, "ELIGIBLE_TIME"}, [](View v) { return OrNotAvailable(v.EligibleTime()); }},
     {{"EndTime", 'e', "END_TIME"},
@@ -78,8 +89,14 @@ constexpr JobField kFields[] = {
     {{"Feature", 'f', "FEATURES"}, [](View v) -> Cell { return OrNull(v.asked().constraint()); }, kAsked},
     {{"GroupID", 'G', "GROUP"}, [](View v) -> Cell { return v.job().gid(); }},
     {{"GroupName", 'g', "GROUP"}, [](View v) -> Cell { return v.job().group(); }},
-    {{"JobArrayID", 'i', "JOBID"}, JobNumber},
-    {{"JobID", 'A', "JOBID"}, JobNumber},
+    {{"HetJobID", 0, "HET_JOB_ID"}, [](View v) { return OfComponent(v, v.job().family().id()); }},
+    {{"HetJobIDSet", 0, "HET_JOB_ID_SET"}, [](View v) { return OfComponent(v, v.ComponentIds()); }},
+    {{"HetJobOffset", 0, "HET_JOB_OFFSET"}, [](View v) { return OfComponent(v, FirstMemberOf(v.job())); }},
+    {{"JobArrayID", 'i', "JOBID"},
+     [](View v) -> Cell {
+       return Ranked{v.Rank(), v.Label()};
+     }},
+    {{"JobID", 'A', "JOBID"}, [](View v) -> Cell { return v.job().id(); }},
     {{"LastSchedEval", 0, "LAST_SCHED_EVAL"},
      [](View v) -> Cell { return v.job().has_allocation() ? StartOf(v.job()) : v.now; }},
     {{"Licenses", 'W', "LICENSES"}, Null},
@@ -147,8 +164,8 @@ constexpr JobField kFields[] = {
      kAsked},
     {{"Sockets", 'H', "SOCKETS_PER_NODE"}, [](View v) { return CountOr(v.asked().sockets_per_node(), "*"); }, kAsked},
     {{"StartTime", 'S', "START_TIME"}, [](View v) { return OrNotAvailable(v.StartTime()); }},
-    {{"State", 'T', "STATE"}, [](View v) -> Cell { return std::string(NameOf(v.job().state()).name); }},
-    {{"StateCompact", 't', "ST"}, [](View v) -> Cell { return std::string(NameOf(v.job().state()).code); }},
+    {{"State", 'T', "STATE"}, [](View v) -> Cell { return std::string(StateNameOf(v.job()).name); }},
+    {{"StateCompact", 't', "ST"}, [](View v) -> Cell { return std::string(StateNameOf(v.job()).code); }},
     {{"StdErr", 0, "STDERR"},
      [](View v) -> Cell { return StreamPathsOf(v.job(), v.details()).error; },
      pb::DETAILS | pb::SHARES},
@@ -181,6 +198,17 @@ constexpr JobField kFields[] = {
 }  // namespace
 
 std::span<const JobField> JobFields() { return kFields; }
+
+std::string JobView::Label() const { return task ? fmt::format("{}_{}", job().family().id(), *task) : LabelOf(job()); }
+std::string JobView::Tasks() const { return task ? std::to_string(*task) : TasksOf(job()); }
+
+std::int64_t JobView::Rank() const {
+  return (std::int64_t{FamilyIdOf(job()).value()} << 31) + task.value_or(FirstMemberOf(job()));
+}
+
+std::string JobView::ComponentIds() const {
+  return fmt::format("{}-{}", job().family().id(), job().family().id() + job().family().highest());
+}
 
 std::optional<Time> JobView::EligibleTime() const {
   return job().has_eligible_time() ? std::optional(FromUnix(job().eligible_time())) : std::nullopt;

@@ -14,6 +14,14 @@ struct JobView {
   const pb::Resources& asked() const { return request().resources(); }
   const pb::JobDetails& details() const { return row->details(); }
 
+  // "42_7", and the "7" of that.
+  std::string Label() const;
+  std::string Tasks() const;
+  // Orders a family's members under its id.
+  std::int64_t Rank() const;
+  // "42-44", for a component.
+  std::string ComponentIds() const;
+
   std::optional<Time> EligibleTime() const;
   // What is expected, where it has not happened yet.
   std::optional<Time> StartTime() const;
@@ -30,6 +38,7 @@ struct JobView {
   const pb::JobRow* row;
   const std::string* cluster;
   Time now;
+  std::optional<std::uint32_t> task = {};  // It shows only this one of the row's folded tasks.
 };
 
 struct JobField {

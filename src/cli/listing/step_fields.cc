@@ -1,5 +1,6 @@
 #include "cli/listing/step_fields.h"
 
+#include "model/family.h"
 #include "model/job.h"
 #include "model/step.h"
 
@@ -10,7 +11,7 @@ using View = const StepView&;
 
 Cell Label(View v) {
   constexpr std::int64_t kIds = std::int64_t{1} << 32;
-  return Ranked{(v.step->job() - kIds / 2) * kIds + v.step->id(), StepLabel(v.step->job(), v.step->id())};
+  return Ranked{(v.step->job() - kIds / 2) * kIds + v.step->id(), v.of_job->Label() + "." + StepName(v.step->id())};
 }
 
 Cell Limit(View v) {
@@ -18,6 +19,9 @@ Cell Limit(View v) {
 }
 
 constexpr StepField kFields[] = {
+    {{"ArrayJobID", 0, "ARRAY_JOB_ID"}, [](View v) -> Cell { return SubmissionIdOf(v.of_job->job()).value(); }},
+    {{"ArrayTaskID", 0, "ARRAY_TASK_ID"},
+     [](View v) { return OrNotAvailable(IsArray(v.of_job->job()) ? v.of_job->Tasks() : ""); }},
     {{"Cluster", 0, "CLUSTER"}, [](View v) -> Cell { return *v.of_job->cluster; }},
     {{"JobID", 0, "JOBID"}, [](View v) -> Cell { return v.step->job(); }},
     {{"Nodes", 'N', "NODELIST"}, [](View v) -> Cell { return v.step->node_list(); }},

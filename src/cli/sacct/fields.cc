@@ -86,7 +86,7 @@ Text TresText(Row e, std::string_view tres) {
   return Join(items);
 }
 
-Text WithStep(Row e, Text job) { return e.step != nullptr ? job + "." + StepName(e.step->id()) : job; }
+Text WithStep(Row e, const Text& job) { return e.step != nullptr ? job + "." + StepName(e.step->id()) : job; }
 
 Text State(Row e) {
   // The history knows nothing of the moments in which a job's processes are being ended.
@@ -148,6 +148,7 @@ struct Field {
 // An abbreviation means the first that it fits.
 constexpr Field kFields[] = {
     {{"Account", 10}, For::kAll, [](Row e) { return e.view.request().account(); }},
+    {{"AdminComment", 14}, For::kJobs, [](Row e) { return e.view.details().admin_comment(); }, pb::DETAILS},
     {{"AllocCPUS", 10}, For::kAll, [](Row e) { return Number(e.cpus()); }},
     {{"AllocNodes", 10}, For::kAll, [](Row e) { return Number(e.job().has_allocation() ? e.nodes() : 0); }},
     {{"AllocTRES", 10},
@@ -173,7 +174,7 @@ constexpr Field kFields[] = {
     {{"FailedNode", 10}, For::kJobs, [](Row e) { return e.view.FailedNode(); }, pb::SHARES},
     {{"GID", 6}, For::kJobs, [](Row e) { return Number(e.job().gid()); }},
     {{"Group", 9}, For::kJobs, [](Row e) { return e.job().group(); }},
-    {{"JobID", -12}, For::kAll, [](Row e) { return WithStep(e, Number(e.job().id())); }},
+    {{"JobID", -12}, For::kAll, [](Row e) { return WithStep(e, e.view.Label()); }},
     {{"JobIDRaw", -12}, For::kAll, [](Row e) { return WithStep(e, Number(e.job().id())); }},
     {{"JobName", 10}, For::kAll, [](Row e) { return e.step != nullptr ? e.step->name() : e.view.request().name(); }},
     {{"MaxRSS", 10}, For::kMeasuredSteps, [](Row e) { return MemoryText(e, e.usage().peak_memory_bytes()); }},
@@ -242,7 +243,7 @@ constexpr Field kFields[] = {
 
 // Scripts ask for these. Nothing is recorded for them, so they are empty, as in Slurm without the plugin concerned.
 constexpr std::string_view kUnrecorded =
-    "AdminComment,AssocID,AveCPUFreq,AveDiskRead,AveDiskWrite,AvePages,AveVMSize,BlockID,ConsumedEnergy,"
+    "AssocID,AveCPUFreq,AveDiskRead,AveDiskWrite,AvePages,AveVMSize,BlockID,ConsumedEnergy,"
     "ConsumedEnergyRaw,Container,DBIndex,Extra,Flags,Layout,Licenses,MaxDiskRead,MaxDiskReadNode,MaxDiskReadTask,"
     "MaxDiskWrite,MaxDiskWriteNode,MaxDiskWriteTask,MaxPages,MaxPagesNode,MaxPagesTask,MaxRSSTask,MaxVMSize,"
     "MaxVMSizeNode,MaxVMSizeTask,McsLabel,MinCPU,MinCPUNode,MinCPUTask,QOSRAW,QOSREQ,ReqCPUFreq,ReqCPUFreqGov,"

@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include "cli/client.h"
+#include "cli/clusters.h"
 #include "cli/commands.h"
 #include "cli/job_filter.h"
+#include "cli/listing/array_rows.h"
 #include "cli/sacct/fields.h"
 #include "model/text.h"
 #include "os/process.h"
@@ -48,9 +50,11 @@ struct Options {
   std::optional<Time> since;
   std::optional<Time> until;
   std::string format;
+  std::string cluster;
   AccountingStyle style;
   bool all_users = false;
   bool all_attempts = false;
+  bool by_task = false;
   bool only_jobs = false;
   bool script = false;
   bool list_fields = false;
@@ -94,9 +98,10 @@ std::vector<Option> OptionsFor(Options& options) {
       Ignored({"allclusters", 'L'}),
       {{"allocations", 'X', "", "Leave out the steps."}, &options.only_jobs},
       {{"allusers", 'a', "", "Everyone's jobs."}, &options.all_users},
+      {{"array", 0, "", "Give each task that has not started its own row."}, &options.by_task},
       {{"batch-script", 'B', "", "Print the scripts of the jobs that -j names."}, &options.script},
       {{"brief", 'b', "", "Show the id, state and exit code."}, [=](Text) { return add_format(kBriefFormat); }},
-      Unsupported({"clusters", 'M', "LIST"}),
+      ClustersOption(options.cluster),
       {{"duplicates", 'D', "", "Show every attempt of a job that was requeued."}, &options.all_attempts},
       {{"endtime", 'E', "TIME", "Jobs that were eligible by this time."}, TimeInto(options.until)},
       {{"expand-patterns", 0, "", "Expand %j and the like in StdOut and StdErr."}, &options.style.expand_patterns},
@@ -178,7 +183,8 @@ Status Sacct(Words words) {
   if (!listing) return ToError(listing.error());
   std::vector<JobView>& jobs = listing->jobs;
   std::erase_if(jobs, [&](const JobView& view) { return !options.Admits(view.job()); });
-  std::ranges::sort(jobs, {}, [](const JobView& view) { return std::pair(view.job().id(), view.job().attempt()); });
+  if (options.by_task) ExpandArrays(jobs);
+  std::ranges::sort(jobs, {}, [](const JobView& view) { return std::pair(view.Rank(), view.job().attempt()); });
   if (options.script) return PrintScripts(jobs);
   table.PrintHeader();
   for (const JobView& job : jobs) {

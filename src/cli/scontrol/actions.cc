@@ -6,6 +6,7 @@
 
 #include "cli/client.h"
 #include "cli/job_filter.h"
+#include "cli/scontrol/job_update.h"
 #include "model/text.h"
 #include "os/command_line.h"
 #include "os/fd.h"
@@ -13,10 +14,36 @@
 namespace sluice {
 namespace {
 
-int ControlJobs(pb::ControlJobs::Action action, const std::string& word) {
+// `named` is for when no job matches.
+int Send(const pb::ControlJobs& control, const std::string& named) {
   pb::Request request;
-  request.mutable_control_jobs()->set_action(action);
-  pb::JobFilter& filter = *request.mutable_control_jobs()->mutable_filter();
+  *request.mutable_control_jobs() = control;
+  const bool requeues =
+      control.action() == pb::ControlJobs::REQUEUE || control.action() == pb::ControlJobs::REQUEUE_AND_HOLD;
+  const OrRefusal<Replies> replies =
+      AskForPages(request, requeues || control.update().more_minutes() != 0 ? OnlyOnce() : Patience{});
+  if (!replies) {
+    const bool is_about_the_job = replies.error().code() == Refusal::INVALID_DEPENDENCY;
+    return is_about_the_job ? Report(replies.error(), "", " for job " + Excerpt(named))
+                            : Report(replies.error(), "slurm_update error: ");
+  }
+  int status = 0;
+  std::uint32_t matched = 0;
+  for (const pb::Reply* page : replies->pages) {
+    matched += page->job_refusals().matched();
+    for (const auto& entry : page->job_refusals().entries()) {
+      status = Contains(entry.job(), '_') ? Report(entry.refusal(), entry.job() + ": ")
+                                          : Report(entry.refusal(), "", " for job " + entry.job());
+    }
+  }
+  if (matched > 0 || status != 0) return status;
+  return Report(Refuse(Refusal::INVALID_JOB, "no job in the queue has that name"), "", " for job " + Excerpt(named));
+}
+
+int ControlJobs(pb::ControlJobs::Action action, const std::string& word) {
+  pb::ControlJobs control;
+  control.set_action(action);
+  pb::JobFilter& filter = *control.mutable_filter();
   const auto [key, value] = Cut(word, '=');
   if (value && (EqualsIgnoreCase(key, "JobName") || EqualsIgnoreCase(key, "Name"))) {
     filter.add_names(std::string(*value));
@@ -24,18 +51,13 @@ int ControlJobs(pb::ControlJobs::Action action, const std::string& word) {
   } else if (const Status read = AddIds(filter, std::string(value.value_or(key))); !read) {
     return Report(Refuse(Refusal::INVALID_JOB, read.error().hint), "", " for job " + read.error().message);
   }
-  const OrRefusal<Replies> replies = AskForPages(request);
-  if (!replies) return Report(replies.error(), "slurm_update error: ");
-  int status = 0;
-  std::uint32_t matched = 0;
-  for (const pb::Reply* page : replies->pages) {
-    matched += page->job_refusals().matched();
-    for (const auto& entry : page->job_refusals().entries())
-      status = Report(entry.refusal(), "", fmt::format(" for job {}", entry.job_id()));
-  }
-  return matched > 0 ? status
-                     : Report(Refuse(Refusal::INVALID_JOB, "no job in the queue has that name"), "",
-                              " for job " + Excerpt(word));
+  return Send(control, word);
+}
+
+int UpdateJobs(Words words) {
+  const OrMistake<pb::ControlJobs> control = ReadJobUpdate(words);
+  if (!control) return control.error().label.empty() ? Complain(control.error().error) : Fail(control.error().error);
+  return Send(*control, Join(control->filter().ids()) + Join(control->filter().names()));
 }
 
 int ControlEach(pb::ControlJobs::Action action, Words words) {
@@ -68,7 +90,7 @@ Result<pb::UpdateNodes> ReadNodeUpdate(Words words) {
                    "only a node's State and Reason can be updated"};
     }
   }
-  if (update.nodes().empty()) return Error{"No valid entity in update command", "write NodeName=NODES"};
+  if (update.nodes().empty()) return Error{"No valid entity in update command", "write JobId=JOBS or NodeName=NODES"};
   if (update.reason().empty() &&
       (update.state() == pb::UpdateNodes::DRAIN || update.state() == pb::UpdateNodes::DOWN)) {
     return Error{"You must specify a reason when DOWNING or DRAINING a node. Request denied", "add Reason=TEXT"};
@@ -81,19 +103,24 @@ Result<pb::UpdateNodes> ReadNodeUpdate(Words words) {
 int Hold(const ScontrolOptions& /*options*/, Words words) { return ControlEach(pb::ControlJobs::HOLD, words); }
 int UserHold(const ScontrolOptions& /*options*/, Words words) { return ControlEach(pb::ControlJobs::USER_HOLD, words); }
 int Release(const ScontrolOptions& /*options*/, Words words) { return ControlEach(pb::ControlJobs::RELEASE, words); }
+int Requeue(const ScontrolOptions& /*options*/, Words words) { return ControlEach(pb::ControlJobs::REQUEUE, words); }
+int RequeueAndHold(const ScontrolOptions& /*options*/, Words words) {
+  return ControlEach(pb::ControlJobs::REQUEUE_AND_HOLD, words);
+}
 
 int Ping(const ScontrolOptions& /*options*/, Words /*words*/) {
   pb::Request request;
   request.mutable_ping();
   const OrRefusal<pb::Reply> reply =
       Ask(request, {.to_connect = std::chrono::seconds{0}, .to_answer = std::chrono::seconds{10}});
-  Print(fmt::format("Slurmctld(primary) at {} is {}\n", reply ? reply->controller_host() : "(unknown)",
+  Print(fmt::format("Slurmctld(primary) at {} is {}\n", reply ? reply->pong().host() : "(unknown)",
                     reply ? "UP" : "DOWN"));
   if (!reply) PrintHint(reply.error().hint());
   return reply ? 0 : 1;
 }
 
 int Update(const ScontrolOptions& /*options*/, Words words) {
+  if (NamesJobs(words)) return UpdateJobs(words);
   const Result<pb::UpdateNodes> update = ReadNodeUpdate(words);
   if (!update) return Complain(update.error());
   pb::Request request;
@@ -108,8 +135,9 @@ int Write(const ScontrolOptions& options, Words words) {
     return Complain({"invalid write argument:" + Excerpt(words.front()), "write batch_script JOB [FILE]"});
   }
   pb::Request request;
-  request.set_get_script(ParseNumber<std::uint32_t>(words[1]).value_or(0));
-  const OrRefusal<pb::Reply> reply = Ask(request);
+  const OrRefusal<std::uint32_t> job = FindJobId(words[1]);
+  if (job) request.set_get_script(*job);
+  const OrRefusal<pb::Reply> reply = job ? Ask(request) : job.error();
   if (!reply) return Report(reply.error(), kFailure);
   const std::string path = words.size() == 3 ? words[2] : fmt::format("slurm-{}.sh", request.get_script());
   if (path == "-") {

@@ -19,6 +19,8 @@ int Show(const ScontrolOptions& options, Words words);
 int Hold(const ScontrolOptions& options, Words words);
 int UserHold(const ScontrolOptions& options, Words words);
 int Release(const ScontrolOptions& options, Words words);
+int Requeue(const ScontrolOptions& options, Words words);
+int RequeueAndHold(const ScontrolOptions& options, Words words);
 int Ping(const ScontrolOptions& options, Words words);
 int Update(const ScontrolOptions& options, Words words);
 int Write(const ScontrolOptions& options, Words words);

@@ -5,6 +5,8 @@
 #include <map>
 
 #include "cli/listing/node_state.h"
+#include "model/dependency.h"
+#include "model/family.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/job.h"
@@ -28,6 +30,14 @@ std::string OrUnknown(std::optional<Time> time) { return time ? ShowTime(*time) 
 std::string OrNone(std::int64_t seconds) { return seconds == 0 ? "None" : ShowTime(FromUnix(seconds)); }
 std::string OrAny(std::uint32_t count) { return count == 0 ? "*" : std::to_string(count); }
 
+std::string DescribeFamily(const pb::Job& job) {
+  const pb::Family& family = job.family();
+  if (!job.has_family()) return {};
+  if (IsComponent(job)) return fmt::format(" HetJobId={} HetJobOffset={}", family.id(), FirstMemberOf(job));
+  return fmt::format(" ArrayJobId={} ArrayTaskId={}{}", family.id(), TasksOf(job),
+                     family.throttle() > 0 ? fmt::format(" ArrayTaskThrottle={}", family.throttle()) : "");
+}
+
 void DescribeTimes(const JobView& view, Record& record) {
   const pb::Job& job = view.job();
   const auto padded = [](TimeLimit limit) { return FormatTimeLimit(limit, DurationStyle::kPadded); };
@@ -36,7 +46,8 @@ void DescribeTimes(const JobView& view, Record& record) {
       view.request().has_time_min_minutes() ? padded(TimeLimit{view.request().time_min_minutes()}) : "N/A");
   Add(record, "SubmitTime={} EligibleTime={}", OrNone(job.submit_time()), OrUnknown(view.EligibleTime()));
   Add(record, "AccrueTime={}", OrUnknown(view.EligibleTime()));
-  Add(record, "StartTime={} EndTime={} Deadline=N/A", OrUnknown(view.StartTime()), OrUnknown(view.EndTime()));
+  Add(record, "StartTime={} EndTime={} Deadline={}", OrUnknown(view.StartTime()), OrUnknown(view.EndTime()),
+      view.request().deadline() != 0 ? OrNone(view.request().deadline()) : "N/A");
   if (job.has_allocation()) Add(record, "PreemptEligibleTime={} PreemptTime=None", ShowTime(StartOf(job)));
   Add(record, "SuspendTime=None SecsPreSuspend=0 LastSchedEval={} Scheduler=Main",
       ShowTime(job.has_allocation() ? StartOf(job) : view.now));
@@ -105,9 +116,10 @@ void DescribeSubmission(const JobView& view, Record& record) {
   Add(record, "Command={}", OrNull(details.command()));
   Add(record, "SubmitLine={}", details.submit_line());
   Add(record, "WorkDir={}", details.work_dir());
+  AddIfAny(record, "AdminComment", details.admin_comment());
   AddIfAny(record, "SystemComment", view.job().outcome().explanation());
   AddIfAny(record, "Comment", details.comment());
-  if (!view.request().interactive()) {
+  if (HasScript(view.job())) {
     const StreamPaths paths = StreamPathsOf(view.job(), details);
     Add(record, "StdErr={}", paths.error);
     Add(record, "StdIn={}", paths.input);
@@ -132,11 +144,13 @@ Record DescribeJob(const JobView& view, bool detailed) {
   const pb::JobRequest& request = view.request();
   const pb::JobDetails& details = view.details();
   Record record;
-  Add(record, "JobId={} JobName={}", job.id(), request.name());
+  Add(record, "JobId={}{} JobName={}", job.id(), DescribeFamily(job), request.name());
+  if (IsComponent(job)) Add(record, "HetJobIdSet={}", view.ComponentIds());
   Add(record, "UserId={}({}) GroupId={}({}) MCS_label=N/A", job.user(), job.uid(), job.group(), job.gid());
   Add(record, "Priority={} Nice={} Account={} QOS={}{}", view.row->priority(), request.nice(),
       OrNull(request.account()), request.qos(), details.wckey().empty() ? "" : " WCKey=" + details.wckey());
-  Add(record, "JobState={} Reason={} Dependency=(null)", NameOf(job.state()).name, NameOf(view.row->reason()));
+  Add(record, "JobState={} Reason={} Dependency={}", StateNameOf(job).name,
+      ReplaceAll(NameOf(view.row->reason()), " ", "_"), OrNull(FormatConditions(view.row->conditions())));
   Add(record, "Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}", request.requeue(), job.attempt(),
       !request.interactive(), view.ExitCode());
   if (detailed) Add(record, "DerivedExitCode={}", view.DerivedExitCode());
@@ -158,7 +172,7 @@ Record DescribeJob(const JobView& view, bool detailed) {
 Record DescribeStep(const pb::Job& job, const pb::Step& step) {
   const TimeLimit limit = step.has_time_limit_minutes() ? TimeLimit{step.time_limit_minutes()} : TimeLimit::Unlimited();
   Record record;
-  Add(record, "StepId={} UserId={} StartTime={} TimeLimit={}", StepLabel(job.id(), step.id()), job.uid(),
+  Add(record, "StepId={} UserId={} StartTime={} TimeLimit={}", LabelOf(job) + "." + StepName(step.id()), job.uid(),
       OrNone(step.start_time()), FormatTimeLimit(limit, DurationStyle::kPadded));
   Add(record, "State={} Partition={} NodeList={}", NameOf(step.state()).name, PartitionsOf(job), step.node_list());
   Add(record, "Nodes={} CPUs={} Tasks={} Name={} Network=(null)", step.shares_size(), CpusOf(step), step.tasks(),

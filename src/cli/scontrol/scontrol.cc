@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "cli/clusters.h"
 #include "cli/scontrol/actions.h"
 #include "model/text.h"
 #include "model/version.h"
@@ -25,17 +26,19 @@ constexpr Keyword kKeywords[] = {
     {"hold", 4, Hold, "JOBS", "Keep jobs from starting. JOBS is ids, or JobName=NAME."},
     {"ping", 3, Ping, "", "Say whether the controller answers."},
     {"release", 3, Release, "JOBS", "Let held jobs start."},
+    {"requeue", 3, Requeue, "JOBS", "Run jobs again from the start."},
+    {"requeuehold", 8, RequeueAndHold, "JOBS", "The same, once they are released."},
     {"show", 3, Show, "WHAT [NAME]", "job, step, node, partition, config, hostnames, hostlist or hostlistsorted."},
     {"uhold", 2, UserHold, "JOBS", "Hold jobs in a way that their owner can undo."},
-    {"update", 2, Update, "NodeName=NODES ...", "State=DRAIN, DOWN, RESUME or UNDRAIN, and Reason=TEXT."},
+    {"update", 2, Update, "WHAT KEY=VALUE...",
+     "JobId=JOBS with TimeLimit= and the like, or NodeName=NODES with State= and Reason=."},
     {"version", 4, Version, "", "Print the version."},
     {"write", 3, Write, "batch_script JOB [FILE]", "Save a job's script; - prints it."},
 };
 
 constexpr std::string_view kUnsupported =
     "cancel_reboot,completing,create,delete,getent,listjobs,listpids,liststeps,notify,pidinfo,power,reboot,reconfigure,"
-    "requeue,"
-    "requeuehold,resume,setdebug,setdebugflags,shutdown,suspend,takeover,token,top,wait_job";
+    "resume,setdebug,setdebugflags,shutdown,suspend,takeover,token,top,wait_job";
 
 }  // namespace
 
@@ -44,10 +47,11 @@ int RunScontrol(Words words) {
   for (const Keyword& keyword : kKeywords)
     usage += fmt::format("\n  {:32}{}", fmt::format("{} {}", keyword.name, keyword.arguments), keyword.help);
   ScontrolOptions options;
+  std::string cluster;
   const auto operands = ReadCommandLine(
       {.usage = usage,
        .options = {{{"all", 'a', "", "Show hidden partitions and their jobs.", "SCONTROL_ALL"}, &options.all},
-                   Unsupported({"clusters", 'M', "NAME"}),
+                   ClustersOption(cluster),
                    {{"details", 'd', "", "Show more: a job's cores, GPUs, peak memory and hints."}, &options.details},
                    Ignored({"hide"}),
                    Unsupported({"json", 0, "[VERSION]"}),

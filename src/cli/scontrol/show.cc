@@ -20,7 +20,7 @@ using Options = const ScontrolOptions&;
 int ShowJobs(Options options, const std::string& ids) {
   constexpr std::string_view kFailure = "slurm_load_jobs error: ";
   pb::ListJobs list;
-  list.set_parts(pb::REQUESTED_RESOURCES | pb::REQUESTED_TRES | pb::SHARES | pb::DETAILS);
+  list.set_parts(pb::REQUESTED_RESOURCES | pb::REQUESTED_TRES | pb::SHARES | pb::DETAILS | pb::CONDITIONS);
   list.set_hidden_partitions(options.all);
   if (const Status read = ids.empty() ? Ok{} : AddIds(*list.mutable_filter(), ids); !read) {
     return Report(Refuse(Refusal::INVALID_JOB, read.error().hint), kFailure);
@@ -30,7 +30,7 @@ int ShowJobs(Options options, const std::string& ids) {
   std::vector<JobView>& jobs = listing->jobs;
   if (jobs.empty() && !ids.empty()) return Report(Refuse(Refusal::INVALID_JOB), kFailure);
   if (jobs.empty() && !options.quiet) Print("No jobs in the system\n");
-  std::ranges::sort(jobs, {}, [](const JobView& view) { return view.job().id(); });
+  std::ranges::sort(jobs, {}, [](const JobView& view) { return view.Rank(); });
   for (const JobView& job : jobs) PrintRecord(DescribeJob(job, options.details), options.one_line);
   return 0;
 }

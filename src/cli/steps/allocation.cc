@@ -52,12 +52,14 @@ bool IsRequestToStop(int signal) {
   return signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
 }
 
-Result<std::unique_ptr<Allocation>, int> Allocation::Obtain(const std::string& command_line, JobOptions& options,
+Result<std::unique_ptr<Allocation>, int> Allocation::Obtain(const std::string& command_line,
+                                                            std::span<JobOptions> components,
                                                             const SignalPipe& signals) {
-  options.request.set_interactive(true);
-  options.request.set_unattended(options.no_shell);
-  options.request.set_requeue(false);
-  const OrRefusal<pb::Submitted> submitted = SendSubmission(SubmitFor(command_line, options), options);
+  const JobOptions& options = components.back();
+  pb::Submit submit = SubmitFor(command_line, components);
+  submit.mutable_request()->set_interactive(true);
+  submit.mutable_request()->set_unattended(options.no_shell);
+  const OrRefusal<pb::Submitted> submitted = SendSubmission(std::move(submit), options);
   if (!submitted) ReportRefusal(submitted.error(), options);
   if (!submitted || options.test_only) return submitted ? 0 : 1;
   auto allocation = std::make_unique<Allocation>(*submitted);

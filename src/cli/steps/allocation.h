@@ -17,8 +17,8 @@ bool IsRequestToStop(int signal);
 class Allocation {
  public:
   // Submits the job and waits until it runs. Otherwise it says why not, and the error is the status to exit with.
-  static Result<std::unique_ptr<Allocation>, int> Obtain(const std::string& command_line, JobOptions& options,
-                                                         const SignalPipe& signals);
+  static Result<std::unique_ptr<Allocation>, int> Obtain(const std::string& command_line,
+                                                         std::span<JobOptions> components, const SignalPipe& signals);
 
   explicit Allocation(pb::Submitted submitted)
       : submitted_(std::move(submitted)), watch_(Attend(submitted_.job_id())) {}

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include "cli/commands.h"
+#include "cli/job_filter.h"
 #include "cli/steps/allocation.h"
 #include "cli/steps/task_exits.h"
 #include "cli/submit/surroundings.h"
@@ -26,7 +27,7 @@ std::vector<std::string> DefaultCommand(const Allocation& allocation) {
   return {SiblingProgram("srun"), "--interactive", "--preserve-env", "--pty", "--job-name=interactive", shell};
 }
 
-Environment EnvironmentFor(const Allocation& allocation, const JobOptions& options) {
+Result<Environment> EnvironmentFor(const Allocation& allocation, const JobOptions& options) {
   Environment environment = CurrentEnvironment();
   LeaveJob(environment);
   for (const auto& [name, value] : options.variables) environment[name] = value;
@@ -34,6 +35,13 @@ Environment EnvironmentFor(const Allocation& allocation, const JobOptions& optio
   DescribeJob(allocation.job(), options.details, variables);
   DescribeShape(allocation.job(), variables);
   variables.Set({"SLURM_CLUSTER_NAME"}, allocation.submitted().cluster());
+  if (!IsComponent(allocation.job())) return environment;
+  pb::ListJobs list;
+  list.mutable_filter()->add_ids(std::to_string(allocation.job().id()));
+  list.set_parts(pb::REQUESTED_RESOURCES | pb::SHARES);
+  const OrRefusal<JobListing> components = AskForJobs(list);
+  if (!components) return ToError(components.error());
+  for (const JobView& component : components->jobs) DescribeComponent(component.job(), options.details, environment);
   return environment;
 }
 
@@ -76,26 +84,36 @@ int Await(pid_t command, Allocation& allocation, const JobOptions& options, cons
   return hung_up ? SIGHUP : status;
 }
 
-OrMistake<Words> ReadSallocOptions(Words words, JobOptions& options) {
-  TRY(ApplyEnvironment(CurrentEnvironment(), options));
-  const Words operands = TRY(ApplyCommandLine(words, options));
-  if (options.no_shell && !operands.empty())
-    return Mistake{{"--no-shell runs no command", "leave out one or the other"}};
-  if (options.request.name().empty()) options.request.set_name(options.no_shell ? "no-shell" : "interactive");
-  if (!operands.empty()) options.details.set_command(operands.front());
-  return operands;
+// Leaves at least one component, even if there is a mistake.
+OrMistake<Words> ReadSallocOptions(Words words, std::vector<JobOptions>& components) {
+  const JobOptions fresh{.command = JobOptions::Command::kSalloc};
+  const ComponentWords line = TRY(SplitComponents(words, components.emplace_back(fresh)));
+  components.front() = fresh;
+  for (const Words& own : line.options) {
+    if (&own != &line.options.front()) components.push_back(NextComponent(components.back()));
+    TRY(ApplyEnvironment(CurrentEnvironment(), components.back()));
+    TRY(ApplyCommandLine(own, components.back()));
+  }
+  const bool no_shell = components.back().no_shell;
+  if (no_shell && !line.operands.empty()) return Mistake{{"--no-shell runs no command", "leave out one or the other"}};
+  for (JobOptions& options : components) {
+    if (options.request.name().empty()) options.request.set_name(no_shell ? "no-shell" : "interactive");
+    if (!line.operands.empty()) options.details.set_command(line.operands.front());
+  }
+  return line.operands;
 }
 
 }  // namespace
 
 int RunSalloc(Words words) {
-  JobOptions options{.command = JobOptions::Command::kSalloc};
-  const OrMistake<Words> operands = ReadSallocOptions(words, options);
+  std::vector<JobOptions> components;
+  const OrMistake<Words> operands = ReadSallocOptions(words, components);
+  const JobOptions& options = components.back();
   if (!operands) return Report(operands.error(), options);
   if (PrintHelp(kUsage, options)) return 0;
 
   const SignalPipe signals = CatchSignals();
-  const auto obtained = Allocation::Obtain("salloc " + Join(words, " "), options, signals);
+  const auto obtained = Allocation::Obtain("salloc " + Join(words, " "), components, signals);
   if (!obtained) return obtained.error();
   Allocation& allocation = **obtained;
   const std::uint32_t id = allocation.job().id();
@@ -103,9 +121,12 @@ int RunSalloc(Words words) {
   if (!options.quiet) PrintRemark(fmt::format("Nodes {} are ready for job", allocation.job().allocation().node_list()));
   if (options.no_shell) return 0;
 
+  const Result<Environment> environment = EnvironmentFor(allocation, options);
   const Result<pid_t> command =
-      Start(operands->empty() ? DefaultCommand(allocation) : std::vector(operands->begin(), operands->end()),
-            EnvironmentFor(allocation, options), options.details.work_dir());
+      !environment
+          ? environment.error()
+          : Start(operands->empty() ? DefaultCommand(allocation) : std::vector(operands->begin(), operands->end()),
+                  *environment, options.details.work_dir());
   std::signal(SIGTTOU, SIG_IGN);  // A shell has the terminal now, and may not give it back.
   const int status = command ? Await(*command, allocation, options, signals) : Fail(command.error(), W_EXITCODE(1, 0));
   if (!allocation.revoked()) {

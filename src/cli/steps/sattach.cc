@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
+#include "cli/job_filter.h"
 #include "cli/steps/reach.h"
 #include "cli/steps/session.h"
 #include "cli/steps/task_exits.h"
@@ -43,8 +44,9 @@ Result<int> Attach(Words words) {
   const auto operands = TRY(ReadCommandLine(
       {"Usage: sattach [OPTION...] JOB.STEP\nJoins the streams of a running step. Ctrl-C leaves it running.", options},
       words));
-  const std::optional<pb::StepId> id = operands.size() == 1 ? ParseStepLabel(operands.front()) : std::nullopt;
-  if (!id) return Error{"one step must be named", "write JOB.STEP, as squeue -s lists them"};
+  if (operands.size() != 1) return Error{"one step must be named", "write JOB.STEP, as squeue -s lists them"};
+  const OrRefusal<pb::StepId> id = FindStepId(operands.front());
+  if (!id) return ToError(id.error());
   session.terminal &= isatty(STDIN_FILENO) != 0;
 
   auto link = ReachStep(*id, pb::StepCredential::ATTACH);

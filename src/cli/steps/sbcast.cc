@@ -4,6 +4,7 @@
 #include <random>
 
 #include "cli/commands.h"
+#include "cli/job_filter.h"
 #include "cli/steps/reach.h"
 #include "cli/steps/session.h"
 #include "model/step.h"
@@ -38,7 +39,8 @@ Result<int> Broadcast(Words words) {
     return Error{"Need two file names, have " + std::to_string(paths.size()), "write sbcast SOURCE DESTINATION"};
   if (job.empty())
     return Error{"Need a job id to run this command.  Run from within a Slurm job or use the --jobid option."};
-  if (!ParseNumber<std::uint32_t>(job))
+  const OrRefusal<std::uint32_t> job_id = FindJobId(job);
+  if (!job_id)
     return Error{"Invalid job id: " + Excerpt(job), "the file goes to all of a job's nodes, so name no step"};
 
   const Fd source(open(paths[0].c_str(), O_RDONLY | O_CLOEXEC));
@@ -56,7 +58,7 @@ Result<int> Broadcast(Words words) {
   if (preserve) copy.set_modified_time(status.st_mtime);
 
   pb::StepId id;
-  id.set_job(*ParseNumber<std::uint32_t>(job));
+  id.set_job(*job_id);
   id.set_step(kFirstCopyStep + std::random_device()() % (kInteractiveStep - kFirstCopyStep));
   const auto link = TRY(ReachStep(id, pb::StepCredential::COPY, std::move(launch)));
   return FollowStep(*link, {.input = source.get(), .first_interrupt = 2}, CatchSignals()) == 0 ? 0 : 1;

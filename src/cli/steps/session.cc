@@ -5,6 +5,7 @@
 
 #include <array>
 #include <map>
+#include <set>
 
 #include "cli/steps/fences.h"
 #include "cli/steps/labeller.h"
@@ -32,7 +33,12 @@ class Session {
  public:
   Session(StepLink& link, const SessionOptions& options, const SignalPipe& signals)
       : link_(link), options_(options), signals_(signals), input_(options.input) {
-    if (link.runs_step() && !is_copy()) record_.emplace(Attend(step().job(), step().id()));
+    std::set<std::pair<std::uint32_t, std::uint32_t>> parts;
+    for (const pb::StepShare& held : step().shares()) {
+      const pb::Step& part = held.has_part() ? held.part() : step();
+      if (link.runs_step() && !is_copy() && parts.emplace(part.job(), part.id()).second)
+        records_.emplace_back(Attend(part.job(), part.id()));
+    }
     if (options.terminal) terminal_.emplace();
     for (std::uint32_t node = 0; std::cmp_less(node, step().shares_size()); ++node) awaited_[node] = {};
   }
@@ -48,8 +54,8 @@ class Session {
     // So that the job's next step finds this one's share free.
     const Clock::time_point deadline = Clock::now() + kLastWords;
     const bool all_exited = exits_.count() == step().tasks();
-    while (record_ && options_.allocation == nullptr && all_exited && record_->connected() && ended_at_ == kNever &&
-           Clock::now() < deadline)
+    while (options_.allocation == nullptr && all_exited && std::ranges::any_of(records_, &Call::connected) &&
+           ended_at_ == kNever && Clock::now() < deadline)
       Turn(deadline);
     link_.Flush();
     return exits_.status() == 0 && link_.runs_step() && (!all_exited || lost_output_) ? kFailure : exits_.status();
@@ -72,7 +78,7 @@ class Session {
     if (Clock::now() < ended_at_) poller.WakeAt(ended_at_);
     KeepTime(poller);
     link_.Prepare(poller, [this](std::uint32_t node, pb::FromStep& message) { Hear(node, message); });
-    if (record_) record_->Prepare(poller, [this](const pb::Reply& reply) { HearController(reply); });
+    for (Call& record : records_) record.Prepare(poller, [this](const pb::Reply& reply) { HearController(reply); });
     if (options_.allocation != nullptr) options_.allocation->Prepare(poller);
     printer_.Prepare(poller);
     if (WantsInput()) poller.Watch(input_, POLLIN, [this] { PassInput(); });
@@ -106,7 +112,7 @@ class Session {
     if (length > kSilenceToMention && !std::exchange(silence.mentioned, true)) {
       Say(fmt::format("warning: node {} cannot be reached: {}", link_.NameOf(node), silence.why));
     }
-    if (length > kLaunchPatience && (!link_.reached(node) || !record_)) {
+    if (length > kLaunchPatience && (!link_.reached(node) || records_.empty())) {
       FailOn(node, silence.why);
       return true;
     }
@@ -114,7 +120,7 @@ class Session {
   }
 
   void FailOn(std::uint32_t node, const std::string& why) {
-    const bool launches = record_.has_value();
+    const bool launches = !records_.empty();
     Complain(launches ? fmt::format("Task launch for {} failed on node {}: {}", Name(), link_.NameOf(node), why)
                       : fmt::format("{}: {}", link_.NameOf(node), why));
     exits_.Settle(kFailure);
@@ -185,14 +191,16 @@ class Session {
   void TellNews() {
     news_at_ = kNever;
     for (const std::string& line : exits_.TakeNews()) {
-      if (record_) Complain(line);
+      if (!records_.empty()) Complain(line);
     }
   }
 
   void HearController(const pb::Reply& reply) {
     const pb::JobState state = reply.has_step() ? reply.step().state() : pb::FAILED;
-    terminating_ |= state != pb::RUNNING;
-    if (HasEnded(state)) ended_at_ = Clock::now() + kLastWords;
+    if (records_.size() == 1) terminating_ |= state != pb::RUNNING;
+    // One part may finish before another, but if it is stopped then all are.
+    if (!terminating_ && state != pb::RUNNING && state != pb::COMPLETED && state != pb::FAILED) Terminate(false);
+    if (HasEnded(state) && ++parts_ended_ == records_.size()) ended_at_ = Clock::now() + kLastWords;
     if (reply.step().outcome().state() == pb::NODE_FAIL) {
       explanation_ = fmt::format("Node failure under {}: {}", Name(), reply.step().outcome().explanation());
       exits_.Settle(kFailure);
@@ -288,7 +296,8 @@ class Session {
   StepLink& link_;
   const SessionOptions& options_;
   const SignalPipe& signals_;
-  std::optional<Call> record_;  // The controller's word on the step, for srun.
+  std::deque<Call> records_;  // For srun, the controller's word on each part of the step.
+  std::size_t parts_ended_ = 0;
   std::optional<RawTerminal> terminal_;
   Printer printer_;
   std::map<int, Labeller> labellers_;

@@ -6,8 +6,8 @@
 
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/steps/joint_step.h"
 #include "cli/steps/multi_prog.h"
-#include "cli/steps/step_plan.h"
 #include "cli/steps/stream_routes.h"
 #include "cli/steps/task_exits.h"
 #include "cli/steps/terminal.h"
@@ -24,7 +24,8 @@ namespace {
 constexpr std::string_view kUsage = R"(Usage: srun [OPTION...] PROGRAM [ARGUMENT...]
 Runs a program's tasks as a step of the job that it is called in. Outside a job, it makes one for them.
 
-The command line beats the variables in brackets, by which a job passes its shape on to its steps.)";
+The command line beats the variables in brackets, by which a job passes its shape on to its steps.
+With " : " between them, several sets of options and programs run as one step, each in a component of its own.)";
 
 constexpr int kFailure = W_EXITCODE(1, 0);
 
@@ -94,15 +95,19 @@ OrRefusal<pb::StepGrant> CreateStep(const JobOptions& options, Allocation* alloc
   return answer->grant();
 }
 
-pb::TaskLaunch LaunchFor(StepPlan& plan, const pb::StepGrant& grant) {
-  const JobOptions& options = plan.options;
-  Variables variables(plan.environment);
+pb::TaskLaunch LaunchFor(std::span<const StepPlan> parts, std::span<const pb::StepGrant> grants) {
+  const JobOptions& options = parts.back().options;
+  const pb::StepGrant& grant = grants.front();
+  Environment environment = parts.front().environment;
+  Variables variables(environment);
   if (options.step.whole_job()) DescribeShape(grant.job(), variables);
+  for (const pb::StepGrant& each : grants) {
+    if (options.step.whole_job() && grants.size() > 1) DescribeComponent(each.job(), options.details, environment);
+  }
   variables.Set({"SLURM_LAUNCH_NODE_IPADDR", "SLURM_SRUN_COMM_HOST"}, HostAddress());
   pb::TaskLaunch launch = options.launch;
-  launch.mutable_programs()->Assign(plan.programs.begin(), plan.programs.end());
-  launch.set_environment(PackEnvironment(plan.environment));
-  launch.set_mpi(options.step.interactive() ? pb::TaskLaunch::NO_MPI : plan.mpi.value_or(grant.mpi()));
+  launch.set_environment(PackEnvironment(environment));
+  launch.set_mpi(options.step.interactive() ? pb::TaskLaunch::NO_MPI : parts.back().mpi.value_or(grant.mpi()));
   pb::JobDetails& details = *launch.mutable_details() = options.details;
   if (details.open_mode() == pb::JobDetails::SITE_DEFAULT && grant.append_output())
     details.set_open_mode(pb::JobDetails::APPEND);
@@ -110,12 +115,21 @@ pb::TaskLaunch LaunchFor(StepPlan& plan, const pb::StepGrant& grant) {
   return launch;
 }
 
-Result<int> Launch(StepPlan& plan, const pb::StepGrant& grant, Allocation* allocation, const SignalPipe& signals) {
-  const JobOptions& options = plan.options;
+Result<int> Launch(std::span<const StepPlan> parts, std::span<const pb::StepGrant> grants, Allocation* allocation,
+                   const SignalPipe& signals) {
+  const JobOptions& options = parts.back().options;
+  const pb::StepGrant& grant = grants.front();
+  pb::TaskLaunch launch = LaunchFor(parts, grants);
   pb::StepCredential credential;
-  credential.ParseFromString(grant.credential().credential());
-  TRY(CheckEveryRankHasProgram(plan.programs, credential.step().tasks(), plan.program_file));
-  pb::TaskLaunch launch = LaunchFor(plan, grant);
+  std::vector<pb::SignedCredential> joined;
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    pb::StepCredential own;
+    own.ParseFromString(grants[index].credential().credential());
+    TRY(CheckEveryRankHasProgram(parts[index].programs, own.step().tasks(), parts[index].program_file));
+    AddPrograms(parts[index], credential.step().tasks(), index + 1 < parts.size() ? own.step().tasks() : 0, launch);
+    index == 0 ? credential.Swap(&own) : JoinSteps(credential, own);
+    if (index > 0) joined.push_back(grants[index].credential());
+  }
   SessionOptions session{
       .input = STDIN_FILENO,
       .label = launch.label() && !options.pty,
@@ -129,49 +143,77 @@ Result<int> Launch(StepPlan& plan, const pb::StepGrant& grant, Allocation* alloc
       .allocation = allocation};
   const std::vector<Fd> files =
       options.pty ? std::vector<Fd>() : TRY(RouteStreams(grant.job(), credential.step(), launch, session));
-  return FollowStep(*TRY(StepLink::Open(grant.credential(), std::move(launch))), session, signals);
+  return FollowStep(*TRY(StepLink::Open(grant.credential(), std::move(launch), joined)), session, signals);
+}
+
+// For a step that has been made and will not be launched.
+void Withdraw(const pb::StepGrant& grant) {
+  pb::StepCredential credential;
+  credential.ParseFromString(grant.credential().credential());
+  pb::Request request;
+  request.mutable_control_step()->mutable_id()->set_job(credential.step().job());
+  request.mutable_control_step()->mutable_id()->set_step(credential.step().id());
+  std::ignore = Ask(request);
 }
 
 // Returns a status as from wait.
-int RunStep(StepPlan& plan, Allocation* allocation, const SignalPipe& signals) {
-  pb::StepRequest& step = plan.options.step;
-  step.set_job(allocation != nullptr ? allocation->job().id() : *plan.options.job);
-  step.set_key(MakeKey());
-  const OrRefusal<pb::StepGrant> grant = CreateStep(plan.options, allocation, signals);
-  if (!grant) {
-    ReportRefusal(grant.error(), step.job());
-    return kFailure;
+int RunStep(std::span<StepPlan> parts, Allocation* allocation, const SignalPipe& signals) {
+  std::vector<pb::StepGrant> grants;
+  for (StepPlan& part : parts) {
+    pb::StepRequest& step = part.options.step;
+    // A heterogeneous job's components have ids that follow one another.
+    step.set_job(allocation != nullptr ? allocation->job().id() + static_cast<std::uint32_t>(grants.size())
+                                       : *part.options.job);
+    step.set_key(MakeKey());
+    OrRefusal<pb::StepGrant> grant = CreateStep(part.options, allocation, signals);
+    if (!grant) {
+      ReportRefusal(grant.error(), step.job());
+      break;
+    }
+    grants.push_back(*std::move(grant));
   }
-  const Result<int> status = Launch(plan, *grant, allocation, signals);
-  return status ? *status : Fail(status.error(), kFailure);
+  if (grants.size() == parts.size()) {
+    const Result<int> status = Launch(parts, grants, allocation, signals);
+    if (status) return *status;
+    Fail(status.error());
+  }
+  std::ranges::for_each(grants, Withdraw);
+  return kFailure;
 }
 
 }  // namespace
 
 int RunSrun(Words words) {
-  StepPlan plan;
-  JobOptions& options = plan.options;
-  if (const OrMistake<> read = ReadStepPlan(words, CurrentEnvironment(), plan); !read)
-    return Report(read.error(), options);
+  std::vector<StepPlan> parts;
+  const OrMistake<> read = ReadStepPlans(words, CurrentEnvironment(), parts);
+  JobOptions& options = parts.back().options;
+  if (!read) return Report(read.error(), options);
   if (PrintHelp(kUsage, options)) return 0;
   if (options.mpi == "list") {
     Print("MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix\n");
     return 0;
   }
-  if (!plan.warning.empty()) PrintRemark("warning: " + plan.warning);
+  for (const StepPlan& part : parts) {
+    if (!part.warning.empty()) PrintRemark("warning: " + part.warning);
+  }
   if (options.pty && isatty(STDIN_FILENO) == 0) {
     options.pty = false;
     if (!options.step.interactive()) PrintError("Not using a pseudo-terminal, disregarding --pty option");
   }
 
   const SignalPipe signals = CatchSignals();
-  if (options.job && !options.test_only) {
+  const auto joins_a_job = [](const StepPlan& part) { return part.options.job.has_value(); };
+  if (std::ranges::any_of(parts, joins_a_job) && !options.test_only) {
+    if (!std::ranges::all_of(parts, joins_a_job)) return Fail({"either every part of a step has --jobid, or none has"});
     DescribeSubmitter(options.details);
-    return ShellStatus(RunStep(plan, nullptr, signals));
+    return ShellStatus(RunStep(parts, nullptr, signals));
   }
-  const auto allocation = Allocation::Obtain("srun " + Join(words, " "), options, signals);
+  std::vector<JobOptions> components;
+  for (const StepPlan& part : parts) components.push_back(part.options);
+  const auto allocation = Allocation::Obtain("srun " + Join(words, " "), components, signals);
   if (!allocation) return allocation.error();
-  const int status = RunStep(plan, allocation->get(), signals);
+  options.details = components.back().details;
+  const int status = RunStep(parts, allocation->get(), signals);
   (*allocation)->Relinquish(status);
   return ShellStatus(status);
 }

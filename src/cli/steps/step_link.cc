@@ -3,18 +3,26 @@
 #include <fmt/format.h>
 
 #include "model/limits.h"
+#include "model/step.h"
 #include "os/locations.h"
 #include "os/sockets.h"
 
 namespace sluice {
 
-Result<std::unique_ptr<StepLink>> StepLink::Open(const pb::SignedCredential& credential, pb::TaskLaunch launch) {
+Result<std::unique_ptr<StepLink>> StepLink::Open(const pb::SignedCredential& credential, pb::TaskLaunch launch,
+                                                 std::span<const pb::SignedCredential> joined) {
   std::unique_ptr<StepLink> link(new StepLink);
   if (!link->credential_.ParseFromString(credential.credential())) return Error{"the controller's reply is malformed"};
   pb::Request request;
   pb::OpenLink& open = *request.mutable_open_link();
   *open.mutable_credential() = credential;
   *open.mutable_launch() = std::move(launch);
+  for (const pb::SignedCredential& part : joined) {
+    pb::StepCredential next;
+    next.ParseFromString(part.credential());
+    JoinSteps(link->credential_, next);
+    *open.add_joined() = part;
+  }
   std::vector<std::string> names;
   for (const pb::StepShare& held : link->step().shares()) {
     open.add_nodes(static_cast<std::uint32_t>(names.size()));

@@ -7,6 +7,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "cli/steps/call.h"
@@ -15,7 +16,8 @@ namespace sluice {
 
 class StepLink {
  public:
-  static Result<std::unique_ptr<StepLink>> Open(const pb::SignedCredential& credential, pb::TaskLaunch launch = {});
+  static Result<std::unique_ptr<StepLink>> Open(const pb::SignedCredential& credential, pb::TaskLaunch launch = {},
+                                                std::span<const pb::SignedCredential> joined = {});
 
   const pb::Step& step() const { return credential_.step(); }
   const std::string& NameOf(std::uint32_t node) const { return step().shares(static_cast<int>(node)).share().node(); }

@@ -113,11 +113,12 @@ void ShapeStep(const JobOptions& typed, StepPlan& plan) {
 
 OrMistake<> ReadStepPlan(Words words, Environment environment, StepPlan& plan) {
   JobOptions& options = plan.options;
+  JobOptions inherited = options;
   const Words operands = TRY(ApplyCommandLine(words, options));
   if (options.help || options.version || options.mpi == "list") return Ok{};
   if (operands.empty())
     return Mistake{.error = {"No command given to execute.", "for a shell, write srun --pty bash"}, .label = "fatal: "};
-  const JobOptions typed = std::exchange(options, {.command = JobOptions::Command::kSrun});
+  const JobOptions typed = std::exchange(options, std::move(inherited));
 
   if (const auto own = environment.find("SLURM_JOB_ID");
       typed.job && own != environment.end() && own->second != std::to_string(*typed.job))

@@ -15,7 +15,8 @@ struct StepPlan {
   std::string warning;
 };
 
-// The plan keeps its hints even if there is a mistake. With --help, --version or --mpi=list nothing more is read.
+// The plan comes with the options that it inherits, and keeps its hints even if there is a mistake. With --help,
+// --version or --mpi=list nothing more is read.
 OrMistake<> ReadStepPlan(Words words, Environment environment, StepPlan& plan);
 
 }  // namespace sluice

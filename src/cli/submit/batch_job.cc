@@ -6,6 +6,8 @@
 #include "cli/submit/directives.h"
 #include "cli/submit/script_text.h"
 #include "cli/submit/surroundings.h"
+#include "model/family.h"
+#include "model/job.h"
 #include "model/limits.h"
 #include "model/text.h"
 #include "os/fd.h"
@@ -37,6 +39,16 @@ Result<Script> LoadScript(const JobOptions& options, Words operands) {
   return Script{path.substr(path.rfind('/') + 1), AbsolutePath(path), TRY(TidyScript(*text))};
 }
 
+bool SharesOneFile(const pb::JobDetails& details) {
+  const auto output_of = [&](std::uint32_t task) {
+    pb::Job job;
+    job.set_id(task);
+    SetMembers(job, IndexSet(task));
+    return StreamPathsOf(job, details).output;
+  };
+  return details.open_mode() != pb::JobDetails::APPEND && output_of(1) == output_of(2) && output_of(1) != "/dev/null";
+}
+
 void HintAtOutcome(const std::string& script, JobOptions& options) {
   const pb::Resources& asked = options.request.resources();
   if (asked.has_tasks() && asked.min_nodes() > asked.tasks()) {
@@ -49,6 +61,8 @@ void HintAtOutcome(const std::string& script, JobOptions& options) {
   const std::string_view interpreter = Trim(Cut(script, '\n').before.substr(2));
   if (!interpreter.empty() && !interpreter.starts_with('/'))
     options.Hint("line 1: the interpreter needs its full path, as in #!/bin/bash");
+  if (!options.array.empty() && SharesOneFile(options.details))
+    options.Hint("every task of the array will write over the one output file; put %a in its name");
   if (!options.details.mail_types().empty()) options.Hint("no mail will be sent: that is not supported");
 }
 
@@ -58,7 +72,8 @@ OrMistake<pb::Submit> ReadBatchJob(Words words, JobOptions& options) {
   // The command line is read twice: first to find the script, and last so that it wins.
   Environment environment = CurrentEnvironment();
   TRY(ApplyEnvironment(environment, options));
-  const Words operands = TRY(ApplyCommandLine(words, options));
+  const ComponentWords line = TRY(SplitComponents(words, options));
+  const Words operands = line.operands;
   pb::Submit submit;
   if (options.help || options.version) return submit;
   Script script = TRY(OrGiveUp(LoadScript(options, operands)));
@@ -66,22 +81,30 @@ OrMistake<pb::Submit> ReadBatchJob(Words words, JobOptions& options) {
   const bool wrapped = options.wrap.has_value();
   options = {.ignore_pbs = options.ignore_pbs};
   options.request.set_name(script.name);
-  if (!wrapped) TRY(ApplyDirectives(script.text, script.name, options));
-  TRY(ApplyEnvironment(environment, options));
-  TRY(ApplyCommandLine(words, options));
-
-  pb::JobDetails& details = options.details;
-  details.set_command(script.path);
-  if (!operands.empty()) details.mutable_arguments()->Assign(operands.begin() + 1, operands.end());
-  if (options.arbitrary) return Mistake{{"--distribution=arbitrary is for srun"}};
-  submit = SubmitFor("sbatch " + Join(words, " "), options);
+  options.details.set_command(script.path);
+  if (!operands.empty()) options.details.mutable_arguments()->Assign(operands.begin() + 1, operands.end());
+  std::vector<JobOptions> components;
+  while (true) {
+    if (!wrapped) TRY(ApplyDirectives(script.text, script.name, options));
+    TRY(ApplyEnvironment(environment, options));
+    if (options.component < line.options.size()) TRY(ApplyCommandLine(line.options[options.component], options));
+    if (options.arbitrary) return Mistake{{"--distribution=arbitrary is for srun"}};
+    components.push_back(options);
+    if ((!options.script_has_more && components.size() >= line.options.size()) ||
+        std::ssize(components) > kMaxComponents)
+      break;
+    options = NextComponent(std::move(options));
+  }
+  submit = SubmitFor("sbatch " + Join(words, " "), components);
+  options = std::move(components.back());
   HintAtOutcome(script.text, options);
 
   pb::Submission& submission = *submit.mutable_submission();
   LeaveJob(environment);
   submission.set_environment(PackEnvironment(TRY(OrGiveUp(ExportedVariables(std::move(environment), options)))));
   submission.set_script(std::move(script.text));
-  *submission.mutable_details() = details;
+  *submission.mutable_details() = options.details;  // The script's paths may be given with any component.
+  if (components.size() > 1) submission.mutable_details()->set_dependency(components.front().details.dependency());
   return submit;
 }
 

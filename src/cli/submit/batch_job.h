@@ -7,7 +7,8 @@
 
 namespace sluice {
 
-// `options` keeps its hints even if there is a mistake. With --help or --version the result is empty.
+// `options` are left as the last component's, and keep their hints even if there is a mistake. With --help or --version
+// the result is empty.
 OrMistake<pb::Submit> ReadBatchJob(Words words, JobOptions& options);
 
 }  // namespace sluice

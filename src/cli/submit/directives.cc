@@ -31,7 +31,7 @@ class Reader {
     options_.source = JobOptions::Source::kScript;
     TRY(Collect(Split(script, '\n')));
     TRY(ApplyAll(own_));
-    if (options_.ignore_pbs) return Ok{};
+    if (options_.ignore_pbs || options_.component > 0) return Ok{};
     DirectiveWords translated;
     for (const auto& [line, text] : foreign_) {
       Locate(line);
@@ -45,6 +45,7 @@ class Reader {
 
   OrMistake<> Collect(const std::vector<std::string_view>& lines) {
     std::size_t bytes = 0;
+    std::size_t component = 0;
     for (std::size_t number = 2; number <= lines.size(); ++number) {
       std::string_view line = lines[number - 1];
       const std::string plain = ReplaceAll(line, kNoBreakSpace, " ");
@@ -59,7 +60,12 @@ class Reader {
       if (IsForeignDirective(line)) {
         foreign_.emplace_back(number, line);
       } else if (Consume(line, kMarker) || Consume(line, "#SLURM ")) {
-        own_.Add(TRY(SplitWords(line, number)), number);
+        std::vector<std::string> words = TRY(SplitWords(line, number));
+        if (words.size() == 1 && (Lower(words.front()) == "hetjob" || Lower(words.front()) == "packjob")) {
+          ++component;
+        } else if (component == options_.component) {
+          own_.Add(std::move(words), number);
+        }
       } else {
         HintAtNearMiss(trimmed);
         continue;
@@ -67,6 +73,7 @@ class Reader {
       if ((bytes += line.size()) > kMaxDetailsBytes)
         return Mistake{{fmt::format("the directives are past the limit of {} bytes", kMaxDetailsBytes)}};
     }
+    options_.script_has_more = component > options_.component;
     return Ok{};
   }
 
@@ -183,7 +190,9 @@ class Reader {
   }
 
   Mistake StrayWord(const std::string& word) const {
-    if (word == "hetjob" || word == "packjob") return {{"heterogeneous jobs are not supported", options_.where}};
+    if (word == "hetjob")
+      return {{"Invalid directive found in batch script: hetjob", options_.where + ": give it a line of its own"},
+              kBadUsage};
     const std::string_view name = Cut(word, '=').before;
     const bool is_option = options_.HasOption(name);
     const std::string cure =

@@ -9,7 +9,7 @@
 
 namespace sluice {
 
-// `name` is the script's, for messages.
+// `name` is the script's, for messages. Only the lines of the options' own component are applied.
 OrMistake<> ApplyDirectives(std::string_view script, const std::string& name, JobOptions& options);
 
 }  // namespace sluice

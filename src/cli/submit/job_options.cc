@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "model/limits.h"
 #include "model/refusal.h"
 #include "model/text.h"
 #include "model/version.h"
@@ -44,7 +45,8 @@ bool JobOptions::HasOption(std::string_view name) const {
 
 void JobOptions::Hint(const std::string& text) {
   constexpr int kMostHints = 20;
-  if (details.hints_size() < kMostHints) details.add_hints(At(*this, text));
+  if (details.hints_size() < kMostHints && !Contains(details.hints(), At(*this, text)))
+    details.add_hints(At(*this, text));
 }
 
 OrMistake<> Apply(const JobOption& option, std::optional<std::string> value, JobOptions& options) {
@@ -102,9 +104,31 @@ OrMistake<std::span<const std::string>> ApplyCommandLine(std::span<const std::st
     if (!*use) break;
     TRY(Apply(options.table()[(*use)->row], (*use)->value, options));
   }
-  const std::span<const std::string> operands = words.subspan(scanner.position());
-  if (!operands.empty() && operands.front() == ":") return Mistake{{"heterogeneous jobs are not supported"}};
-  return operands;
+  return words.subspan(scanner.position());
+}
+
+OrMistake<ComponentWords> SplitComponents(std::span<const std::string> words, JobOptions& scratch) {
+  ComponentWords split;
+  while (true) {
+    split.operands = TRY(ApplyCommandLine(words, scratch));
+    split.options.push_back(words.first(words.size() - split.operands.size()));
+    if (split.operands.empty() || split.operands.front() != ":") return split;
+    if (std::ssize(split.options) == kMaxComponents)
+      return Mistake{{fmt::format("a job may have at most {} components", kMaxComponents)}};
+    words = split.operands.subspan(1);
+    scratch = NextComponent(std::move(scratch));
+  }
+}
+
+JobOptions NextComponent(JobOptions previous) {
+  ++previous.component;
+  previous.request.clear_partitions();
+  previous.request.clear_resources();
+  previous.step.Clear();
+  previous.launch.clear_multi_program();
+  previous.arbitrary = false;
+  previous.last_in_group.clear();
+  return previous;
 }
 
 int Report(const Mistake& mistake, const JobOptions& options) {

@@ -31,6 +31,8 @@ struct JobOptions {
   pb::JobRequest request;
   pb::JobDetails details;
   std::optional<std::string> wrap;
+  std::string array;
+  std::string clusters;
   std::string exports;
   std::string export_file;
   Environment variables;  // Options that only the job's steps act on are passed to them in these.
@@ -47,6 +49,7 @@ struct JobOptions {
   pb::StepRequest step;
   pb::TaskLaunch launch;
   std::optional<std::uint32_t> job;
+  std::vector<std::uint32_t> het_groups;
   std::string mpi;
   std::optional<Seconds> immediate;
   std::optional<Seconds> straggler_wait;
@@ -58,6 +61,9 @@ struct JobOptions {
   bool no_shell = false;
   bool pty = false;
   bool quit_on_interrupt = false;
+
+  std::size_t component = 0;  // Of a heterogeneous job, the one that these are for.
+  bool script_has_more = false;
 
   // Of the option that is being applied.
   Source source = Source::kScript;
@@ -105,6 +111,16 @@ OrMistake<> Apply(const JobOption& option, std::optional<std::string> value, Job
 OrMistake<> ApplyEnvironment(const Environment& environment, JobOptions& options);
 // Returns the operands: what is to be run, and its arguments.
 OrMistake<std::span<const std::string>> ApplyCommandLine(std::span<const std::string> words, JobOptions& options);
+
+// A command line that is cut at each ':' among its options.
+struct ComponentWords {
+  std::vector<std::span<const std::string>> options;
+  std::span<const std::string> operands;
+};
+// Leaves in `scratch` what the last component would have.
+OrMistake<ComponentWords> SplitComponents(std::span<const std::string> words, JobOptions& scratch);
+// What a component inherits from the one before it: all but its partitions and resources.
+JobOptions NextComponent(JobOptions previous);
 
 // Prints it, with the hints that were gathered, and returns the status to exit with.
 int Report(const Mistake& mistake, const JobOptions& options);

@@ -1,5 +1,6 @@
 #include <deque>
 
+#include "cli/job_filter.h"
 #include "cli/submit/job_options.h"
 #include "cli/submit/option_values.h"
 #include "model/sizes.h"
@@ -93,8 +94,10 @@ Status Immediate(JobOptions& options, Value seconds) {
 }
 
 Status JobToJoin(JobOptions& options, Value id) {
-  options.job = ParseNumber<std::uint32_t>(id);
-  return options.job ? Status() : Error{"write a job's id"};
+  const OrRefusal<std::uint32_t> job = FindJobId(id);
+  if (!job) return ToError(job.error());
+  options.job = *job;
+  return Ok{};
 }
 
 Status KillOnBadExit(JobOptions& options, Value value) {
@@ -160,7 +163,7 @@ constexpr JobOption kForAll[] = {
     {{"begin", 'b', "TIME", "Start no sooner: 16:00, tomorrow, now+2hours, 2030-01-31T09:00."}, ReadBegin},
     {{"chdir", 'D', "DIR", "Run in this folder."}, Path<&Details::mutable_work_dir>, kText},
     {{"cluster-constraint", 0, "LIST"}},
-    {{"clusters", 'M', "LIST", {}, "*_CLUSTERS"}},
+    {{"clusters", 'M', "LIST", "This cluster's name, or all.", "*_CLUSTERS"}, Text<&JobOptions::clusters>},
     {{"comment", 0, "TEXT", "Keep this text with the job."}, Text<&Details::mutable_comment>, kText},
     {{"consolidate-segments"}},
     {{"constraint", 'C', "FEATURES", "Use nodes with these features: a&b, a|b, [a|b], a*2.", "*_CONSTRAINT"},
@@ -178,9 +181,11 @@ constexpr JobOption kForAll[] = {
      CpusPerTask,
      kNumber,
      kOneCpuCount},
-    {{"deadline", 0, "TIME"}},
+    {{"deadline", 0, "TIME", "Give the job up if it can no longer end by then."}, ReadDeadline},
     {{"delay-boot", 0, "MINUTES"}},
-    {{"dependency", 'd', "LIST"}},
+    {{"dependency", 'd', "LIST", "Wait for other jobs: afterok:41:42, afterany:7?after:8+10, singleton.",
+      "SLURM_DEPENDENCY"},
+     Text<&Details::mutable_dependency>},
     {{"distribution", 'm', "WAY", "How tasks are dealt to nodes: block, cyclic, plane=N or arbitrary.",
       "*_DISTRIBUTION"},
      ReadDistribution},
@@ -268,7 +273,7 @@ constexpr JobOption kForAll[] = {
      Count<&Resources::set_threads_per_core>,
      kNumber},
     {{"time", 't', "TIME", "End the job after this long: 90, 1:30:00, 2-00:00:00, 24h.", "*_TIMELIMIT"}, ReadTime},
-    {{"time-min", 0, "TIME", "The least time that would do. The job gets all of --time."}, TimeMin},
+    {{"time-min", 0, "TIME", "Let --time be cut, as far as this, if the job then starts sooner."}, TimeMin},
     {{"tmp", 0, "SIZE", "Use nodes with this much temporary disk."}, TmpDisk},
     {{"tres-bind", 0, "gres/gpu:WAY"}, ReadTresBind},
     {{"tres-per-task", 0, "LIST", "For each task: cpu=N,gres/gpu=N.", "SBATCH_TRES_PER_TASK,SALLOC_TRES_PER_TASK"},
@@ -283,7 +288,8 @@ constexpr JobOption kForAll[] = {
 };
 
 constexpr JobOption kForSbatch[] = {
-    {{"array", 'a', "INDEXES", {}, "SBATCH_ARRAY_INX"}},
+    {{"array", 'a', "INDEXES", "Run once for each: 0-99, 1,3,7, 0-99:5; with %4, four at a time.", "SBATCH_ARRAY_INX"},
+     Text<&JobOptions::array>},
     {{"batch", 0, "FEATURES"}},
     {{"error", 'e', "PATTERN", "The file for standard error (that for output).", "SBATCH_ERROR"},
      Path<&Details::mutable_error>,
@@ -294,13 +300,13 @@ constexpr JobOption kForSbatch[] = {
     {{"get-user-env", 0, "[MODE]", "Add what your login shell sets.", "SBATCH_GET_USER_ENV"}, LoginEnvironment},
     {{"ignore-pbs", 0, "", "Do not read #PBS and #BSUB lines.", "SBATCH_IGNORE_PBS"}, Flag<&JobOptions::ignore_pbs>},
     {{"input", 'i', "PATTERN", "The file for standard input.", "SBATCH_INPUT"}, Path<&Details::mutable_input>, kText},
-    {{"kill-on-invalid-dep", 0, "yes|no"}},
-    {{"no-requeue", 0, "", "Never run the job again after a node fails.", "SBATCH_NO_REQUEUE"}, Requeue<false>},
+    {{"kill-on-invalid-dep", 0, "yes|no", "Cancel the job if its dependency can no longer be met."}, ReadKillOnInvalid},
+    {{"no-requeue", 0, "", "Never run the job a second time.", "SBATCH_NO_REQUEUE"}, Requeue<false>},
     {{"output", 'o', "PATTERN", "The file for output (slurm-%j.out); %x is the name, %N the node.", "SBATCH_OUTPUT"},
      Path<&Details::mutable_output>,
      kText},
     {{"parsable", 0, "", "Print only the job's id."}, Flag<&JobOptions::parsable>},
-    {{"requeue", 0, "", "Run the job again after a node fails.", "SBATCH_REQUEUE"}, Requeue<true>},
+    {{"requeue", 0, "", "Let the job be run again, as after a node fails.", "SBATCH_REQUEUE"}, Requeue<true>},
     {{"wait", 'W', "", "Return when the job has ended, with its exit status.", "SBATCH_WAIT"}, Flag<&JobOptions::wait>},
     {{"wrap", 0, "COMMAND", "Run this with sh, in place of a script."}, Text<&JobOptions::wrap>, kText},
 };
@@ -348,7 +354,7 @@ constexpr JobOption kForSrun[] = {
      Exact},
     {{"external-launcher", 0, "", "For mpirun: share all that the job has on the nodes.", "SLURM_EXTERNAL_LAUNCHER"},
      Flag<&JobOptions::external_launcher>},
-    {{"het-group", 0, "LIST"}},
+    {{"het-group", 0, "LIST", "Run in these components of a heterogeneous job (0)."}, ReadHetGroups},
     {{"input", 'i', "PATTERN", "Who gets standard input: all, none or a rank; or a file to read.", "SRUN_INPUT"},
      Path<&Details::mutable_input>,
      kText},
@@ -369,6 +375,7 @@ constexpr JobOption kForSrun[] = {
      kText},
     {{"overlap", 0, "", "Share CPUs, memory and GPUs with the job's other steps.", "SLURM_OVERLAP"},
      StepFlag<&pb::StepRequest::set_overlap>},
+    {{"pack-group", 0, "LIST"}, ReadHetGroups},
     {{"preserve-env", 'E', "", "Leave SLURM_NNODES and SLURM_NTASKS as they are."},
      LaunchFlag<&pb::TaskLaunch::set_preserve_environment>},
     {{"prolog", 0, "PROGRAM"}},

@@ -5,6 +5,7 @@
 
 #include "model/binding.h"
 #include "model/gres.h"
+#include "model/index_set.h"
 #include "model/limits.h"
 #include "model/resource_limits.h"
 #include "model/signals.h"
@@ -73,6 +74,11 @@ Status ReadCpuBind(JobOptions& options, const std::string& value) {
   return Ok{};
 }
 
+Status ReadDeadline(JobOptions& options, const std::string& value) {
+  options.request.set_deadline(std::max<std::int64_t>(ToUnix(TRY(ParseTime(value, Now()))), 1));
+  return Ok{};
+}
+
 // Only the first level, which is over nodes, has an effect.
 Status ReadDistribution(JobOptions& options, const std::string& value) {
   constexpr std::string_view kWays = "block,cyclic,fcyclic,plane=SIZE,arbitrary,*";
@@ -114,6 +120,14 @@ Status ReadGresFlags(JobOptions& options, const std::string& value) {
   return Ok{};
 }
 
+Status ReadHetGroups(JobOptions& options, const std::string& value) {
+  const IndexSet offsets = TRY(IndexSet::Parse(value));
+  if (offsets.last() >= kMaxComponents) return Error{fmt::format("a job has at most {} components", kMaxComponents)};
+  options.het_groups.clear();
+  offsets.ForEach([&](std::uint32_t offset) { options.het_groups.push_back(offset); });
+  return Ok{};
+}
+
 Status ReadHint(JobOptions& options, const std::string& value) {
   constexpr std::string_view kHints = "nomultithread,multithread,compute_bound,memory_bound";
   for (const std::string& hint : SplitList(Lower(value))) {
@@ -127,6 +141,12 @@ Status ReadHint(JobOptions& options, const std::string& value) {
 Status ReadKillCommand(JobOptions& options, const std::string& value) {
   options.kill_command = ParseSignal(value.empty() ? "TERM" : value);
   return options.kill_command ? Status() : Error{"write a signal's number, or a name such as HUP"};
+}
+
+Status ReadKillOnInvalid(JobOptions& options, const std::string& value) {
+  if (!IsOneOf(Lower(value), "yes,no")) return OneOf("yes,no");
+  options.request.set_cancel_if_dependency_fails(Lower(value) == "yes");
+  return Ok{};
 }
 
 Status ReadMailTypes(JobOptions& options, const std::string& value) {

@@ -17,12 +17,15 @@ Status SetMemory(JobOptions& options, const std::string& value, pb::Memory::Per 
 
 Status ReadBegin(JobOptions& options, const std::string& value);
 Status ReadCpuBind(JobOptions& options, const std::string& value);
+Status ReadDeadline(JobOptions& options, const std::string& value);
 Status ReadDistribution(JobOptions& options, const std::string& value);
 Status ReadExclusive(JobOptions& options, const std::string& value);
 Status ReadGpuBind(JobOptions& options, const std::string& value);
 Status ReadGresFlags(JobOptions& options, const std::string& value);
+Status ReadHetGroups(JobOptions& options, const std::string& value);
 Status ReadHint(JobOptions& options, const std::string& value);
 Status ReadKillCommand(JobOptions& options, const std::string& value);
+Status ReadKillOnInvalid(JobOptions& options, const std::string& value);
 Status ReadMailTypes(JobOptions& options, const std::string& value);
 Status ReadMemBind(JobOptions& options, const std::string& value);
 Status ReadNice(JobOptions& options, const std::string& value);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/client.h"
+#include "cli/clusters.h"
 #include "model/submission.h"
 #include "os/command_line.h"
 
@@ -23,6 +24,10 @@ void PrintExpectation(const pb::Submitted& submitted) {
 
 OrRefusal<pb::Submitted> SendSubmission(pb::Submit submit, const JobOptions& options) {
   TRY(CheckSubmissionSize(submit));
+  if (const Result<std::string> cluster =
+          options.clusters.empty() ? Result<std::string>() : FindCluster(options.clusters);
+      !cluster)
+    return Refuse(Refusal::OTHER, cluster.error().hint, cluster.error().message);
   pb::Request request;
   *request.mutable_submit() = std::move(submit);
   const Patience patience{

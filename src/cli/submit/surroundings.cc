@@ -124,14 +124,19 @@ void DescribeSubmitter(pb::JobDetails& details) {
 // Keys that begin with the time are neighbours in the store's index, so that a commit touches few pages.
 std::string MakeKey() { return fmt::format("{:08x}", ToUnix(Now())) + RandomBytes(kSubmissionKeyBytes - 8); }
 
-pb::Submit SubmitFor(const std::string& command_line, JobOptions& options) {
-  options.details.set_submit_line(command_line.substr(0, 4 * kKiB));
-  DescribeSubmitter(options.details);
+pb::Submit SubmitFor(const std::string& command_line, std::span<JobOptions> components) {
   pb::Submit submit;
-  *submit.mutable_submission()->mutable_details() = options.details;
-  *submit.mutable_request() = options.request;
-  submit.set_hold(options.hold);
-  submit.set_test_only(options.test_only);
+  for (JobOptions& options : components) {
+    options.details.set_submit_line(command_line.substr(0, 4 * kKiB));
+    DescribeSubmitter(options.details);
+    pb::Component* more = options.component > 0 ? submit.add_more() : nullptr;
+    *(more != nullptr ? more->mutable_details() : submit.mutable_submission()->mutable_details()) = options.details;
+    *(more != nullptr ? more->mutable_request() : submit.mutable_request()) = options.request;
+  }
+  const JobOptions& last = components.back();
+  submit.set_array(last.array);
+  submit.set_hold(last.hold);
+  submit.set_test_only(last.test_only);
   submit.set_key(MakeKey());
   return submit;
 }

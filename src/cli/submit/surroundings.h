@@ -18,6 +18,7 @@ void DescribeSubmitter(pb::JobDetails& details);
 std::string MakeKey();
 
 // All but a script and an environment.
-pb::Submit SubmitFor(const std::string& command_line, JobOptions& options);
+// The last component has inherited the options that are for the whole job.
+pb::Submit SubmitFor(const std::string& command_line, std::span<JobOptions> components);
 
 }  // namespace sluice

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "model/job.h"
 #include "model/text.h"
 
 namespace sluice {
@@ -109,6 +110,17 @@ OrRefusal<> KeepOpenPartitions(const Config& config, const Directory& directory,
   return Ok{};
 }
 
+OrRefusal<> CheckDates(const pb::JobRequest& request, Time now) {
+  constexpr std::int64_t kEndOfYear9999 = 253'402'300'799;
+  if (request.begin_time() > kEndOfYear9999) return Refuse(Refusal::OTHER, "--begin is past the year 9999");
+  if (request.deadline() < 0 || request.deadline() > kEndOfYear9999)
+    return Refuse(Refusal::INVALID_TIME_LIMIT, "--deadline must be between the years 1970 and 9999");
+  const Time earliest = std::max(now, FromUnix(request.begin_time()));
+  if (LatestStartOf(request).value_or(earliest) >= earliest) return Ok{};
+  return Refuse(request.has_time_min_minutes() ? Refusal::INVALID_TIME_MIN : Refusal::INVALID_TIME_LIMIT,
+                "the job could not end by its deadline, even if it started as soon as it may");
+}
+
 bool IsFatal(const Obstacle& obstacle, const Config& config, bool has_other_partition, bool hold) {
   using Limits = Config::PartitionLimits;
   if (obstacle.kind == Obstacle::Kind::kPartitionLimit && config.partition_limits == Limits::kAll) return true;
@@ -140,11 +152,7 @@ OrRefusal<Admitted> Admit(const Config& config, const Directory& directory, cons
   job.set_user(caller.user);
   job.set_group(caller.group);
   job.set_submit_time(ToUnix(now));
-  if (hold) {
-    job.set_hold(pb::HELD_BY_USER);
-  } else {
-    job.set_eligible_time(std::max(request.begin_time(), ToUnix(now)));
-  }
+  if (hold) job.set_hold(pb::HELD_BY_USER);
 
   pb::JobRequest& settled = *job.mutable_request() = request;
   if (!settled.has_requeue()) settled.set_requeue(config.requeue);
@@ -152,8 +160,7 @@ OrRefusal<Admitted> Admit(const Config& config, const Directory& directory, cons
   if (settled.has_time_limit_minutes() && settled.time_limit_minutes() == 0) {
     settled.set_time_limit_minutes(TimeLimit::Unlimited().minutes());
   }
-  constexpr std::int64_t kEndOfYear9999 = 253'402'300'799;
-  if (settled.begin_time() > kEndOfYear9999) return Refuse(Refusal::OTHER, "--begin is past the year 9999");
+  TRY(CheckDates(settled, now));
   if (settled.nice() < 0 && !is_operator) return Refuse(Refusal::INVALID_NICE, "only an admin may go below 0");
   TRY(SettlePartitions(config, settled));
   TRY(SettleAccountAndQos(config, directory, caller.user, settled));

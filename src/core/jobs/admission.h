@@ -4,6 +4,7 @@
 #include "core/accounts/directory.h"
 #include "core/caller.h"
 #include "core/jobs/assessment.h"
+#include "core/jobs/dependencies.h"
 
 namespace sluice {
 
@@ -11,6 +12,7 @@ struct Admitted {
   pb::Job job;  // Without an id.
   std::vector<Demand> demands;
   std::vector<std::string> hints;
+  Prerequisites prerequisites;  // For the caller to fill in.
 };
 
 OrRefusal<Admitted> Admit(const Config& config, const Directory& directory, const Caller& caller, bool is_operator,

@@ -1,14 +1,17 @@
-// The life of a job. Every change to one goes through Change, which keeps the queue, the nodes, the timers and the
-// journal in step with its record.
+// The life of a job. Every change of state goes through Change, which keeps the queue, the nodes, the timers, the
+// job's family and dependants, and the journal in step with its record.
 //
 //   PENDING ──▶ RUNNING ──────────────────▶ ended
 //    ▲   │         └──▶ COMPLETING ───────▶ ended
-//    │   └────────────────────────────────▶ CANCELLED
-//    └──── a new attempt, after NODE_FAIL
+//    │   └────────────────────────────────▶ CANCELLED, DEADLINE
+//    └──── a new attempt, if one that has ended is requeued
 #pragma once
 
 #include <set>
 
+#include "core/jobs/dependencies.h"
+#include "core/jobs/families.h"
+#include "core/jobs/history.h"
 #include "core/jobs/job_table.h"
 #include "core/scheduler/scheduler.h"
 #include "core/steps/steps.h"
@@ -17,16 +20,36 @@ namespace sluice {
 
 class Jobs {
  public:
-  Jobs(const Config& config, Journal& journal, JobTable& table, Nodes& nodes, Scheduler& scheduler, Steps& steps)
-      : config_(config), journal_(journal), table_(table), nodes_(nodes), scheduler_(scheduler), steps_(steps) {}
+  struct Parts {
+    const Config& config;
+    Journal& journal;
+    pb::Counters& counters;
+    JobTable& table;
+    Nodes& nodes;
+    Scheduler& scheduler;
+    Steps& steps;
+  };
+  Jobs(const Parts& parts, const pb::StoredState& stored);
+  void Restore(google::protobuf::RepeatedPtrField<std::string> records, Time now);
 
-  void Restore(std::string packed, Time now);
-  void Add(pb::Job job, std::span<const Demand> demands, Time now);
-
+  JobId NewId();
+  void Add(pb::Job job, std::span<const Demand> demands, const Prerequisites& prerequisites, Time now);
   void SetHold(pb::Job job, pb::Reason hold, Time now);
+  // With prerequisites, they replace the job's own.
+  void Update(pb::Job job, pb::Job updated, const std::optional<Prerequisites>& prerequisites, Time now);
+  // A record for just these of its tasks: the job itself if they are all that it has, or else a new one.
+  pb::Job SplitOff(pb::Job job, const IndexSet& tasks, Time now);
+
+  // Of folded tasks, the first starts.
   void Start(pb::Job job, const Demand& demand, Placement placement, Time now);
   // Ends a waiting job, or tells a running one to end.
   void Stop(pb::Job job, const pb::Outcome& outcome, Time now, bool at_once = false);
+  // For a job that runs or has ended. `cause` follows the word "because".
+  void Requeue(pb::Job job, const std::string& cause, pb::Reason hold, Time now);
+  // Before one of a family that has ended is requeued.
+  void Revive(JobId family, const Standing& standing) { families_.Restore(family, standing); }
+  // False for a component, once another has ended for good.
+  bool IsWhole(const pb::Job& job) const;
   // Records how a node says that its part of the current attempt ended. The job ends with the last of them.
   void Report(pb::Job job, const std::string& node, const pb::AttemptEnd& end, Time now);
   // `unreachable`: no report will come from that node.
@@ -38,16 +61,38 @@ class Jobs {
   void CountStep(pb::Job job, const pb::Step& step);
 
   std::optional<Time> NextAlarm() const;
-  // Acts on one begin time, warning or time limit that has come, if there is one.
+  // Acts on one time that has come, or on one job that its dependency or throttle now lets go, if there is any.
   bool RingAlarm(Time now);
+
+  const Families& families() const { return families_; }
+  const Dependencies& dependencies() const { return dependencies_; }
+  bool HasOvertaken(const History& history) const { return recent_ends_.HasOvertaken(history); }
 
  private:
   template <class Edit>
-  void Change(pb::Job& job, Time now, Edit edit);
+  void Change(pb::Job& job, Time now, Edit edit) {
+    Detach(job, now);
+    edit();
+    Attach(job, std::nullopt, now);
+    Save(job);
+  }
   void Attach(pb::Job& job, std::optional<std::span<const Demand>> demands, Time now);
+  void Enqueue(pb::Job& job, std::optional<std::span<const Demand>> demands);
+  void Occupy(const pb::Job& job, Time now);
   void Detach(const pb::Job& job, Time now);
   void Save(const pb::Job& job);
+  void KeepTime(pb::Job job, Time now);
+
+  // Makes `job` the first of its tasks, under a new id, and returns the rest.
+  pb::Job TakeFirstTask(pb::Job& job);
+  void FollowVerdict(pb::Job job, Time now);
+  // Tells its family and dependants that it has started, or ended for good.
+  void Announce(const pb::Job& job, Time now);
+  void SettleTaskByTask(JobId array, const IndexSet& ended, bool succeeded, Time now);
+  void CatchUpTaskByTask(const Prerequisites& prerequisites, Time now);
+
   void End(pb::Job job, pb::Outcome outcome, Time now);
+  void TakeSiblingsAlong(const pb::Job& ended, Time now);
   void EndIfAllReported(pb::Job job, Time now);
   void Complete(pb::Job& job, const pb::Outcome& outcome, Time now);
   bool AwaitsReport(const pb::Job& job, const pb::Share& share) const;
@@ -55,10 +100,14 @@ class Jobs {
 
   const Config& config_;
   Journal& journal_;
+  pb::Counters& counters_;
   JobTable& table_;
   Nodes& nodes_;
   Scheduler& scheduler_;
   Steps& steps_;
+  Families families_;
+  Dependencies dependencies_;
+  RecentEnds recent_ends_;
   std::set<std::pair<Time, JobId>> alarms_;
   // By node. They are not stored: a node keeps its report until the job's end is, and repeats it to a new controller.
   std::map<JobId, std::map<std::string, pb::AttemptEnd>> reports_;

@@ -268,6 +268,9 @@ OrRefusal<Demand> MakeDemand(const Config& config, const pb::Job& job, Partition
   TRY(CheckRanges(asked));
   Demand demand{
       .partition = partition, .uid = job.uid(), .time_limit = SettleTimeLimit(job.request(), config[partition])};
+  demand.least_time = demand.time_limit;
+  if (job.request().time_min_minutes() > 0)
+    demand.least_time = std::min(demand.time_limit, TimeLimit{job.request().time_min_minutes()});
   demand.min_nodes = std::max(asked.min_nodes(), 1U);
   demand.max_nodes = asked.has_min_nodes() ? std::max(asked.max_nodes(), demand.min_nodes) : kMaxCount;
   demand.tasks = Given(asked.tasks());

@@ -22,6 +22,7 @@ struct Demand {
   PartitionId partition;
   std::uint32_t uid = 0;
   TimeLimit time_limit = TimeLimit::Unlimited();
+  TimeLimit least_time = TimeLimit::Unlimited();  // What it may be cut to, so that it starts sooner.
 
   std::uint32_t min_nodes = 1;
   std::uint32_t max_nodes = 1;

@@ -10,6 +10,7 @@ namespace {
 pb::Reason WhyItWaits(const QueueView& view, const Config& config, const pb::Job& job, Time now) {
   using State = PartitionConfig::State;
   if (job.hold() != pb::NO_REASON) return job.hold();
+  if (job.dependency() != pb::NO_REASON) return job.dependency();
   if (job.obstacle() != pb::NO_REASON) return job.obstacle();
   if (FromUnix(job.eligible_time()) > now) return pb::BEGIN_TIME;
   if (view.first_in_line.contains(JobId{job.id()})) return pb::RESOURCES;
@@ -26,7 +27,8 @@ pb::Reason WhyItWaits(const QueueView& view, const Config& config, const pb::Job
 
 std::uint32_t PriorityOf(const Priorities& priorities, const Config& config, const pb::Job& job, Time now) {
   if (job.hold() != pb::NO_REASON) return 0;
-  const Seconds age = (job.has_allocation() ? StartOf(job) : now) - FromUnix(job.eligible_time());
+  const Time until = job.has_allocation() ? StartOf(job) : now;
+  const Seconds age = job.has_eligible_time() ? until - FromUnix(job.eligible_time()) : Seconds{0};
   std::int64_t best = 1;
   for (const std::string& name : job.request().partitions()) {
     const auto partition = config.FindPartition(name);
@@ -44,7 +46,8 @@ void QueueView::Explain(const Config& config, pb::JobRow& row, Time now) const {
   row.set_priority(PriorityOf(*priorities, config, job, now));
   row.set_reason(job.state() == pb::PENDING ? WhyItWaits(*this, config, job, now) : job.outcome().reason());
   if (job.state() != pb::PENDING) return;
-  if (FromUnix(job.request().begin_time()) > now) row.set_expected_start(job.request().begin_time());
+  if (const std::int64_t begin = std::max(job.request().begin_time(), job.eligible_time()); FromUnix(begin) > now)
+    row.set_expected_start(begin);
   const auto planned = first_in_line.find(JobId{job.id()});
   if (planned == first_in_line.end()) return;
   row.set_planned_nodes(planned->second.nodes);

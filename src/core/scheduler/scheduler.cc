@@ -2,7 +2,9 @@
 
 #include <queue>
 
+#include "model/family.h"
 #include "model/hostlist.h"
+#include "model/text.h"
 
 namespace sluice {
 namespace {
@@ -11,7 +13,14 @@ constexpr int kSliceTries = 1000;
 // Footprints let through some jobs that placement then rejects. A class is given up for a pass after this many.
 constexpr int kMissesPerClass = 100;
 
-Footprint FootprintOf(const Config& config, const Demand& demand) {
+FitQueue::Position Before(FitQueue::Position position) { return {position.since, JobId{position.job.value() - 1}}; }
+
+TimeLimit MinutesUntil(Time then, Time now) {
+  return TimeLimit{static_cast<std::uint32_t>(
+      std::clamp<std::int64_t>((then - now) / std::chrono::minutes{1}, 1, TimeLimit::Unlimited().minutes()))};
+}
+
+Footprint FootprintOf(const Config& config, const pb::Job& job, const Demand& demand) {
   Footprint footprint;
   footprint.Set(Footprint::kCpusOnANode, demand.LeastCpusPerNode());
   footprint.Set(Footprint::kMemoryOnANode, config.memory_is_consumable ? demand.LeastMemoryPerNode() : 0);
@@ -21,7 +30,7 @@ Footprint FootprintOf(const Config& config, const Demand& demand) {
   footprint.Set(Footprint::kEmptyNodes,
                 demand.sharing == pb::Resources::EXCLUSIVE || all_memory ? demand.min_nodes : 0);
   footprint.Set(Footprint::kCpus, demand.LeastCpus());
-  footprint.Set(Footprint::kMinutes, demand.time_limit.minutes());
+  footprint.Set(Footprint::kMinutes, job.request().deadline() != 0 ? 1 : demand.least_time.minutes());
   return footprint;
 }
 
@@ -82,7 +91,8 @@ class Scheduler::Pass {
       if (outcome == Outcome::kStarted || outcome == Outcome::kBecameHead) rooms_.clear();
       if (outcome == Outcome::kStarted || outcome == Outcome::kStranded) ++progress;
       const int misses = cursor.misses + (outcome == Outcome::kWaits ? 1 : 0);
-      const auto next = waiting.Next(ticket.position, nullptr);
+      // An array may have more tasks to start.
+      const auto next = waiting.Next(outcome == Outcome::kStarted ? Before(ticket.position) : ticket.position, nullptr);
       if (next && misses < kMissesPerClass) Push({ticket.partition, ticket.of_class, *next}, misses);
     }
   }
@@ -94,10 +104,6 @@ class Scheduler::Pass {
     int misses;
     bool operator<(const Cursor& other) const { return rank < other.rank; }
   };
-
-  static FitQueue::Position Before(FitQueue::Position position) {
-    return {position.since, JobId{position.job.value() - 1}};
-  }
 
   void Push(const Ticket& ticket, int misses) { cursors_.push({scheduler_.RankOf(ticket, now_), ticket, misses}); }
 
@@ -169,7 +175,11 @@ void Scheduler::Enqueue(const pb::Job& job, const Demand& demand) {
     }
   }
   const Ticket ticket{demand.partition, &*of_class, PositionOf(job)};
-  of_class->second.waiting.Insert(ticket.position, FootprintOf(config_, demand));
+  of_class->second.waiting.Insert(ticket.position, FootprintOf(config_, job, demand));
+  if (IsComponent(job)) {
+    components_.emplace(JobId{job.id()}, std::pair(FamilyIdOf(job), ticket));
+    ReconsiderSiblings(job);
+  }
   if (queue.head) {
     newcomers_.emplace(std::pair(JobId{job.id()}, demand.partition), ticket);
   } else {
@@ -180,6 +190,7 @@ void Scheduler::Enqueue(const pb::Job& job, const Demand& demand) {
 void Scheduler::Dequeue(const pb::Job& job) {
   const JobId id{job.id()};
   const ClassKey key = KeyOf(job);
+  if (components_.erase(id) > 0) ReconsiderSiblings(job);
   for (const std::string& name : job.request().partitions()) {
     const auto partition = config_.FindPartition(name);
     if (!partition) continue;
@@ -202,16 +213,26 @@ void Scheduler::Reconsider(PartitionId partition) {
   }
 }
 
+void Scheduler::ReconsiderSiblings(const pb::Job& component) {
+  for (auto at = components_.lower_bound(FamilyIdOf(component));
+       at != components_.end() && at->second.first == FamilyIdOf(component); ++at)
+    Reconsider(at->second.second.partition);
+}
+
 void Scheduler::NodeChanged(NodeId node) {
   for (const PartitionId partition : config_[node].partitions) Reconsider(partition);
 }
 
 void Scheduler::NodeReturned(NodeId node) {
-  for (const PartitionId partition : config_[node].partitions) {
-    for (const auto& [job, entry] : std::exchange(QueueOf(partition).stranded, {})) {
+  for (std::uint32_t index = 0; index < queues_.size(); ++index) {
+    // A component may be stranded for want of a node in another's partition.
+    if (queues_[index].stranded.empty() ||
+        (components_.empty() && !Contains(config_[node].partitions, PartitionId{index})))
+      continue;
+    for (const auto& [job, entry] : std::exchange(queues_[index].stranded, {}))
       entry.first.of_class->second.waiting.Insert(entry.first.position, entry.second);
-      stranded_view_.reset();
-    }
+    stranded_view_.reset();
+    Reconsider(PartitionId{index});
   }
   NodeChanged(node);
 }
@@ -230,7 +251,9 @@ void Scheduler::Run(Time now, const Starter& start) {
                 [&](const auto& entry) { return !config_.fill_gaps || stale_.contains(entry.second.partition); });
   Pass(*this, now).Run(start);
   for (int tries = 0; !newcomers_.empty() && stale_.empty() && tries < kSliceTries; ++tries) {
-    Try(newcomers_.extract(newcomers_.begin()).mapped(), now, start);
+    auto newcomer = newcomers_.extract(newcomers_.begin());
+    if (Try(newcomer.mapped(), now, start) == Outcome::kStarted && IsInLine(newcomer.mapped()))
+      newcomers_.insert(std::move(newcomer));
   }
 }
 
@@ -239,8 +262,8 @@ std::optional<Time> Scheduler::PlannedFrom(NodeId node, const Ticket& ticket, Ti
   std::optional<Time> first;
   for (const PartitionId partition : config_[node].partitions) {
     std::optional<Head>& head = QueueOf(partition).head;
-    if (!head || head->ticket.position.job == ticket.position.job || !std::ranges::binary_search(head->nodes, node) ||
-        RankOf(head->ticket, now) < RankOf(ticket, now)) {
+    if (!head || LeaderOf(head->ticket.position.job) == LeaderOf(ticket.position.job) ||
+        !std::ranges::binary_search(head->nodes, node) || RankOf(head->ticket, now) < RankOf(ticket, now)) {
       continue;
     }
     head->holds_back.insert(ticket.partition);
@@ -267,34 +290,92 @@ Room Scheduler::RoomFor(const Ticket& ticket, Time now) {
   return room;
 }
 
+JobId Scheduler::LeaderOf(JobId job) const {
+  const auto found = components_.find(job);
+  return found == components_.end() ? job : found->second.first;
+}
+
+bool Scheduler::IsInLine(const Ticket& ticket) {
+  return ticket.of_class->second.waiting.Next(Before(ticket.position), nullptr) == ticket.position;
+}
+
+// Empty if one of the components is not in line.
+std::vector<Scheduler::Entrant> Scheduler::EntrantsOf(const Ticket& ticket, Time now) const {
+  std::vector<Entrant> entrants;
+  const auto enter = [&](const Ticket& each) {
+    pb::Job job = *jobs_.Find(each.position.job);
+    Demand demand = *MakeDemand(config_, job, each.partition);  // It was made once, to enqueue the job.
+    if (job.request().deadline() != 0)
+      demand.time_limit = std::min(demand.time_limit, MinutesUntil(FromUnix(job.request().deadline()), now));
+    demand.least_time = std::min(demand.least_time, demand.time_limit);
+    entrants.push_back({std::move(job), std::move(demand), each.of_class->second.nodes.get()});
+  };
+  if (!components_.contains(ticket.position.job)) {
+    enter(ticket);
+    return entrants;
+  }
+  const JobId leader = LeaderOf(ticket.position.job);
+  for (auto at = components_.lower_bound(leader); at != components_.end() && at->second.first == leader; ++at)
+    enter(at->first == ticket.position.job ? ticket : at->second.second);
+  if (entrants.size() < entrants.front().job.family().size()) entrants.clear();
+  return entrants;
+}
+
+// If the job fits only in a gap that is shorter than its limit, and may be cut to that, then it is.
+std::optional<std::vector<Placement>> Scheduler::PlaceNow(std::span<Entrant> entrants, std::span<const Claim> claims,
+                                                          const Ticket& ticket, Time now) {
+  const auto place_for = [&](TimeLimit Demand::*length) {
+    return PlaceTogether(config_, claims, [&](std::size_t claim, NodeId id) -> std::optional<NodeLoad> {
+      const Node& node = nodes_[id];
+      if (!node.takes_jobs()) return std::nullopt;
+      const bool full = node.use.core_count == config_[id].cores();
+      if (!full &&
+          PlannedFrom(id, ticket, now).value_or(Time::max()) < now + (entrants[claim].demand.*length).duration())
+        return std::nullopt;
+      return NodeLoad{node.use, node.tenants};
+    });
+  };
+  const auto may_be_cut = [](const Entrant& entrant) { return entrant.demand.least_time < entrant.demand.time_limit; };
+  auto placements = place_for(&Demand::time_limit);
+  if (placements || std::ranges::none_of(entrants, may_be_cut)) return placements;
+  placements = place_for(&Demand::least_time);
+  for (std::size_t index = 0; placements && index < entrants.size(); ++index) {
+    TimeLimit& limit = entrants[index].demand.time_limit;
+    for (const PlacedShare& placed : (*placements)[index]) {
+      if (const auto planned = PlannedFrom(placed.node, ticket, now))
+        limit = std::min(limit, MinutesUntil(*planned, now));
+    }
+  }
+  return placements;
+}
+
 Scheduler::Outcome Scheduler::Try(const Ticket& ticket, Time now, const Starter& start) {
-  pb::Job job = *jobs_.Find(ticket.position.job);
-  const Demand demand = *MakeDemand(config_, job, ticket.partition);  // It was made once, to enqueue the job.
-  const std::vector<NodeId>& candidates = *ticket.of_class->second.nodes;
-  const Time end = now + demand.time_limit.duration();
-  auto placement = Place(config_, demand, candidates, [&](NodeId id) -> std::optional<NodeLoad> {
-    const Node& node = nodes_[id];
-    if (!node.takes_jobs()) return std::nullopt;
-    const bool full = node.use.core_count == config_[id].cores();
-    if (!full && PlannedFrom(id, ticket, now).value_or(Time::max()) < end) return std::nullopt;
-    return NodeLoad{node.use, node.tenants};
-  });
-  if (placement) {
-    start(std::move(job), demand, *std::move(placement));
+  std::vector<Entrant> entrants = EntrantsOf(ticket, now);
+  if (entrants.empty()) return Outcome::kWaits;
+  std::vector<Claim> claims;
+  for (const Entrant& entrant : entrants) claims.push_back({&entrant.demand, *entrant.candidates});
+  if (auto placements = PlaceNow(entrants, claims, ticket, now)) {
+    // The first component starts last, since its script is told of the others.
+    for (std::size_t index = entrants.size(); index-- > 0;)
+      start(std::move(entrants[index].job), entrants[index].demand, std::move((*placements)[index]));
     return Outcome::kStarted;
   }
 
   Queue& queue = QueueOf(ticket.partition);
   if (queue.head) return Outcome::kWaits;
-  const std::optional<Plan> plan = PlanStart(config_, nodes_, demand, candidates, now);
+  const std::optional<Plan> plan = PlanStart(config_, nodes_, claims, now);
   if (!plan) {
+    const Entrant& own = entrants[ticket.position.job.value() - LeaderOf(ticket.position.job).value()];
     ticket.of_class->second.waiting.Erase(ticket.position);
-    queue.stranded.emplace(ticket.position.job, std::pair(ticket, FootprintOf(config_, demand)));
+    queue.stranded.emplace(ticket.position.job, std::pair(ticket, FootprintOf(config_, own.job, own.demand)));
     stranded_view_.reset();
     return Outcome::kStranded;
   }
   queue.head = Head{.ticket = ticket, .start = plan->start};
-  for (const PlacedShare& placed : plan->placement) queue.head->nodes.push_back(placed.node);
+  for (const Placement& placement : plan->placements) {
+    for (const PlacedShare& placed : placement) queue.head->nodes.push_back(placed.node);
+  }
+  std::ranges::sort(queue.head->nodes);
   return Outcome::kBecameHead;
 }
 

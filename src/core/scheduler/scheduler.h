@@ -2,6 +2,8 @@
 //
 // Jobs are tried in order of rank. In each partition, the first that does not fit is given a planned start. Those
 // behind it may use the nodes of that plan only if they will have ended by then.
+//
+// Each component of a heterogeneous job stands in its own partition's line, and a try of any is a try of them all.
 #pragma once
 
 #include <functional>
@@ -18,7 +20,7 @@ namespace sluice {
 
 class Scheduler {
  public:
-  // Must dequeue the job and occupy its nodes.
+  // Must occupy the nodes, and dequeue the job unless it has more tasks to start.
   using Starter = std::function<void(pb::Job job, const Demand& demand, Placement placement)>;
 
   Scheduler(const Config& config, const Nodes& nodes, const JobTable& jobs,
@@ -82,6 +84,12 @@ class Scheduler {
     std::map<JobId, std::pair<Ticket, Footprint>> stranded;  // These need nodes that are down or drained.
   };
   enum class Outcome { kStarted, kWaits, kBecameHead, kStranded };
+  // A job that is being tried, or one of its components.
+  struct Entrant {
+    pb::Job job;
+    Demand demand;
+    const std::vector<NodeId>* candidates;
+  };
   class Pass;
 
   static ClassKey KeyOf(const pb::Job& job);
@@ -89,8 +97,14 @@ class Scheduler {
   Rank RankOf(const Ticket& ticket, Time now) const;
   Queue& QueueOf(PartitionId partition) { return queues_[partition.value()]; }
   void Reconsider(PartitionId partition);
+  void ReconsiderSiblings(const pb::Job& component);
   std::optional<Time> PlannedFrom(NodeId node, const Ticket& ticket, Time now);
   Room RoomFor(const Ticket& ticket, Time now);
+  JobId LeaderOf(JobId job) const;
+  static bool IsInLine(const Ticket& ticket);
+  std::vector<Entrant> EntrantsOf(const Ticket& ticket, Time now) const;
+  std::optional<std::vector<Placement>> PlaceNow(std::span<Entrant> entrants, std::span<const Claim> claims,
+                                                 const Ticket& ticket, Time now);
   Outcome Try(const Ticket& ticket, Time now, const Starter& start);
 
   const Config& config_;
@@ -100,6 +114,7 @@ class Scheduler {
   std::vector<Queue> queues_;
   std::set<PartitionId> stale_;                                // To be gone through from the top.
   std::map<std::pair<JobId, PartitionId>, Ticket> newcomers_;  // Elsewhere, only these need a try.
+  std::map<JobId, std::pair<JobId, Ticket>> components_;       // Those in line: each one's leader, and first ticket.
   std::shared_ptr<const std::set<JobId>> stranded_view_;
 };
 

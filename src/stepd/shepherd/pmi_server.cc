@@ -159,7 +159,7 @@ class PmiServer : public Mpi {
     }
   }
 
-  const std::string name_ = StepLabel(part_.step().job(), part_.step().id());
+  const std::string name_ = WorldName(part_.step());
   const std::string size_ = std::to_string(part_.step().tasks());
   std::deque<Client> clients_;
   Environment values_;

@@ -137,6 +137,8 @@ class PmixServer : public Mpi {
       names.push_back(held.share().node());
       ranks.push_back(Join(held.ranks()));
     }
+    if (std::set(names.begin(), names.end()).size() < names.size())
+      return Error{"--mpi=pmix cannot join components that share a node; give each --exclusive"};
     char* map = nullptr;
     TRY(Check(LIBRARY(PMIx_generate_regex)(Join(names).c_str(), &map), "map the nodes"));
     job.Add(PMIX_NODE_MAP, map, PMIX_REGEX);
@@ -241,7 +243,7 @@ class PmixServer : public Mpi {
 
   static inline PmixServer* server = nullptr;
 
-  const std::string name_ = "sluice." + StepLabel(part_.step().job(), part_.step().id());
+  const std::string name_ = "sluice." + WorldName(part_.step());
   const std::vector<std::uint32_t> nodes_ = NodesOfRanks(part_.step());
   bool started_ = false;
   std::map<std::string, std::deque<Callback>> fences_;

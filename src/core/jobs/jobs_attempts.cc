@@ -1,0 +1,212 @@
+// A job's attempts, from their start to their end.
+#include <fmt/core.h>
+
+#include "core/jobs/jobs.h"
+#include "core/jobs/outcomes.h"
+#include "core/orders.h"
+#include "model/job.h"
+#include "model/step.h"
+
+namespace sluice {
+
+void Jobs::Start(pb::Job job, const Demand& demand, Placement placement, Time now) {
+  std::optional<pb::Job> rest;
+  if (IsFolded(job) && MembersOf(job).size() > 1) rest = TakeFirstTask(job);
+  Change(job, now, [&] {
+    if (IsFolded(job)) job.mutable_family()->set_kind(pb::Family::TASK);
+    job.set_state(pb::RUNNING);
+    *job.mutable_allocation() = ToAllocation(config_, demand.partition, std::move(placement), now);
+    pb::JobSize& size = *job.mutable_size() = EstimateSize(config_, demand);
+    size.set_nodes(static_cast<std::uint32_t>(job.allocation().shares_size()));
+    size.set_cpus(0);
+    size.set_tasks(0);
+    for (const pb::Share& share : job.allocation().shares()) {
+      size.set_cpus(size.cpus() + share.cpus());
+      size.set_tasks(size.tasks() + share.tasks());
+    }
+  });
+  if (rest && families_.IsOverThrottle(*rest)) Change(*rest, now, [] {});
+  Announce(job, now);
+  for (int share = 0; share < job.allocation().shares_size(); ++share) Order(job, share);
+}
+
+void Jobs::Stop(pb::Job job, const pb::Outcome& outcome, Time now, bool at_once) {
+  if (job.state() == pb::PENDING) return End(std::move(job), outcome, now);
+  // The first cause stands, except that a job which someone cancels must not come back as a new attempt.
+  const bool would_return = job.outcome().state() == pb::NODE_FAIL || !job.requeue_cause().empty();
+  if (outcome.state() == pb::CANCELLED) job.clear_requeue_cause();
+  if (job.state() == pb::RUNNING || (would_return && outcome.state() == pb::CANCELLED)) Complete(job, outcome, now);
+  for (int share = 0; share < job.allocation().shares_size(); ++share) Order(job, share, at_once);
+}
+
+void Jobs::Requeue(pb::Job job, const std::string& cause, pb::Reason hold, Time now) {
+  job.set_requeue_cause(cause);
+  if (hold != pb::NO_REASON && job.hold() != pb::HELD_BY_ADMIN) job.set_hold(hold);
+  if (job.state() == pb::RUNNING) return Stop(std::move(job), MakeOutcome(pb::REQUEUED, pb::NO_REASON, cause), now);
+  if (job.state() == pb::COMPLETING) return Save(job);
+  Change(job, now, [&] { BeginNextAttempt(config_, job, now); });
+  families_.Note(job);
+}
+
+void Jobs::Complete(pb::Job& job, const pb::Outcome& outcome, Time now) {
+  Change(job, now, [&] {
+    job.set_state(pb::COMPLETING);
+    *job.mutable_outcome() = outcome;
+    if (outcome.end_time() == 0) job.mutable_outcome()->set_end_time(ToUnix(now));
+  });
+  steps_.JobIsEnding(job);
+}
+
+void Jobs::Report(pb::Job job, const std::string& node, const pb::AttemptEnd& end, Time now) {
+  reports_[JobId{job.id()}][node] = end;
+  const bool of_script = RunsScriptOn(job, node) && !job.has_script_outcome();
+  if (of_script || job.state() == pb::RUNNING) {
+    // Elsewhere, a job's part ends unbidden only through a fault of the node's.
+    pb::Outcome outcome = of_script ? OutcomeAfterScript(job, end)
+                                    : MakeOutcome(pb::NODE_FAIL, pb::NODE_DOWN, node + ": " + end.explanation());
+    outcome.set_end_time(std::max(std::min(end.end_time(), ToUnix(now)), job.allocation().start_time()));
+    if (of_script) {
+      pb::Outcome& script = *job.mutable_script_outcome() = outcome;
+      if (end.terminated() && outcome.state() != pb::OUT_OF_MEMORY) script.set_state(pb::CANCELLED);
+      script.clear_cancelled_by();
+      AddUsage(*script.mutable_usage(), end.script_usage(), node);
+    }
+    const bool was_running = job.state() == pb::RUNNING;
+    if (job.allocation().shares_size() == 1) {
+      *job.mutable_outcome() = outcome;
+    } else {
+      Complete(job, outcome, now);
+      for (int share = 0; was_running && share < job.allocation().shares_size(); ++share) Order(job, share, of_script);
+    }
+  }
+  EndIfAllReported(std::move(job), now);
+}
+
+void Jobs::FailWithNode(pb::Job job, const std::string& node, bool unreachable, Time now) {
+  const JobId id{job.id()};
+  Stop(std::move(job), MakeOutcome(pb::NODE_FAIL, pb::NODE_DOWN, fmt::format("node {} failed", node)), now);
+  if (!unreachable) return;
+  job = *table_.Find(id);
+  for (pb::Share& share : *job.mutable_allocation()->mutable_shares())
+    share.set_lost(share.lost() || share.node() == node);
+  Save(job);
+  EndIfAllReported(std::move(job), now);
+}
+
+bool Jobs::AwaitsReport(const pb::Job& job, const pb::Share& share) const {
+  const auto reports = reports_.find(JobId{job.id()});
+  return !share.lost() && (reports == reports_.end() || !reports->second.contains(share.node()));
+}
+
+void Jobs::EndIfAllReported(pb::Job job, Time now) {
+  if (std::ranges::any_of(job.allocation().shares(), [&](const pb::Share& share) { return AwaitsReport(job, share); }))
+    return;
+  pb::Outcome outcome = job.outcome();
+  for (const auto& [node, end] : reports_[JobId{job.id()}]) {
+    if (end.cause() == pb::AttemptEnd::OUT_OF_MEMORY &&
+        (outcome.state() == pb::COMPLETED || outcome.state() == pb::FAILED)) {
+      outcome.MergeFrom(OutcomeOf(end));
+    }
+    AddUsage(*outcome.mutable_usage(), end.usage(), node);
+    if (pb::Order* order = OrderTo(config_, nodes_, journal_, node, JobId{job.id()}, job.attempt()))
+      order->mutable_forget();
+  }
+  reports_.erase(JobId{job.id()});
+  steps_.JobHasEnded(JobId{job.id()}, now);
+  End(std::move(job), std::move(outcome), now);
+}
+
+void Jobs::End(pb::Job job, pb::Outcome outcome, Time now) {
+  if (outcome.end_time() == 0) outcome.set_end_time(ToUnix(now));
+  if (job.state() == pb::PENDING && outcome.reason() == pb::NO_REASON)
+    outcome.set_reason(job.hold() != pb::NO_REASON ? job.hold() : job.dependency());
+  if (IsWhole(job)) ApplyRequeuePolicy(config_, job, outcome);
+  Change(job, now, [&] {
+    job.set_state(outcome.state());
+    *job.mutable_outcome() = std::move(outcome);
+    dependencies_.Drop(JobId{job.id()});
+  });
+  const std::optional<pb::Job> component = IsComponent(job) ? std::optional(job) : std::nullopt;
+  if (job.requeue_cause().empty()) {
+    Announce(job, now);
+  } else {
+    Requeue(job, std::string(job.requeue_cause()), pb::NO_REASON, now);
+  }
+  if (component) TakeSiblingsAlong(*component, now);
+}
+
+bool Jobs::IsWhole(const pb::Job& job) const {
+  return !IsComponent(job) || families_.RecordsOf(FamilyIdOf(job)).size() == job.family().size();
+}
+
+// Components start again together. One that runs may end alone, unless it has the script or has lost a node.
+void Jobs::TakeSiblingsAlong(const pb::Job& ended, Time now) {
+  const bool ends_all =
+      FamilyIdOf(ended).value() == ended.id() || !ended.has_allocation() || ended.state() == pb::NODE_FAIL;
+  for (const JobId id : families_.RecordsOf(FamilyIdOf(ended))) {
+    std::optional<pb::Job> sibling = table_.Find(id);
+    if (!sibling || id.value() == ended.id()) continue;
+    const bool returns = sibling->state() == pb::PENDING || !sibling->requeue_cause().empty();
+    if (!ended.requeue_cause().empty()) {
+      if (!returns && !sibling->has_script_outcome() && sibling->outcome().state() != pb::CANCELLED)
+        Requeue(*std::move(sibling), ended.requeue_cause(), pb::NO_REASON, now);
+    } else if (returns) {
+      pb::Outcome outcome = OutcomeAfterSibling(ended);
+      if (ended.has_allocation() || sibling->has_allocation()) outcome.set_state(pb::CANCELLED);
+      Stop(*std::move(sibling), outcome, now);
+    } else if (ends_all) {
+      Stop(*std::move(sibling), OutcomeAfterSibling(ended), now);
+    }
+  }
+}
+
+void Jobs::Order(const pb::Job& job, int share, bool at_once) {
+  const pb::Share& held = job.allocation().shares(share);
+  pb::Order* order = AwaitsReport(job, held)
+                         ? OrderTo(config_, nodes_, journal_, held.node(), JobId{job.id()}, job.attempt())
+                         : nullptr;
+  if (order == nullptr) return;
+  if (job.state() == pb::RUNNING) {
+    *order->mutable_launch()->mutable_job() = job;
+    order->mutable_launch()->set_share(static_cast<std::uint32_t>(share));
+    if (!IsComponent(job) || !RunsScriptOn(job, held.node())) return;
+    for (const JobId id : families_.RecordsOf(FamilyIdOf(job))) {
+      if (pb::Job each = *table_.Find(id); each.has_allocation())
+        *order->mutable_launch()->add_components() = std::move(each);
+    }
+  } else {
+    order->mutable_terminate()->set_why(WhyStopped(job.outcome()));
+    order->mutable_terminate()->set_at_once(at_once);
+  }
+}
+
+void Jobs::RepeatOrder(const pb::Job& job, const std::string& node) {
+  const auto& shares = job.allocation().shares();
+  Order(job, static_cast<int>(std::ranges::find(shares, node, &pb::Share::node) - shares.begin()));
+}
+
+void Jobs::Signal(const pb::Job& job, const pb::Signal& signal) {
+  for (const pb::Share& share : job.allocation().shares()) {
+    if (signal.target() == pb::Signal::SCRIPT && !RunsScriptOn(job, share.node())) continue;
+    if (pb::Order* order = OrderTo(config_, nodes_, journal_, share.node(), JobId{job.id()}, job.attempt()))
+      *order->mutable_signal() = signal;
+  }
+}
+
+void Jobs::CountStep(pb::Job job, const pb::Step& step) {
+  pb::Allocation& allocation = *job.mutable_allocation();
+  const pb::Outcome& end = step.outcome();
+  if (!HasEnded(step.state())) {
+    if (step.id() == kInteractiveStep) return;
+    allocation.set_steps_made(step.id() + 1);
+  } else if (std::pair(end.exit_code(), end.signal()) >
+             std::pair(allocation.worst_step_exit_code(), allocation.worst_step_signal())) {
+    allocation.set_worst_step_exit_code(end.exit_code());
+    allocation.set_worst_step_signal(end.signal());
+  } else {
+    return;
+  }
+  Save(job);
+}
+
+}  // namespace sluice

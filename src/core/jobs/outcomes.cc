@@ -1,0 +1,90 @@
+#include "core/jobs/outcomes.h"
+
+#include <fmt/core.h>
+
+#include "core/jobs/assessment.h"
+#include "model/family.h"
+#include "model/job.h"
+
+namespace sluice {
+
+pb::Outcome MakeOutcome(pb::JobState state, pb::Reason reason, std::string explanation) {
+  pb::Outcome outcome;
+  outcome.set_state(state);
+  outcome.set_reason(reason);
+  outcome.set_explanation(std::move(explanation));
+  return outcome;
+}
+
+pb::Outcome OutcomeOf(const pb::AttemptEnd& end) {
+  switch (end.cause()) {
+    case pb::AttemptEnd::EXITED:
+      if (end.signal() != 0) return MakeOutcome(pb::FAILED, pb::RAISED_SIGNAL, end.explanation());
+      if (end.exit_code() != 0) return MakeOutcome(pb::FAILED, pb::NON_ZERO_EXIT_CODE, end.explanation());
+      return MakeOutcome(pb::COMPLETED, pb::NO_REASON);
+    case pb::AttemptEnd::OUT_OF_MEMORY:
+      return MakeOutcome(pb::OUT_OF_MEMORY, pb::MEMORY_LIMIT, end.explanation());
+    case pb::AttemptEnd::JOB_FAULT:
+      return MakeOutcome(pb::FAILED, pb::LAUNCH_FAILURE, end.explanation());
+    default:
+      return MakeOutcome(pb::NODE_FAIL, pb::NODE_DOWN, end.explanation());
+  }
+}
+
+pb::Outcome OutcomeAfterScript(const pb::Job& job, const pb::AttemptEnd& end) {
+  pb::Outcome outcome = OutcomeOf(end);
+  // A script that ended by itself while its node was out of touch did not time out, whatever was assumed meanwhile.
+  // But one that fails when another of its nodes has, failed because of that.
+  const bool by_itself = !end.terminated() && outcome.state() != pb::NODE_FAIL;
+  const pb::JobState told = job.outcome().state();
+  const bool lost_a_node =
+      told == pb::NODE_FAIL && job.allocation().shares_size() > 1 && outcome.state() != pb::COMPLETED;
+  const bool was_asked = told == pb::CANCELLED || told == pb::REQUEUED;
+  if (job.state() == pb::COMPLETING && (was_asked || lost_a_node || !by_itself)) outcome = job.outcome();
+  outcome.set_exit_code(end.exit_code());
+  outcome.set_signal(end.signal());
+  return outcome;
+}
+
+pb::Outcome OutcomeAfterSibling(const pb::Job& sibling) {
+  const pb::Outcome& theirs = sibling.outcome();
+  pb::Outcome outcome = MakeOutcome(theirs.state() == pb::OUT_OF_MEMORY ? pb::CANCELLED : theirs.state(), pb::NO_REASON,
+                                    fmt::format("component {} ended", LabelOf(sibling)));
+  outcome.set_exit_code(theirs.exit_code());
+  outcome.set_signal(theirs.signal());
+  if (theirs.has_cancelled_by()) outcome.set_cancelled_by(theirs.cancelled_by());
+  return outcome;
+}
+
+void ApplyRequeuePolicy(const Config& config, pb::Job& job, pb::Outcome& outcome) {
+  if (!job.request().requeue() || !job.requeue_cause().empty()) return;
+  if (outcome.state() == pb::NODE_FAIL) return job.set_requeue_cause("of a node failure: " + outcome.explanation());
+  const bool exited = job.has_script_outcome() && outcome.signal() == 0 &&
+                      (outcome.state() == pb::FAILED || outcome.state() == pb::COMPLETED);
+  const bool holds = config.requeue_exit_hold.Contains(outcome.exit_code());
+  if (!exited || (!holds && !config.requeue_exit.Contains(outcome.exit_code()))) return;
+  job.set_requeue_cause(
+      fmt::format("it exited with {}, which is in RequeueExit{}", outcome.exit_code(), holds ? "Hold" : ""));
+  if (holds) job.set_hold(pb::HELD_ON_EXIT);
+  outcome.set_state(pb::REQUEUED);
+}
+
+void BeginNextAttempt(const Config& config, pb::Job& job, Time now) {
+  // A job that brings itself back at once, again and again, would fill the history at hundreds of rows a second.
+  constexpr std::uint32_t kFreeRestarts = 20;
+  constexpr Seconds kLeastTurn{10};
+  if (job.state() != pb::NODE_FAIL) job.clear_eligible_time();  // That one keeps its place in line.
+  if (job.attempt() >= kFreeRestarts && job.hold() == pb::NO_REASON)
+    job.set_eligible_time(ToUnix(std::max(now, StartOf(job) + kLeastTurn)));
+  job.set_state(pb::PENDING);
+  job.set_attempt(job.attempt() + 1);
+  job.set_restart_cause(job.requeue_cause());
+  job.clear_requeue_cause();
+  job.clear_dependency();
+  job.clear_allocation();
+  job.clear_outcome();
+  job.clear_script_outcome();
+  if (const auto size = Assess(config, job).size) *job.mutable_size() = *size;
+}
+
+}  // namespace sluice
