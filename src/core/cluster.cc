@@ -98,6 +98,7 @@ void Cluster::NodeConnected(NodeId node, const pb::Hello& hello, Time now) {
       continue;
     }
     if (job.state() == pb::COMPLETING || !known.contains(id)) jobs_.RepeatOrder(job, name);
+    if (job.state() == pb::RUNNING && known.contains(id) && job.allocation().warned()) jobs_.Warn(job, name);
     steps_.RepeatOrders(id, name);
   }
   !was_in_service&& nodes_[node].in_service() ? scheduler_.NodeReturned(node) : scheduler_.NodeChanged(node);

@@ -56,6 +56,17 @@ void Cluster::ControlPick(const Caller& caller, const JobPick& pick, const JobCo
   if (records.empty()) return AddRefusal(refusals, pick.text, Refuse(Refusal::INVALID_JOB));
   const pb::Job first = records.front();
   const bool names_all = !pick.members && pick.id == FamilyIdOf(first);
+  if (const pb::JobUpdate& update = command.request.update(); update.has_throttle() && IsArray(first) && !names_all) {
+    // A throttle belongs to the whole array, whichever of its tasks is named.
+    if (update.request().ByteSizeLong() + update.details().ByteSizeLong() == 0 && update.more_minutes() == 0 &&
+        !update.has_end_time()) {
+      JobPick all{FamilyIdOf(first)};
+      all.text = pick.text;
+      return ControlPick(caller, all, command, now, refusals);
+    }
+    return AddRefusal(refusals, pick.text,
+                      Refuse(Refusal::INVALID_ARRAY, "the throttle is the whole array's, so change it by itself"));
+  }
   std::erase_if(records, [&](const pb::Job& job) { return !command.matches(job); });
   if (records.empty()) return;
   refusals.set_matched(refusals.matched() + 1);

@@ -52,7 +52,8 @@ Result<IndexSet> IndexSet::Parse(std::string_view text) {
          item.step != set.step_ && index <= item.range.last && ranges.size() <= kMaxIndexRanges; index += item.step)
       ranges.push_back({index, index});
     if (ranges.size() > kMaxIndexRanges)
-      return Error{fmt::format("a list may have at most {} separate indexes and ranges", kMaxIndexRanges)};
+      return Error{fmt::format("a list may have at most {} separate indexes and ranges", kMaxIndexRanges),
+                   "unless a range with a step stands alone, each of its indexes counts"};
   }
   std::ranges::sort(ranges, {}, &Range::first);
   for (const Range& range : ranges) set.Add(range);

@@ -148,6 +148,12 @@ std::string ExpandFilePattern(std::string_view pattern, const pb::Job& job, cons
 }
 
 StreamPaths StreamPathsOf(const pb::Job& job, const pb::JobDetails& details) {
+  if (job.allocation().has_name_at_start()) {
+    pb::Job at_start = job;
+    at_start.mutable_request()->set_name(job.allocation().name_at_start());
+    at_start.mutable_allocation()->clear_name_at_start();
+    return StreamPathsOf(at_start, details);
+  }
   const auto path = [&](const std::string& pattern, std::string_view otherwise) -> std::string {
     if (EqualsIgnoreCase(pattern, "none")) return "/dev/null";
     std::string name = ExpandFilePattern(pattern.empty() ? otherwise : pattern, job);

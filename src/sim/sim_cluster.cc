@@ -186,7 +186,11 @@ void SimCluster::Obey(NodeId id, const pb::Order& order) {
                               : EndStep(id, attempt, order.step(), end);
   }
   if (order.has_forget()) host.ended.erase(attempt);
-  if (order.has_signal()) host.signals.push_back(order.signal());
+  if (const std::uint32_t limit = order.signal().limit_minutes();
+      order.has_signal() && (limit == 0 || limit > host.warned_of_limit[attempt])) {
+    host.signals.push_back(order.signal());
+    if (limit != 0) host.warned_of_limit[attempt] = limit;
+  }
   if (host.ended.contains(attempt)) return;
   const bool starts = order.has_launch() && host.running.emplace(attempt, order.launch().job()).second;
   if (starts && order.launch().share() == 0) ++host.starts[attempt];

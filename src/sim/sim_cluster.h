@@ -23,6 +23,7 @@ struct SimNode {
   std::map<std::pair<Attempt, std::uint32_t>, pb::StepEnd> steps_ended;
   std::map<Attempt, int> starts;  // Of scripts. Kept across reboots, to count what ran twice.
   std::vector<pb::Signal> signals;
+  std::map<Attempt, std::uint32_t> warned_of_limit;
 };
 
 class SimCluster {

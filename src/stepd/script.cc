@@ -18,6 +18,15 @@
 namespace sluice {
 namespace {
 
+// What an earlier attempt wrote may stop in the middle of a line, as a progress bar does.
+void AppendLine(int stream, const std::string& path, const std::string& line) {
+  const off_t size = lseek(stream, 0, SEEK_END);
+  const Fd file(size > 0 ? open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1);
+  char last = '\n';
+  if (file) std::ignore = pread(file.get(), &last, 1, size - 1);
+  std::ignore = WriteAll(stream, last == '\n' ? line : "\n" + line);
+}
+
 Status OpenStreams(const pb::AttemptSpec& spec) {
   const pb::Job& job = spec.launch().job();
   const pb::JobDetails& details = spec.launch().submission().details();
@@ -32,8 +41,8 @@ Status OpenStreams(const pb::AttemptSpec& spec) {
     const std::string line = fmt::format("*** JOB {} RESTARTED ON {} AT {} BECAUSE {} (restart {}) ***\n", job.id(),
                                          job.allocation().shares(0).node(), FormatTime(Now()),
                                          Printable(job.restart_cause()), job.attempt());
-    std::ignore = WriteAll(STDOUT_FILENO, line);
-    if (paths.error != paths.output) std::ignore = WriteAll(STDERR_FILENO, line);
+    AppendLine(STDOUT_FILENO, paths.output, line);
+    if (paths.error != paths.output) AppendLine(STDERR_FILENO, paths.error, line);
   }
   const Fd input(open(paths.input.c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC));
   if (!input) return SystemError("cannot open the input file " + paths.input);

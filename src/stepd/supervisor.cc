@@ -154,6 +154,10 @@ class Supervisor {
     if (order.has_forget()) steps_.Forget(order.step());
     if (order.has_terminate()) step ? steps_.Terminate(step, order.terminate()) : Terminate(order.terminate());
     if (!order.has_signal()) return;
+    if (const std::uint32_t limit = order.signal().limit_minutes(); limit != 0) {
+      if (limit <= warned_of_limit_) return;
+      warned_of_limit_ = limit;
+    }
     const pb::Signal::Target target = order.signal().target();
     if (target != pb::Signal::SCRIPT) steps_.Signal(step, order.signal().number());
     if (target != pb::Signal::STEPS && script_) SignalScript(order.signal().number(), target == pb::Signal::EVERYTHING);
@@ -250,6 +254,7 @@ class Supervisor {
   rusage children_usage_{};  // The kernel's own sum includes earlier attempts.
   bool has_children_ = true;
   Clock::time_point kill_at_ = Clock::time_point::max();
+  std::uint32_t warned_of_limit_ = 0;
   bool terminated_ = false;
   bool lost_ = false;
 };

@@ -47,7 +47,7 @@ TEST(Arrays, AThrottleHoldsAcrossRestartsRequeuesAndUpdates) {
   ASSERT_TRUE(site.Order(Action::REQUEUE, "1_1"));
   EXPECT_EQ(site.Queue(),
             "1_1 JobArrayTaskLimit, 1_2 R, 1_3 R, 1_[4-6,8-9%2] JobArrayTaskLimit, 1_7 JobArrayTaskLimit");
-  ASSERT_TRUE(site.Update("1", "ArrayTaskThrottle=1"));
+  ASSERT_TRUE(site.Update("1_3", "ArrayTaskThrottle=1"));
   site.Finish(site.Find("1_2"));
   EXPECT_EQ(site.Describe(site.Find("1_1")), "PENDING (JobArrayTaskLimit)");
   site.Finish(site.Find("1_3"));

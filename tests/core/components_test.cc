@@ -25,6 +25,13 @@ TEST(Components, AllWaitForTheLastAndOnlyShortJobsUseTheirNodesMeanwhile) {
   EXPECT_EQ(site.Queue(), "2+0 R, 2+1 R, 4 Resources");
 }
 
+TEST(Components, OneThatIsHeldBackIsTheOthersReasonToWait) {
+  Site site(kTwoKinds);
+  site.Sbatch("--hold");
+  site.Sbatch("-n1 : -d afterok:1");
+  EXPECT_EQ(site.Queue(), "1 JobHeldUser, 2+0 Dependency, 2+1 Dependency");
+}
+
 TEST(Components, TheyShareANodeOnlyIfTheyMustAndAreRefusedIfTheyCannotAllFit) {
   Site site(kTwoKinds);
   site.Sbatch("-n1 : -w a1");

@@ -91,6 +91,15 @@ TEST(Dependencies, ACycleIsRefusedAndNamed) {
   EXPECT_FALSE(site.Update("1", "Dependency=afterany:" + std::to_string(singleton.value())));
 }
 
+TEST(Dependencies, TaskByTaskConditionsCloseACycleOnlyThroughTheSameTask) {
+  Site site(kRoomy);
+  site.Sbatch("--hold -a 1-3");
+  site.Sbatch("-a 1-3 -d aftercorr:1");
+  EXPECT_TRUE(site.Update("1_2", "Dependency=afterok:2_1"));
+  EXPECT_FALSE(site.Update("1_1", "Dependency=afterok:2_2"));
+  EXPECT_FALSE(site.Update("1_3", "Dependency=afterok:2"));
+}
+
 TEST(Dependencies, SingletonsTakeTurnsByUserAndName) {
   Site site(kRoomy);
   for (const Caller& caller : {kAda, kAda, kAda, kBen}) site.Sbatch("-J x -d singleton", caller);

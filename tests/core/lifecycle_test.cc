@@ -23,6 +23,16 @@ TEST(Lifecycle, AJobIsWarnedAndThenEndedAtItsLimit) {
   EXPECT_EQ(site.Describe(job), "TIMEOUT");
 }
 
+TEST(Lifecycle, AWarningThatFallsDueWhileItsNodeIsOutOfTouchComesOnItsReturn) {
+  Site site(kTwoNodes);
+  site.Sbatch("-t 10 --signal=B:USR1@120");
+  site.Advance(8min);
+  site.Disconnect(site.Named("n1"));
+  site.Advance(5s);
+  site.Connect(site.Named("n1"));
+  EXPECT_EQ(site.node(site.Named("n1")).signals.size(), 1);
+}
+
 TEST(Lifecycle, ResourcesStayTakenUntilTheProcessesHaveGone) {
   Site site(kTwoNodes);
   site.node(site.Named("n1")).obeys_terminate = false;

@@ -104,6 +104,27 @@ TEST(Update, MoreTimeMovesBothTheWarningAndTheEnd) {
   EXPECT_EQ(site.Describe(job), "TIMEOUT");
 }
 
+TEST(Update, AnEndTimeBecomesALimitAndANewNameMovesNoFile) {
+  Site site(kOneNode);
+  const JobId job = site.Sbatch("-t 10 -J old");
+  pb::ControlJobs control;
+  control.set_action(Action::UPDATE);
+  control.mutable_update()->set_end_time(site.Row(job).job().allocation().start_time() + 61);
+  ASSERT_TRUE(site.Control(kAda, "1", control));
+  EXPECT_EQ(LimitOf(site.Row(job).job()).minutes(), 2);
+  ASSERT_TRUE(site.Update("1", "JobName=new"));
+  pb::JobDetails details;
+  details.set_output("/%x");
+  EXPECT_EQ(StreamPathsOf(site.Row(job).job(), details).output, "/old");
+}
+
+TEST(Update, ADefaultTimeLimitMovesWithItsJob) {
+  Site site(kOneNode + "PartitionName=short Nodes=ALL DefaultTime=10\n");
+  const JobId job = site.Sbatch("--hold -p short");
+  ASSERT_TRUE(site.Update("1", "Partition=main"));
+  EXPECT_EQ(LimitOf(site.Row(job).job()).minutes(), 10);
+}
+
 TEST(Update, ARefusedOneChangesNothingAndNoneCanChangeWhoTheJobRunsAs) {
   Site site(kOneNode);
   const JobId job = site.Sbatch("--hold");

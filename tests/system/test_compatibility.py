@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import BUILD, REPOSITORY, needs_namespaces
@@ -21,9 +22,18 @@ def cases(folder, patterns):
             for case in sorted(COMPAT.glob(f"{folder}/{pattern}.sh"))]
 
 
-def matches(folder, case):
-    environment = os.environ | {"SLUICE_BIN": str(BUILD / "bin")}
-    return subprocess.run([COMPAT / "run", "--cases", COMPAT / folder, case], env=environment).returncode == 0
+def run(folder, case):
+    return subprocess.run([COMPAT / "run", "--cases", COMPAT / folder, case], text=True, stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, env=os.environ | {"SLUICE_BIN": str(BUILD / "bin")})
+
+
+@pytest.fixture(scope="module")
+def runs(request):
+    """The chosen cases mostly wait, so a few run at once."""
+    chosen = [item.callspec.params["case"] for item in request.session.items if "runs" in item.fixturenames]
+    pool = ThreadPoolExecutor(3)
+    yield {case: pool.submit(run, "cases", case) for case in chosen}
+    pool.shutdown(cancel_futures=True)
 
 
 @pytest.fixture(scope="module")
@@ -34,10 +44,12 @@ def clients():
 
 
 @pytest.mark.parametrize("case", cases("cases", DELIVERED))
-def test_it_prints_what_slurm_printed(case):
-    assert matches("cases", case)
+def test_it_prints_what_slurm_printed(runs, case):
+    done = runs[case].result()
+    assert done.returncode == 0, done.stdout
 
 
 @pytest.mark.parametrize("case", cases("clients", CLIENTS))
 def test_a_real_client_works_as_it_did_with_slurm(clients, case):
-    assert matches("clients", case)
+    done = run("clients", case)
+    assert done.returncode == 0, done.stdout

@@ -85,20 +85,26 @@ def test_a_job_killed_for_memory_is_not_ok(cluster):
 
 
 @pytest.mark.parametrize("mode, expected", [
-    ([], r"run 0\n\*\*\* JOB 1 RESTARTED .* BECAUSE .*42.*\nrun 1\n"),
-    (["--open-mode=truncate"], r"run 1\n")])
+    ([], r"run 0\n\*\*\* JOB 1 RESTARTED .* BECAUSE .*42.*\nrun 1"),
+    (["--open-mode=truncate"], r"run 1")])
 def test_a_job_that_exits_to_be_requeued_says_so_in_its_output(cluster, mode, expected):
     cluster.up(ONE_NODE + "RequeueExit=42\n")
-    script = "echo run ${SLURM_RESTART_COUNT:-0}; [ $SLURM_RESTART_COUNT ] || exit 42"
+    script = "echo -n run ${SLURM_RESTART_COUNT:-0}; [ $SLURM_RESTART_COUNT ] || exit 42"
     cluster.run("sbatch", "--wait", *mode, "--wrap", script)
     assert re.fullmatch(expected, cluster.output(1))
     assert history(cluster, 1, "State", "-X", "--duplicates") == ["REQUEUED", "COMPLETED"]
 
 
-def test_a_job_is_warned_ahead_of_its_limit(cluster):
+def test_a_job_is_warned_once_ahead_of_its_limit(cluster):
     cluster.up()
-    script = "trap 'echo warned; exit' USR1; while :; do sleep 0.05; done"
-    assert cluster.output_of(script, "--time=1", "--signal=B:USR1@58") == "warned\n"
+    script = "trap 'echo warned; touch warned' USR1; trap exit USR2; while :; do sleep 0.05; done"
+    job = cluster.submit(script, "--time=1", "--signal=B:USR1@58")
+    cluster.await_file("warned")
+    kill(cluster.pid("ctld/pid"))
+    cluster.revive()
+    eventually(lambda: cluster.attempt("scancel", "--batch", "--signal=USR2", job).returncode == 0)
+    cluster.await_end(job)
+    assert cluster.output(job) == "warned\n"
 
 
 def test_each_component_of_a_joint_step_runs_its_own_program(cluster):

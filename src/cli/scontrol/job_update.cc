@@ -7,6 +7,7 @@
 #include "model/refusal.h"
 #include "model/text.h"
 #include "os/files.h"
+#include "os/process.h"
 
 namespace sluice {
 namespace {
@@ -36,6 +37,11 @@ Status ReadTimeLimit(Reading& reading, const std::string& value) {
   const TimeLimit change = TRY(ParseTimeLimit(value.substr(1)));
   if (change.unlimited()) return Error{"the change must be some minutes"};
   reading.update.set_more_minutes((value.starts_with('+') ? 1 : -1) * std::int64_t{change.minutes()});
+  return Ok{};
+}
+
+Status ReadEndTime(Reading& reading, const std::string& value) {
+  reading.update.set_end_time(ToUnix(TRY(ParseTime(value, Now()))));
   return Ok{};
 }
 
@@ -78,6 +84,7 @@ constexpr Key kKeys[] = {
     {"Deadline", 3, "deadline"},
     {"Dependency", 3, "dependency"},
     {"EligibleTime", 2, "begin"},
+    {"EndTime", 2, {}, ReadEndTime},
     {"ExcNodeList", 3, "exclude"},
     {"Features", 1, "constraint"},
     {"Gres", 2, "gres"},
@@ -98,6 +105,7 @@ constexpr Key kKeys[] = {
     {"QOS", 2, "qos"},
     {"ReqNodeList", 8, "nodelist"},
     {"Requeue", 4, {}, ReadRequeue},
+    {"Shared", 2, {}, ReadOverSubscribe},
     {"StartTime", 3, "begin"},
     {"StdErr", 6, "error"},
     {"StdIn", 5, "input"},

@@ -187,11 +187,8 @@ void Jobs::KeepTime(pb::Job job, Time now) {
   } else if (job.state() == pb::PENDING) {
     Change(job, now, [] {});  // It joins the queue.
   } else if (AwaitsWarning(job)) {
-    pb::Signal signal;
-    signal.set_number(job.request().warning().signal());
-    signal.set_target(job.request().warning().to_script() ? pb::Signal::SCRIPT : pb::Signal::STEPS);
     Change(job, now, [&] { job.mutable_allocation()->set_warned(true); });
-    Signal(job, signal);
+    Warn(job);
   } else {
     Stop(std::move(job), MakeOutcome(pb::TIMEOUT, pb::TIME_LIMIT), now);
   }

@@ -56,7 +56,9 @@ class Jobs {
   void FailWithNode(pb::Job job, const std::string& node, bool unreachable, Time now);
   // Orders again whatever the job's state calls for on that node.
   void RepeatOrder(const pb::Job& job, const std::string& node);
-  void Signal(const pb::Job& job, const pb::Signal& signal);
+  void Signal(const pb::Job& job, const pb::Signal& signal, std::optional<std::string_view> node = std::nullopt);
+  // Sends --signal's warning, to one node or to all. It is safe to repeat.
+  void Warn(const pb::Job& job, std::optional<std::string_view> node = std::nullopt);
   // For a step that has begun or ended.
   void CountStep(pb::Job job, const pb::Step& step);
 

@@ -185,12 +185,21 @@ void Jobs::RepeatOrder(const pb::Job& job, const std::string& node) {
   Order(job, static_cast<int>(std::ranges::find(shares, node, &pb::Share::node) - shares.begin()));
 }
 
-void Jobs::Signal(const pb::Job& job, const pb::Signal& signal) {
+void Jobs::Signal(const pb::Job& job, const pb::Signal& signal, std::optional<std::string_view> node) {
   for (const pb::Share& share : job.allocation().shares()) {
+    if (node && *node != share.node()) continue;
     if (signal.target() == pb::Signal::SCRIPT && !RunsScriptOn(job, share.node())) continue;
     if (pb::Order* order = OrderTo(config_, nodes_, journal_, share.node(), JobId{job.id()}, job.attempt()))
       *order->mutable_signal() = signal;
   }
+}
+
+void Jobs::Warn(const pb::Job& job, std::optional<std::string_view> node) {
+  pb::Signal signal;
+  signal.set_number(job.request().warning().signal());
+  signal.set_target(job.request().warning().to_script() ? pb::Signal::SCRIPT : pb::Signal::STEPS);
+  signal.set_limit_minutes(LimitOf(job).minutes());
+  Signal(job, signal, node);
 }
 
 void Jobs::CountStep(pb::Job job, const pb::Step& step) {

@@ -59,32 +59,43 @@ OrRefusal<Prerequisites> FindPrerequisites(const Jobs& jobs, const JobTable& tab
 
 OrRefusal<> CheckNoCycle(const Jobs& jobs, const JobTable& table, const pb::Job& job,
                          const Prerequisites& prerequisites) {
-  const JobId start{job.id()};
-  std::map<JobId, JobId> awaited_by;
-  std::set<std::pair<std::uint32_t, std::int64_t>> followed;
-  std::deque<JobId> frontier;
-  const auto reach = [&](const pb::Job& waiter, const std::vector<JobId>& parents) {
+  // A record, and the one task of it that is waited for, if it is only one.
+  using Link = std::pair<JobId, std::optional<std::uint32_t>>;
+  std::map<Link, Link> awaited_by;
+  std::set<Link> followed;
+  std::deque<Link> frontier;
+  const Link start{JobId{job.id()}, std::nullopt};
+  const auto reach = [&](const Link& waiter, const std::vector<JobId>& parents, std::optional<std::uint32_t> task) {
     for (const JobId parent : parents) {
-      if (awaited_by.emplace(parent, waiter.id()).second) frontier.push_back(parent);
+      const Link link = parent == start.first ? start : Link{parent, task};
+      if (awaited_by.emplace(link, waiter).second) frontier.push_back(link);
     }
   };
-  const auto follow = [&](const pb::Job& waiter, const pb::Condition& condition) {
+  const auto follow = [&](const Link& link, const pb::Job& waiter, pb::Condition condition) {
     if (condition.kind() == pb::Condition::SINGLETON)
-      return reach(waiter, jobs.dependencies().namesakes().Ahead(waiter));
-    if (followed.emplace(condition.parent(), condition.has_member() ? std::int64_t{condition.member()} : -1).second)
-      reach(waiter, RecordsAwaitedBy(jobs, table, condition));
+      return reach(link, jobs.dependencies().namesakes().Ahead(waiter), std::nullopt);
+    const JobId parent{condition.parent()};
+    if (const Standing* standing = jobs.families().StandingOf(parent);
+        condition.kind() == pb::Condition::AFTER_SAME_TASK && IsArray(waiter) && standing != nullptr &&
+        standing->is_array && (link.second || MembersOf(waiter).size() == 1))
+      condition.set_member(link.second.value_or(FirstMemberOf(waiter)));
+    const auto task = condition.has_member() ? std::optional(condition.member()) : std::nullopt;
+    if (followed.emplace(parent, task).second) reach(link, RecordsAwaitedBy(jobs, table, condition), task);
   };
-  for (const pb::Condition& condition : prerequisites.conditions) follow(job, condition);
+  for (const pb::Condition& condition : prerequisites.conditions) follow(start, job, condition);
   for (; !frontier.empty() && !awaited_by.contains(start); frontier.pop_front()) {
-    const std::optional<pb::Job> next = table.Find(frontier.front());
+    const Link link = frontier.front();
+    const std::optional<pb::Job> next = table.Find(link.first);
     if (!next || next->state() != pb::PENDING) continue;
-    if (IsComponent(*next)) reach(*next, jobs.families().RecordsOf(FamilyIdOf(*next)));  // They start together.
-    for (const pb::Condition* open : jobs.dependencies().OpenConditionsOf(frontier.front())) follow(*next, *open);
+    if (IsComponent(*next))
+      reach(link, jobs.families().RecordsOf(FamilyIdOf(*next)), std::nullopt);  // They start together.
+    for (const pb::Condition* open : jobs.dependencies().OpenConditionsOf(link.first)) follow(link, *next, *open);
   }
   if (!awaited_by.contains(start)) return Ok{};
 
   std::deque<std::string> cycle = {LabelOf(job)};
-  for (JobId at = awaited_by.at(start); at != start; at = awaited_by.at(at)) cycle.push_front(LabelOf(*table.Find(at)));
+  for (Link at = awaited_by.at(start); at != start; at = awaited_by.at(at))
+    cycle.push_front(LabelOf(*table.Find(at.first)));
   constexpr std::ptrdiff_t kShownAtEachEnd = 10;
   if (std::ssize(cycle) > 2 * kShownAtEachEnd)
     *cycle.erase(cycle.begin() + kShownAtEachEnd, cycle.end() - kShownAtEachEnd) = "...";

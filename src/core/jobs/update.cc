@@ -29,16 +29,32 @@ bool DecidesStart(const pb::JobRequest& changes) {
          changes.has_begin_time() || changes.has_deadline() || changes.has_time_min_minutes();
 }
 
-OrRefusal<> SettleTimeLimit(const pb::Job& job, const pb::JobUpdate& update, pb::JobRequest& changes) {
+OrRefusal<> SettleTimeLimit(const pb::Job& job, const pb::JobUpdate& update, Time now, pb::JobRequest& changes) {
   constexpr std::int64_t kLongest = 36'500 * 24 * 60;
   if (changes.has_time_limit_minutes() && changes.time_limit_minutes() == 0)
     changes.set_time_limit_minutes(TimeLimit::Unlimited().minutes());
+  if (update.has_end_time()) {
+    if (job.state() != pb::RUNNING)
+      return Refuse(Refusal::JOB_NOT_RUNNING, "set a waiting job's TimeLimit or Deadline");
+    const std::int64_t start = job.allocation().start_time();
+    if (update.end_time() <= ToUnix(now) || update.end_time() > start + kLongest * 60)
+      return Refuse(Refusal::INVALID_TIME_LIMIT, "the end must be in the next hundred years");
+    changes.set_time_limit_minutes(
+        static_cast<std::uint32_t>(std::max<std::int64_t>((update.end_time() - start + 59) / 60, 1)));
+  }
   if (update.more_minutes() == 0) return Ok{};
   const std::int64_t minutes = LimitOf(job).minutes() + std::clamp(update.more_minutes(), -kLongest, kLongest);
   if (LimitOf(job).unlimited()) return Refuse(Refusal::INVALID_TIME_LIMIT, "the job has no time limit to change");
   if (minutes < 1 || minutes > kLongest) return Refuse(Refusal::INVALID_TIME_LIMIT, "that would leave no valid limit");
   changes.set_time_limit_minutes(static_cast<std::uint32_t>(minutes));
   return Ok{};
+}
+
+// A limit that came from a partition's DefaultTime is the job's own, and moves with it.
+bool HasDefaultTime(const Config& config, const pb::JobRequest& request) {
+  if (request.has_time_limit_minutes() || request.partitions().empty()) return false;
+  const auto partition = config.FindPartition(request.partitions(0));
+  return partition && config[*partition].default_time;
 }
 
 void Merge(const pb::JobRequest& changes, pb::JobRequest& request) {
@@ -58,7 +74,7 @@ OrRefusal<pb::Job> ApplyUpdate(const Config& config, const Directory& directory,
   changes.clear_unattended();
   changes.clear_warning();
   if (job.request().interactive()) changes.clear_requeue();
-  TRY(SettleTimeLimit(job, update, changes));
+  TRY(SettleTimeLimit(job, update, now, changes));
   pb::JobDetails details;
   CopyLaunchDetails(update.details(), details);
   const bool waits = job.state() == pb::PENDING;
@@ -78,6 +94,10 @@ OrRefusal<pb::Job> ApplyUpdate(const Config& config, const Directory& directory,
   if (update.has_throttle() && !IsArray(job)) return Refuse(Refusal::INVALID_ARRAY, "the job is not an array");
   if (update.has_throttle()) job.mutable_family()->set_throttle(update.throttle());
   if (details.ByteSizeLong() > 0) Amend(*job.mutable_amended(), details);
+  if (!changes.partitions().empty() && HasDefaultTime(config, job.request()))
+    job.mutable_request()->set_time_limit_minutes(LimitOf(job).minutes());
+  if (!waits && changes.has_name() && !job.allocation().has_name_at_start())
+    job.mutable_allocation()->set_name_at_start(job.request().name());
   Merge(changes, *job.mutable_request());
   TRY(CheckJobSize(job.request(), job.amended()));
   if (!waits && changes.has_time_limit_minutes())

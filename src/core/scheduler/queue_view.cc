@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "model/family.h"
 #include "model/job.h"
 
 namespace sluice {
@@ -13,6 +14,9 @@ pb::Reason WhyItWaits(const QueueView& view, const Config& config, const pb::Job
   if (job.dependency() != pb::NO_REASON) return job.dependency();
   if (job.obstacle() != pb::NO_REASON) return job.obstacle();
   if (FromUnix(job.eligible_time()) > now) return pb::BEGIN_TIME;
+  if (const auto in_line = view.components_in_line.find(FamilyIdOf(job));
+      in_line != view.components_in_line.end() && in_line->second < job.family().size())
+    return pb::DEPENDENCY;  // On a component that is held back.
   if (view.first_in_line.contains(JobId{job.id()})) return pb::RESOURCES;
   if (view.stranded->contains(JobId{job.id()})) return pb::NODES_UNAVAILABLE;
   pb::Reason reason = pb::PARTITION_CONFIG;

@@ -22,6 +22,7 @@ struct QueueView {
   std::shared_ptr<const Priorities> priorities;
   std::map<JobId, Planned> first_in_line;
   std::shared_ptr<const std::set<JobId>> stranded;
+  std::map<JobId, std::uint32_t> components_in_line;  // For each heterogeneous job.
 };
 
 }  // namespace sluice

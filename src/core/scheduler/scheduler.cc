@@ -388,6 +388,7 @@ QueueView Scheduler::View() {
     stranded_view_ = std::make_shared<const std::set<JobId>>(std::move(stranded));
   }
   QueueView view{.priorities = priorities_, .stranded = stranded_view_};
+  for (const auto& [job, entry] : components_) ++view.components_in_line[entry.first];
   for (const Queue& queue : queues_) {
     if (!queue.head) continue;
     std::vector<std::string> names;
