@@ -54,6 +54,7 @@ foreach(program sluice-stepd sluice)
   target_link_libraries(${program} PRIVATE proto ${lean})
 endforeach()
 
+target_link_options(sluice PRIVATE -no-pie)  # It has no privilege, and would relocate its tables at every call.
 target_link_options(sluice-stepd PRIVATE -Wl,-z,now)  # Or each child would look up its symbols again.
 
 foreach(command sacct sacctmgr salloc sattach sbatch sbcast scancel scontrol sinfo squeue srun sstat)

@@ -117,13 +117,12 @@ void Attempts::Settle(Attempt& attempt) {
   Fail(attempt, pb::AttemptEnd::LOST, "the job's supervisor was killed");
 }
 
-// A job that has only just begun is the likeliest to end soon.
+// A job that has only just begun is the likeliest to end soon. Jobs that run one after another never wait.
 bool Attempts::IsChurning() const {
-  constexpr int kEnoughToShareAMessage = 4;
+  constexpr int kEnoughToShareAMessage = 3;
   const auto lately = std::chrono::steady_clock::now() - std::chrono::seconds{1};
-  return std::ranges::count_if(attempts_, [&](const auto& entry) {
-           return !entry.second.end && entry.second.added > lately;
-         }) >= kEnoughToShareAMessage;
+  return std::ranges::count_if(attempts_, [&](const auto& entry) { return entry.second.added > lately; }) >=
+         kEnoughToShareAMessage;
 }
 
 void Attempts::End(Attempt& attempt, pb::AttemptEnd end) {
