@@ -1,6 +1,6 @@
-// The launcher forks a supervisor for each attempt that the node daemon hands it.
+// The launcher finds a supervisor for each attempt that the node daemon hands it.
 //
-// A connection carries one request. With a listening socket attached, it names an attempt in the spool to supervise.
+// A connection carries one request. With a listening socket attached, it names an attempt in the spool and its owner.
 // Without, it asks which kinds of limit cannot be enforced here, and gets a comma list of cores, memory and devices.
 #pragma once
 
