@@ -16,33 +16,24 @@ namespace {
 
 using namespace std::chrono_literals;
 
-OrRefusal<Replies> Exchange(const Fd& daemon, const std::string& request) {
-  // A daemon that is too busy answers without reading, so its reply is worth more than the failure to send.
-  std::ignore = SendFrame(daemon.get(), request);
+Replies NoReplies() {
   google::protobuf::ArenaOptions room;
   room.max_block_size = kMiB;
-  Replies replies{std::make_unique<google::protobuf::Arena>(room), {}};
-  do {
-    const Result<std::string> frame = ReceiveFrame(daemon.get(), kMaxReplyBytes);
-    if (!frame) return Refuse(Refusal::OUT_OF_REACH, frame.error());
-    pb::Reply* reply =
-        replies.pages.emplace_back(google::protobuf::Arena::CreateMessage<pb::Reply>(replies.arena.get()));
-    if (!reply->ParseFromString(*frame)) return Refuse(Refusal::OTHER, "the controller's reply is malformed");
-    if (reply->has_refusal()) return reply->refusal();
-  } while (replies.pages.back()->more());
-  return replies;
+  return {std::make_unique<google::protobuf::Arena>(room), {}};
 }
 
-}  // namespace
-
-Refusal NoCluster() {
-  const auto conf = GetVariable("SLURM_CONF");
-  return Refuse(Refusal::OUT_OF_REACH,
-                conf ? fmt::format("no cluster is running for SLURM_CONF={}; `sluice up` starts one", *conf)
-                     : "no cluster is running on this host; `sluice up` starts one, or SLURM_CONF can name one");
+// Returns whether more follow.
+OrRefusal<bool> Receive(const Fd& daemon, Replies& replies) {
+  const Result<std::string> frame = ReceiveFrame(daemon.get(), kMaxReplyBytes);
+  if (!frame) return Refuse(Refusal::OUT_OF_REACH, frame.error());
+  pb::Reply* reply = replies.pages.emplace_back(google::protobuf::Arena::CreateMessage<pb::Reply>(replies.arena.get()));
+  if (!reply->ParseFromString(*frame)) return Refuse(Refusal::OTHER, "the controller's reply is malformed");
+  if (reply->has_refusal()) return reply->refusal();
+  return reply->more();
 }
 
-OrRefusal<Replies> AskForPages(const pb::Request& request, const Patience& patience) {
+OrRefusal<> Converse(const pb::Request& request, const Patience& patience,
+                     const std::function<OrRefusal<>(const Fd& daemon)>& listen) {
   const std::string bytes = request.SerializeAsString();
   if (bytes.size() > kMaxMessageBytes)
     return Refuse(Refusal::TOO_LARGE, fmt::format("a request may be at most {} bytes", kMaxMessageBytes));
@@ -53,9 +44,11 @@ OrRefusal<Replies> AskForPages(const pb::Request& request, const Patience& patie
     Refusal refusal = NoCluster();
     bool hopeless = !socket;
     if (const Fd daemon = socket ? ConnectTo(*socket, patience.to_answer) : Fd()) {
-      OrRefusal<Replies> replies = Exchange(daemon, bytes);
-      if (replies) return replies;
-      refusal = replies.error();
+      // A daemon that is too busy answers without reading, so its reply is worth more than the failure to send.
+      std::ignore = SendFrame(daemon.get(), bytes);
+      const OrRefusal<> heard = listen(daemon);
+      if (heard) return Ok{};
+      refusal = heard.error();
       if (refusal.code() != Refusal::OUT_OF_REACH && refusal.code() != Refusal::TRY_AGAIN) return refusal;
       may_have_arrived |= refusal.code() == Refusal::OUT_OF_REACH;
       hopeless = may_have_arrived && !patience.repeatable;
@@ -72,6 +65,39 @@ OrRefusal<Replies> AskForPages(const pb::Request& request, const Patience& patie
     }
     std::this_thread::sleep_for(pause);
   }
+}
+
+}  // namespace
+
+Refusal NoCluster() {
+  const auto conf = GetVariable("SLURM_CONF");
+  return Refuse(Refusal::OUT_OF_REACH,
+                conf ? fmt::format("no cluster is running for SLURM_CONF={}; `sluice up` starts one", *conf)
+                     : "no cluster is running on this host; `sluice up` starts one, or SLURM_CONF can name one");
+}
+
+OrRefusal<> AskPageByPage(const pb::Request& request, const std::function<void(Replies page)>& take) {
+  return Converse(request, {}, [&](const Fd& daemon) -> OrRefusal<> {
+    for (bool is_first = true;; is_first = false) {
+      Replies page = NoReplies();
+      const OrRefusal<bool> more = Receive(daemon, page);
+      if (!more)
+        return is_first ? more.error() : Refuse(Refusal::OTHER, "the listing broke off: " + more.error().hint());
+      take(std::move(page));
+      if (!*more) return Ok{};
+    }
+  });
+}
+
+OrRefusal<Replies> AskForPages(const pb::Request& request, const Patience& patience) {
+  Replies replies;
+  const auto listen = [&](const Fd& daemon) -> OrRefusal<> {
+    replies = NoReplies();
+    for (bool more = true; more;) more = TRY(Receive(daemon, replies));
+    return Ok{};
+  };
+  TRY(Converse(request, patience, listen));
+  return replies;
 }
 
 OrRefusal<pb::Reply> Ask(const pb::Request& request, const Patience& patience) {

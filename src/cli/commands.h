@@ -16,14 +16,20 @@ int RunSbatch(Words words);
 int RunSbcast(Words words);
 int RunScancel(Words words);
 int RunScontrol(Words words);
+int RunSeff(Words words);
 int RunSinfo(Words words);
+int RunSprio(Words words);
 int RunSqueue(Words words);
+int RunSreport(Words words);
 int RunSrun(Words words);
+int RunSshare(Words words);
 int RunSstat(Words words);
 
 // sluice up, sluice down, ...
+int RunBalance(Words words);
 int RunCheck(Words words);
 int RunDown(Words words);
+int RunEfficiency(Words words);
 int RunToken(Words words);
 int RunUp(Words words);
 

@@ -1,5 +1,7 @@
 #include "cli/job_filter.h"
 
+#include <deque>
+
 #include "model/hostlist.h"
 #include "model/job.h"
 #include "model/step.h"
@@ -131,6 +133,38 @@ OrRefusal<JobListing> AskForJobs(const pb::ListJobs& list) {
     for (const pb::JobRow& row : page->jobs().rows()) listing.jobs.push_back({&row, &page->jobs().cluster(), now});
   }
   return listing;
+}
+
+OrRefusal<> ForEachGroupOfJobs(const pb::ListJobs& list,
+                               const std::function<void(std::vector<JobView>& group)>& visit) {
+  pb::Request request;
+  *request.mutable_list_jobs() = list;
+  const Time now = Now();
+  std::deque<Replies> held;
+  std::vector<JobView> group;
+  TRY(AskPageByPage(request, [&](Replies replies) {
+    const pb::JobPage& page = replies.pages.front()->jobs();
+    for (const pb::JobRow& row : page.rows()) {
+      if (list.filter().ids().empty() && !group.empty() && FamilyIdOf(group.front().job()) != FamilyIdOf(row.job())) {
+        visit(group);
+        group.clear();
+        held.clear();
+      }
+      group.push_back({&row, &page.cluster(), now});
+    }
+    if (!page.rows().empty()) held.push_back(std::move(replies));
+  }));
+  visit(group);
+  return Ok{};
+}
+
+Option::Handler PastTimeInto(std::optional<Time>& time) {
+  return [&time](const std::string& text) -> Status {
+    const Result<Time> read = ParsePastTime(text, Now());
+    if (!read) return Error{"Invalid time specification: " + Excerpt(text), read.error().hint};
+    time = *read;
+    return Ok{};
+  };
 }
 
 Status Worded(std::string_view words, Status status) {

@@ -7,6 +7,7 @@
 #include "cli/client.h"
 #include "cli/listing/job_fields.h"
 #include "model/job_picks.h"
+#include "os/command_line.h"
 
 namespace sluice {
 
@@ -44,6 +45,11 @@ struct JobListing {
   std::vector<JobView> jobs;
 };
 OrRefusal<JobListing> AskForJobs(const pb::ListJobs& list);
+// For a window of any length: only one family is held at a time. Jobs that are named by id come as one group.
+OrRefusal<> ForEachGroupOfJobs(const pb::ListJobs& list, const std::function<void(std::vector<JobView>& group)>& visit);
+
+// For an option that looks at the past.
+Option::Handler PastTimeInto(std::optional<Time>& time);
 
 // Puts `words` ahead of an error.
 Status Worded(std::string_view words, Status status);

@@ -23,6 +23,8 @@ constexpr Command kCommands[] = {
     {"down", RunDown, "Stop it, and keep its state."},
     {"check", RunCheck, "Say how a slurm.conf would be read."},
     {"token", RunToken, "Make a token with which nodes join the cluster."},
+    {"balance", RunBalance, "Show what is left of your accounts' budgets."},
+    {"efficiency", RunEfficiency, "Show who leaves the most of their allocations unused."},
     {"sacct", RunSacct},
     {"sacctmgr", RunSacctmgr},
     {"salloc", RunSalloc},
@@ -31,9 +33,13 @@ constexpr Command kCommands[] = {
     {"sbcast", RunSbcast},
     {"scancel", RunScancel},
     {"scontrol", RunScontrol},
+    {"seff", RunSeff},
     {"sinfo", RunSinfo},
+    {"sprio", RunSprio},
     {"squeue", RunSqueue},
+    {"sreport", RunSreport},
     {"srun", RunSrun},
+    {"sshare", RunSshare},
     {"sstat", RunSstat},
 };
 
@@ -51,7 +57,7 @@ int Dispatch(Words words) {
   std::vector<std::string_view> names;
   for (const Command& command : kCommands) {
     names.push_back(command.name);
-    if (!command.summary.empty()) usage += fmt::format("\n  {:8}{}", command.name, command.summary);
+    if (!command.summary.empty()) usage += fmt::format("\n  {:12}{}", command.name, command.summary);
   }
   const auto operands = ReadCommandLine({.usage = usage, .speaks_as_slurm = false}, words.first(words.empty() ? 0 : 1));
   if (!operands) return Fail(operands.error());

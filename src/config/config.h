@@ -1,6 +1,7 @@
 // A cluster as slurm.conf, gres.conf and cgroup.conf describe it.
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 #include <map>
 #include <optional>
@@ -66,6 +67,12 @@ struct JobDefaults {
 };
 
 struct AccessList {
+  // As in Slurm, a list of what is allowed makes the list of what is denied count for nothing.
+  template <class Matches>
+  bool Admits(Matches matches) const {
+    return allowed.empty() ? std::ranges::none_of(denied, matches) : std::ranges::any_of(allowed, matches);
+  }
+
   std::vector<std::string> allowed;  // Empty means all.
   std::vector<std::string> denied;
 };
@@ -77,6 +84,7 @@ struct PartitionConfig {
   bool schedules() const { return state == State::kUp || state == State::kDrain; }
 
   std::string name;
+  std::string declaration;  // Its line, after any that set defaults.
   std::string node_list;
   std::vector<NodeId> nodes;  // In the order that they are filled: by weight, then by name.
   std::uint32_t cpus = 0;
@@ -98,6 +106,7 @@ struct PartitionConfig {
   std::vector<std::string> groups;  // Empty means all.
   AccessList accounts;
   AccessList qos;
+  std::string own_qos;  // Whose limits bind every job here.
   JobDefaults defaults;
   std::string billing_text;
   std::map<std::string, double> billing_weights;  // By TRES name; memory's is for a megabyte.
@@ -110,6 +119,33 @@ struct Notice {
   std::string where;
   Kind kind;
   std::string text;
+};
+
+struct PriorityPolicy {
+  bool HasFlag(std::string_view flag) const { return flags.contains(flag); }
+
+  bool multifactor = true;
+  std::uint32_t age_weight = 0;
+  std::uint32_t association_weight = 0;
+  std::uint32_t fair_share_weight = 0;
+  std::uint32_t size_weight = 0;
+  std::uint32_t partition_weight = 0;
+  std::uint32_t qos_weight = 0;
+  std::map<std::string, double> tres_weights;
+  bool favor_small = false;
+  std::set<std::string, std::less<>> flags;
+  Seconds max_age = std::chrono::days{7};
+  Seconds half_life = std::chrono::days{7};  // Zero means that usage does not decay.
+  Seconds calc_period = std::chrono::minutes{5};
+  std::optional<Period> reset_period;
+};
+
+// How long each part of the history is kept. Unset means for ever.
+struct Retention {
+  std::optional<Seconds> jobs;
+  std::optional<Seconds> events;
+  std::optional<Seconds> transactions;
+  std::optional<Seconds> usage;
 };
 
 struct Config {
@@ -161,14 +197,13 @@ struct Config {
   bool one_task_per_core = false;
   bool fill_gaps = true;
 
-  bool multifactor = true;
-  std::uint32_t age_weight = 0;
-  std::uint32_t partition_weight = 0;
-  std::uint32_t qos_weight = 0;
-  Seconds max_age = std::chrono::days{7};
+  PriorityPolicy priority;
+  Retention retention;
 
   bool require_association = false;
   bool require_qos = false;
+  bool enforce_limits = false;
+  bool safe_limits = false;               // A job starts only if its budgets would last until its time limit.
   std::vector<std::string> tracked_gres;  // As "gres/gpu" or "gres/gpu:a40".
   pb::Confinement confinement;
 

@@ -10,7 +10,11 @@ Status ReadMemory(JobDefaults& defaults, const Reading& reading) {
   pb::Memory memory;
   memory.set_megabytes(MeansUnlimited(reading.value()) ? 0 : TRY(ParseMegabytes(reading.value())));
   memory.set_per(per);
-  if (memory.megabytes() > 0) defaults.*member = memory;
+  if (memory.megabytes() > 0) {
+    defaults.*member = memory;
+  } else if (defaults.*member && (defaults.*member)->per() == per) {
+    (defaults.*member).reset();
+  }
   return Ok{};
 }
 

@@ -43,6 +43,7 @@ struct KeyTable {
   std::span<const Key<Target>> keys;
   std::string_view not_needed = {};  // Comma lists of the keys that are accepted and have no effect.
   std::string_view not_built = {};
+  std::span<const std::string_view> elsewhere = {};  // Keys of other tables, for which an unknown one may be a slip.
 };
 
 Result<std::uint32_t> ParseCount(std::string_view text);
@@ -99,6 +100,7 @@ Result<std::string_view> ReadPair(const KeyTable<Target>& table, const ConfigPai
   std::vector<std::string_view> names = Split(table.not_built, ',');
   for (const std::string_view name : Split(table.not_needed, ',')) names.push_back(name);
   for (const Key<Target>& key : table.keys) names.push_back(key.name);
+  names.insert(names.end(), table.elsewhere.begin(), table.elsewhere.end());
   const auto nearest = Nearest(pair.key, names);
   return Error{fmt::format("{}: unknown key '{}'", pair.where, Excerpt(pair.key)),
                nearest && !nearest->empty() ? fmt::format("did you mean {}?", *nearest) : ""};

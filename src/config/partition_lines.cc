@@ -1,6 +1,6 @@
 #include "config/partition_lines.h"
 
-#include "config/keys.h"
+#include "config/accounting_keys.h"
 #include "config/node_lines.h"
 #include "model/hostlist.h"
 
@@ -55,15 +55,7 @@ Status ReadPriority(Partition& partition, const Reading& reading) {
 
 Status ReadBillingWeights(Partition& partition, const Reading& reading) {
   partition.billing_text = reading.value();
-  partition.billing_weights.clear();
-  for (const std::string& item : SplitList(Lower(reading.value()))) {
-    const auto [name, value] = Cut(item, '=');
-    std::string_view unit = value.value_or("");
-    const auto weight = ParseNumber<double>(ConsumeAny(unit, "0123456789."));
-    const auto per = unit.empty() ? Result<Megabytes>(Megabytes{1}) : ParseMegabytes(fmt::format("1{}", unit));
-    if (!weight || !per) return Error{fmt::format("'{}' is not NAME=WEIGHT", Excerpt(item))};
-    partition.billing_weights[std::string(name)] = *weight / static_cast<double>(*per);
-  }
+  partition.billing_weights = TRY(ParseTresWeights(reading.value()));
   return Ok{};
 }
 
@@ -89,6 +81,7 @@ constexpr Key<Partition> kPartitionKeys[] = {
     {"Priority", ReadPriority},
     {"PriorityJobFactor", kInto<&Partition::priority_factor, ParseCount>},
     {"PriorityTier", kInto<&Partition::priority_tier, ParseCount>},
+    {"QoS", kInto<&Partition::own_qos, ParseLowerText>},
     {"RootOnly", kInto<&Partition::root_only, ParseBoolean>},
     {"Shared", ReadOverSubscribe},
     {"State", kInto<&Partition::state, ParseState>},
@@ -99,7 +92,7 @@ constexpr KeyTable<Partition> kPartitionTable{
     .keys = kPartitionKeys,
     .not_built =
         "AllocNodes,Alternate,CpuBind,ExclusiveTopo,GraceTime,LLN,MaxCPUsPerSocket,PowerDownOnIdle,"
-        "PreemptMode,QoS,ReqResv,ResumeTimeout,SelectTypeParameters,SuspendTime,SuspendTimeout,Topology"};
+        "PreemptMode,ReqResv,ResumeTimeout,SelectTypeParameters,SuspendTime,SuspendTimeout,Topology"};
 
 Status ReadPartitionPair(const ConfigPair& pair, Partition& partition, Config& config) {
   if (FindKey(JobDefaultKeys(), pair.key) != nullptr) {
@@ -191,6 +184,7 @@ Status ReadPartitionLines(std::span<const ConfigLine* const> node_sets, std::spa
   for (const ConfigLine* line : lines) {
     const ConfigPair& name = line->pairs.front();
     Partition partition = defaults;
+    partition.declaration += line->text + "\n";
     for (const ConfigPair& pair : std::span(line->pairs).subspan(1)) TRY(ReadPartitionPair(pair, partition, config));
     if (EqualsIgnoreCase(name.value, "DEFAULT")) {
       defaults = std::move(partition);
@@ -199,6 +193,32 @@ Status ReadPartitionLines(std::span<const ConfigLine* const> node_sets, std::spa
     }
   }
   return Ok{};
+}
+
+bool IsUpdatable(std::string_view key) {
+  return FindKey(JobDefaultKeys(), key) != nullptr ||
+         (FindKey<Partition>(kPartitionKeys, key) != nullptr && !EqualsIgnoreCase(key, "Nodes"));
+}
+
+Result<std::string_view> ChangePartition(Config& config, PartitionId id, const std::string& key,
+                                         const std::string& value) {
+  if (!IsUpdatable(key)) return Error{fmt::format("a partition's {} cannot be updated", Excerpt(key))};
+  const auto* of_defaults = FindKey(JobDefaultKeys(), key);
+  const auto* own = FindKey<Partition>(kPartitionKeys, key);
+  Partition& partition = config.partitions[id.value()];
+  const ConfigPair pair{key, value, ""};
+  std::vector<Notice> notices;
+  const Reading reading(pair, notices);
+  const Status read = own != nullptr ? own->read(partition, reading) : of_defaults->read(partition.defaults, reading);
+  if (!read) return Error{fmt::format("{}={}: {}", key, Excerpt(value), read.error().message), read.error().hint};
+  if (!notices.empty()) return Error{Excerpt(notices.front().text) + " is not supported"};
+  if (partition.default_time > partition.max_time) partition.default_time.reset();
+  if (partition.is_default && config.default_partition != id) {
+    if (config.default_partition) config.partitions[config.default_partition->value()].is_default = false;
+    config.default_partition = id;
+  }
+  if (!partition.is_default && config.default_partition == id) config.default_partition.reset();
+  return own != nullptr ? own->name : of_defaults->name;
 }
 
 }  // namespace sluice

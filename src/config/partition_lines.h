@@ -12,4 +12,9 @@ namespace sluice {
 Status ReadPartitionLines(std::span<const ConfigLine* const> node_sets, std::span<const ConfigLine* const> lines,
                           Config& config);
 
+bool IsUpdatable(std::string_view key);
+// As if the pair ended the partition's line. Returns the key's proper spelling.
+Result<std::string_view> ChangePartition(Config& config, PartitionId id, const std::string& key,
+                                         const std::string& value);
+
 }  // namespace sluice

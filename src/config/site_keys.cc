@@ -1,6 +1,6 @@
 #include "config/site_keys.h"
 
-#include "config/keys.h"
+#include "config/accounting_keys.h"
 #include "model/resource_limits.h"
 #include "model/step.h"
 
@@ -70,11 +70,6 @@ Status ReadSchedulerType(Config& config, const Reading& reading) {
   return Ok{};
 }
 
-Status ReadPriorityType(Config& config, const Reading& reading) {
-  config.multifactor = TRY(ParseChoice(PluginName(reading), "multifactor,basic")) == 0;
-  return Ok{};
-}
-
 Result<Config::PartitionLimits> ParsePartitionLimits(std::string_view text) {
   using enum Config::PartitionLimits;
   if (const auto enforced = ParseBoolean(text)) return *enforced ? kAny : kWait;
@@ -87,7 +82,9 @@ Status ReadEnforcement(Config& config, const Reading& reading) {
     TRY(ParseChoice(word, "associations,limits,qos,safe,wckeys,all,nojobs,nosteps,1,2"));
     config.require_association |= !FindName("nojobs,nosteps", word);
     config.require_qos |= FindName("qos,all", word).has_value();
-    if (!FindName("associations,qos,1", word)) reading.NotBuilt(word);
+    config.enforce_limits |= FindName("limits,safe,all,2", word).has_value();
+    config.safe_limits |= FindName("safe,all", word).has_value();
+    if (FindName("wckeys,nojobs,nosteps", word)) reading.NotBuilt(word);
   }
   return Ok{};
 }
@@ -192,11 +189,6 @@ constexpr Key<Config> kSiteKeys[] = {
     {"MinJobAge", kInto<&Config::min_job_age, ParseSeconds>, "300", " sec"},
     {"MpiDefault", ReadMpiDefault, "none"},
     {"OverTimeLimit", kInto<&Config::overtime, ParseOvertime>, "0", " min"},
-    {"PriorityMaxAge", kInto<&Config::max_age, ParseDuration>, "7-00:00:00"},
-    {"PriorityType", ReadPriorityType, "priority/multifactor"},
-    {"PriorityWeightAge", kInto<&Config::age_weight, ParseCount>, "0"},
-    {"PriorityWeightPartition", kInto<&Config::partition_weight, ParseCount>, "0"},
-    {"PriorityWeightQOS", kInto<&Config::qos_weight, ParseCount>, "0"},
     {"PropagateResourceLimits", kInto<&Config::propagated_limits, ParseResourceLimitNames>, "ALL"},
     {"PropagateResourceLimitsExcept", ReadLimitExceptions, "(null)"},
     {"RequeueExit", kInto<&Config::requeue_exit, ParseExitCodes>, "(null)"},
@@ -225,7 +217,8 @@ constexpr std::string_view kNotNeeded =
     "CommunicationParameters,CompleteWait,ControlAddr,CoreSpecPlugin,CredType,CryptoType,DataParserParameters,"
     "DebugFlags,DefaultStorageHost,DefaultStorageLoc,DefaultStoragePass,DefaultStoragePort,DefaultStorageType,"
     "DefaultStorageUser,EioTimeout,EpilogMsgTime,GetEnvTimeout,GroupUpdateForce,GroupUpdateTime,HashPlugin,"
-    "HttpParserType,JobAcctGatherFrequency,JobAcctGatherParams,JobAcctGatherType,JobCheckpointDir,"
+    "FairShareDampeningFactor,HttpParserType,JobAcctGatherFrequency,JobAcctGatherParams,JobAcctGatherType,"
+    "JobCheckpointDir,"
     "JobCredentialPrivateKey,JobCredentialPublicCertificate,KeepAliveTime,LaunchType,LogTimeFormat,MaxDBDMsgs,MaxJobId,"
     "MaxNodeCount,MemLimitEnforce,MessageTimeout,MsgAggregationParams,PluginDir,PrEpParameters,PrEpPlugins,"
     "ProctrackType,ReconfigFlags,RoutePlugin,SchedulerAuth,SchedulerPort,SchedulerRootFilter,"
@@ -238,15 +231,15 @@ constexpr std::string_view kNotBuilt =
     "AcctGatherEnergyType,AcctGatherFilesystemType,AcctGatherInfinibandType,AcctGatherInterconnectType,"
     "AcctGatherNodeFreq,AcctGatherProfileType,AllowSpecResourcesUsage,AuthAltTypes,BackupAddr,BackupController,"
     "BcastExclude,BcastParameters,BurstBufferType,CliFilterParameters,CliFilterPlugins,CpuFreqDef,CpuFreqGovernors,"
-    "Epilog,EpilogSlurmctld,EpilogTimeout,ExtSensorsFreq,ExtSensorsType,FairShareDampeningFactor,"
+    "Epilog,EpilogSlurmctld,EpilogTimeout,ExtSensorsFreq,ExtSensorsType,"
     "FederationParameters,GpuFreqDef,HealthCheckInterval,HealthCheckNodeState,HealthCheckProgram,HealthCheckTimeout,"
     "InactiveLimit,InteractiveStepOptions,JobCompHost,JobCompLoc,JobCompParams,JobCompPass,JobCompPort,JobCompType,"
     "JobCompUser,JobContainerType,JobSubmitPlugins,Layouts,LicenseParameters,Licenses,"
     "MailDomain,MailProg,MaxBatchRequeue,MCSParameters,MCSPlugin,MetricsParameters,MetricsType,MpiParams,"
     "NamespaceType,NodeFeaturesPlugins,PlugStackConfig,PowerParameters,PowerPlugin,PreemptExemptTime,"
-    "PreemptMode,PreemptParameters,PreemptType,PriorityCalcPeriod,PriorityDecayHalfLife,PriorityFavorSmall,"
-    "PriorityFlags,PriorityParameters,PrioritySiteFactorParameters,PrioritySiteFactorPlugin,PriorityUsageResetPeriod,"
-    "PriorityWeightAssoc,PriorityWeightFairshare,PriorityWeightJobSize,PriorityWeightTRES,PrivateData,Prolog,"
+    "PreemptMode,PreemptParameters,PreemptType,PriorityParameters,PrioritySiteFactorParameters,"
+    "PrioritySiteFactorPlugin,"
+    "PrivateData,Prolog,"
     "PrologEpilogTimeout,PrologFlags,PrologSlurmctld,PrologTimeout,PropagatePrioProcess,RebootProgram,"
     "ResumeFailProgram,ResumeProgram,ResumeRate,ResumeTimeout,ResvEpilog,ResvOverRun,ResvProlog,"
     "SallocDefaultCommand,SbcastParameters,SchedulerTimeSlice,ScronParameters,SlurmctldPlugstack,"
@@ -283,6 +276,20 @@ constexpr KeyTable<pb::Confinement> kCgroupTable{
         "MinKmemSpace,SignalChildrenProcesses,SystemdTimeout,TaskAffinity",
     .not_built = "EnableExtraControllers,MaxRAMPercent,MaxSwapPercent,MemorySwappiness"};
 
+Result<std::string_view> ReadIntoItsPart(const ConfigPair& pair, Config& config) {
+  if (FindKey(JobDefaultKeys(), pair.key) != nullptr)
+    return ReadPair<JobDefaults>({JobDefaultKeys()}, pair, config.defaults, config.notices);
+  if (FindKey(PriorityKeys(), pair.key) != nullptr)
+    return ReadPair<PriorityPolicy>({PriorityKeys()}, pair, config.priority, config.notices);
+  if (FindKey(RetentionKeys(), pair.key) != nullptr)
+    return ReadPair<Retention>({RetentionKeys()}, pair, config.retention, config.notices);
+  std::vector<std::string_view> elsewhere;
+  for (const auto& key : JobDefaultKeys()) elsewhere.push_back(key.name);
+  for (const auto& key : PriorityKeys()) elsewhere.push_back(key.name);
+  for (const auto& key : RetentionKeys()) elsewhere.push_back(key.name);
+  return ReadPair<Config>({kSiteKeys, kNotNeeded, kNotBuilt, elsewhere}, pair, config, config.notices);
+}
+
 }  // namespace
 
 Config DefaultSite() {
@@ -290,18 +297,20 @@ Config DefaultSite() {
   config.propagated_limits = *ParseResourceLimitNames("ALL");
   config.confinement.set_memory_percent(100);
   config.confinement.set_min_memory_megabytes(30);
-  for (const Key<Config>& key : kSiteKeys) {
-    if (!key.shown_default.empty())
-      config.shown[std::string(key.name)] = fmt::format("{}{}", key.shown_default, key.unit);
-  }
+  const auto show_defaults = [&](const auto& keys) {
+    for (const auto& key : keys) {
+      if (!key.shown_default.empty())
+        config.shown[std::string(key.name)] = fmt::format("{}{}", key.shown_default, key.unit);
+    }
+  };
+  show_defaults(kSiteKeys);
+  show_defaults(PriorityKeys());
+  show_defaults(RetentionKeys());
   return config;
 }
 
 Status ReadSitePair(const ConfigPair& pair, Config& config) {
-  const std::string_view name =
-      FindKey(JobDefaultKeys(), pair.key) != nullptr
-          ? TRY(ReadPair<JobDefaults>({JobDefaultKeys()}, pair, config.defaults, config.notices))
-          : TRY(ReadPair<Config>({kSiteKeys, kNotNeeded, kNotBuilt}, pair, config, config.notices));
+  const std::string_view name = TRY(ReadIntoItsPart(pair, config));
   if (name.ends_with("Pass")) return Ok{};  // Anyone may list the settings.
   const Key<Config>* key = FindKey<Config>(kSiteKeys, name);
   const std::string value = name == "SelectTypeParameters" ? Upper(pair.value) : pair.value;

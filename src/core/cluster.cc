@@ -3,6 +3,7 @@
 
 #include <unordered_set>
 
+#include "core/jobs/outcomes.h"
 #include "model/job.h"
 #include "model/text.h"
 
@@ -16,19 +17,34 @@ pb::Counters CountersIn(const pb::StoredState& stored, const Config& config) {
   return counters;
 }
 
+std::shared_ptr<const Directory> OpenDirectory(const pb::StoredState& stored, Journal& journal,
+                                               pb::Counters& counters) {
+  Directory directory(stored);
+  if (directory.accounts().empty()) {
+    pb::DirectoryChange founding = Directory::Founding();
+    directory = *directory.With(founding);
+    directory.Save(founding, journal, counters);
+  }
+  return std::make_shared<const Directory>(std::move(directory));
+}
+
 }  // namespace
 
 Cluster::Cluster(const Config& config, pb::StoredState stored, Time now)
-    : config_(config),
-      counters_(CountersIn(stored, config)),
-      directory_(stored, journal_),
+    : live_config_(config, stored, journal_),
+      config_(live_config_.current()),
+      counters_(CountersIn(stored, config_)),
+      ledger_(config_, stored, OpenDirectory(stored, journal_, counters_), now),
       enrolment_(stored, journal_),
-      nodes_(config, stored, journal_, now),
-      scheduler_(config, nodes_, table_, std::make_shared<Priorities>(config, directory_.qos())),
-      steps_(config, journal_, nodes_),
-      jobs_({config, journal_, counters_, table_, nodes_, scheduler_, steps_}, stored) {
+      nodes_(config_, stored, journal_, now),
+      scheduler_(config_, nodes_, table_, ledger_,
+                 std::make_shared<Priorities>(live_config_.snapshot(), ledger_.directory())),
+      steps_(config_, journal_, nodes_),
+      jobs_({config_, journal_, counters_, table_, nodes_, ledger_, scheduler_, steps_}, stored) {
   for (pb::Step& step : *stored.mutable_steps()) steps_.Restore(std::move(step));
   jobs_.Restore(std::move(*stored.mutable_jobs()), now);
+  ledger_.Recount(now);
+  Reprioritise(now);
 }
 
 void Cluster::BeginEpoch(const pb::Authority& authority) {
@@ -42,21 +58,45 @@ void Cluster::Advance(Time now) {
     FailJobsOn(*silent, true, now);
     scheduler_.NodeChanged(*silent);
   }
+  for (const auto& [id, limit] : ledger_.RingAlarms(now)) {
+    if (std::optional<pb::Job> job = table_.Find(id); job && job->state() == pb::RUNNING)
+      jobs_.Stop(*std::move(job), MakeOutcome(pb::TIMEOUT, pb::TIME_LIMIT, limit + ", which is used up"), now);
+  }
   for (int alarms = 0; alarms < kAlarmsInASlice && jobs_.RingAlarm(now);) ++alarms;
   steps_.EnforceTimeLimits(now);
+  if (!jobs_.is_reviewing()) scheduler_.Resume();
+  if (NextRanking() <= now) RankShares(now);
   scheduler_.Run(now, [&](pb::Job job, const Demand& demand, Placement placement) {
     jobs_.Start(std::move(job), demand, std::move(placement), now);
   });
 }
 
 std::optional<Time> Cluster::NextAdvance() const {
-  if (scheduler_.has_work()) return Time{};
-  const Time next = std::min(
-      {nodes_.NextTimeout().value_or(Time::max()), jobs_.NextAlarm().value_or(Time::max()), steps_.NextAlarm()});
+  const bool jobs_wait = table_.size() > ledger_.running_jobs();
+  const Time next = std::min({scheduler_.NextRun(), nodes_.NextTimeout().value_or(Time::max()),
+                              jobs_.NextAlarm().value_or(Time::max()), steps_.NextAlarm(), ledger_.NextAlarm(),
+                              jobs_wait ? NextRanking() : Time::max()});
   return next == Time::max() ? std::nullopt : std::optional(next);
 }
 
+QueueView Cluster::ViewQueue(Time now) {
+  QueueView view = scheduler_.View(now);
+  view.config = config();
+  return view;
+}
+
+void Cluster::KeepHouse(pb::Upkeep upkeep) {
+  auto& purged = *upkeep.mutable_purged();
+  const auto is_queued = [&](const pb::Upkeep::Attempt& attempt) {
+    return table_.Find(JobId{attempt.job()}) || jobs_.families().StandingOf(JobId{attempt.family()}) != nullptr;
+  };
+  purged.erase(std::remove_if(purged.begin(), purged.end(), is_queued), purged.end());
+  for (const pb::Upkeep::Attempt& attempt : purged) jobs_.NotePurged(JobId{attempt.job()});
+  *journal_.batch.add_upkeep() = std::move(upkeep);
+}
+
 Journal Cluster::TakeJournal() {
+  ledger_.Flush(journal_);
   if (journal_.changes() > 0) {
     counters_.set_last_batch(counters_.last_batch() + 1);
     journal_.batch.set_number(counters_.last_batch());
@@ -73,7 +113,7 @@ Result<pb::Role> Cluster::RedeemToken(const std::string& secret_digest, const st
 void Cluster::NodeConnected(NodeId node, const pb::Hello& hello, Time now) {
   const bool remembers = nodes_[node].record.incarnation() == hello.incarnation();
   const bool was_in_service = nodes_[node].in_service();
-  nodes_.Connect(node, hello);
+  nodes_.Connect(node, hello, now);
   const std::string& name = config_[node].name;
   std::unordered_set<JobId> known;
   for (const pb::StepEnd& end : hello.steps_ended()) RecordEnd(node, end, now);

@@ -8,10 +8,10 @@
 #include <memory>
 #include <unordered_map>
 
-#include "core/accounts/directory.h"
 #include "core/jobs/admission.h"
 #include "core/jobs/job_command.h"
 #include "core/jobs/jobs.h"
+#include "core/live_config.h"
 #include "core/nodes/enrolment.h"
 
 namespace sluice {
@@ -25,7 +25,7 @@ class Cluster {
 
   // TRY_AGAIN from these three means that their History must be looked up anew.
   OrRefusal<pb::Submitted> Submit(const Caller& caller, NewJob fresh, Time now);
-  OrRefusal<pb::Submitted> TestSubmission(const Caller& caller, NewJob fresh, Time now) const;
+  OrRefusal<pb::Submitted> TestSubmission(const Caller& caller, NewJob fresh, Time now);
   // INVALID_JOB for a pick means only that it is not in the queue. A job that does not match is left alone.
   OrRefusal<pb::JobRefusals> ControlJobs(const Caller& caller, std::span<const JobPick> picks,
                                          const JobCommand& command, Time now);
@@ -37,7 +37,10 @@ class Cluster {
   // The command that watched over an interactive job, or a step, has gone.
   void Abandon(JobId id, std::optional<std::uint32_t> step, Time now);
   OrRefusal<> UpdateNodes(const Caller& caller, const pb::UpdateNodes& update, Time now);
-  OrRefusal<pb::Directory> AddAccounts(const Caller& caller, const pb::AddAccounts& request);
+  OrRefusal<> UpdatePartition(const Caller& caller, const pb::PartitionUpdate& update, Time now);
+  OrRefusal<> ChangeAccounts(const Caller& caller, pb::ChangeAccounts request, Time now);
+  // Returns those of the additions that were new.
+  OrRefusal<pb::Directory> AddAccounts(const Caller& caller, const pb::AddAccounts& request, Time now);
   OrRefusal<> AddToken(const Caller& caller, const pb::JoinToken& token);
   // Whether the caller may act on a job of `owner`'s. Slurm's commands word the refusal differently, hence `code`.
   OrRefusal<> CheckOwner(const Caller& caller, std::uint32_t owner, Refusal::Code code) const;
@@ -54,6 +57,8 @@ class Cluster {
 
   // For a controller that takes over the store, as opposed to reloading it.
   void BeginEpoch(const pb::Authority& authority);
+  // What it would purge of a job or family that is in the queue is spared.
+  void KeepHouse(pb::Upkeep upkeep);
   // Acts on the times that have come, and starts the jobs that can start, for a bounded while.
   void Advance(Time now);
   // When Advance next has work. That may be at once.
@@ -64,15 +69,24 @@ class Cluster {
   std::uint64_t epoch() const { return counters_.epoch(); }
   std::optional<pb::Job> FindJob(JobId id) const { return table_.Find(id); }
   const Nodes& nodes() const { return nodes_; }
-  QueueView ViewQueue() { return scheduler_.View(); }
+  const std::shared_ptr<const Config>& config() const { return live_config_.snapshot(); }
+  const Ledger& ledger() const { return ledger_; }
+  const Scheduler& scheduler() const { return scheduler_; }
+  QueueView ViewQueue(Time now);
 
  private:
   pb::User::Level LevelOf(const Caller& caller) const;
   OrRefusal<> CheckVouched(const Caller& caller) const;
 
+  OrRefusal<> CheckUnused(const pb::DirectoryChange& change, const Directory& next) const;
+  // After a change to the directory or to a partition.
+  void Reprioritise(Time now);
+  void RankShares(Time now);
+  Time NextRanking() const;
+
   OrRefusal<> CheckRoom(std::size_t records, std::size_t conditions) const;
   OrRefusal<> CheckCurrent(const History& history) const;
-  OrRefusal<std::vector<Admitted>> AdmitAll(const Caller& caller, const NewJob& fresh, Time now) const;
+  OrRefusal<std::vector<Admitted>> AdmitAll(const Caller& caller, const NewJob& fresh, Time now);
 
   std::vector<pb::Job> RecordsNamedBy(const JobPick& pick, const History& history) const;
   void ControlPick(const Caller& caller, const JobPick& pick, const JobCommand& command, Time now,
@@ -95,16 +109,18 @@ class Cluster {
   pb::StepCredential CredentialFor(const Caller& caller, pb::StepCredential::Purpose purpose, pb::Step step) const;
   std::vector<JobId> JobsOn(NodeId node) const;
 
-  const Config& config_;
   Journal journal_;
+  LiveConfig live_config_;
+  const Config& config_;
   pb::Counters counters_;
-  Directory directory_;
+  Ledger ledger_;
   Enrolment enrolment_;
   Nodes nodes_;
   JobTable table_;
   Scheduler scheduler_;
   Steps steps_;
   Jobs jobs_;
+  std::optional<Time> ranked_at_;  // Unset if nothing depends on fair share.
   // The latest keys, since a retry may have looked in the store before the first try was committed.
   std::unordered_map<std::string, JobId> recent_keys_;
   std::deque<std::string> recent_key_order_;

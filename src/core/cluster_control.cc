@@ -71,9 +71,12 @@ void Cluster::ControlPick(const Caller& caller, const JobPick& pick, const JobCo
   if (records.empty()) return;
   refusals.set_matched(refusals.matched() + 1);
   const bool signals = action == pb::ControlJobs::CANCEL || action == pb::ControlJobs::SIGNAL;
+  const auto is_coordinated = [&](const pb::Job& job) {
+    return !caller.compute_node && ledger_.directory()->Coordinates(caller.user, job.request().account());
+  };
   if (const OrRefusal<> allowed =
           CheckOwner(caller, first.uid(), signals ? Refusal::ACCESS_DENIED : Refusal::INVALID_USER);
-      !allowed)
+      !allowed && !std::ranges::all_of(records, is_coordinated))
     return AddRefusal(refusals, pick.text, allowed.error());
   if (IsComponent(first) && first.state() == pb::PENDING && !names_all && Cancels(command.request, first)) {
     return AddRefusal(refusals, pick.text,
@@ -148,7 +151,13 @@ OrRefusal<> Cluster::Hold(const Caller& caller, pb::Job job, const IndexSet& mem
   }
   pb::Reason hold = action == pb::ControlJobs::HOLD && is_operator ? pb::HELD_BY_ADMIN : pb::HELD_BY_USER;
   if (action == pb::ControlJobs::RELEASE) hold = pb::NO_REASON;
-  if (hold != job.hold()) jobs_.SetHold(TRY(Isolate(std::move(job), members, true, now)), hold, now);
+  const bool frees_priority = action == pb::ControlJobs::RELEASE && is_operator && job.request().has_priority();
+  if (hold == job.hold() && !frees_priority) return Ok{};
+  job = TRY(Isolate(std::move(job), members, true, now));
+  pb::Job updated = job;
+  updated.set_hold(hold);  // A running job's hold counts only if it is requeued.
+  if (frees_priority) updated.mutable_request()->clear_priority();
+  jobs_.Update(std::move(job), std::move(updated), std::nullopt, now);
   return Ok{};
 }
 
@@ -176,6 +185,7 @@ OrRefusal<> Cluster::Requeue(const Caller& caller, pb::Job job, const IndexSet& 
     if (members.size() != MembersOf(job).size())
       return Refuse(Refusal::JOB_FINISHED, LabelOf(job) + " never started, and can be requeued only as a whole");
     TRY(CheckRoom(IsComponent(job) ? job.family().size() - FirstMemberOf(job) : 1, 0));
+    TRY(ledger_.CheckRoomFor(job, members.size()));
     if (job.has_family()) {
       const std::optional<Standing>& ended = command.history.standings.at(FamilyIdOf(job));
       if (ended) jobs_.Revive(FamilyIdOf(job), *ended);
@@ -191,10 +201,11 @@ OrRefusal<> Cluster::Requeue(const Caller& caller, pb::Job job, const IndexSet& 
 OrRefusal<> Cluster::Update(const Caller& caller, pb::Job job, const IndexSet& members, const JobCommand& command,
                             Time now) {
   const auto apply = [&](const pb::Job& to) {
-    return ApplyUpdate(config_, directory_, caller, LevelOf(caller) >= pb::User::OPERATOR, to, command.request.update(),
+    return ApplyUpdate(config_, ledger_, caller, LevelOf(caller) >= pb::User::OPERATOR, to, command.request.update(),
                        now);
   };
-  TRY(apply(job));  // What will be refused splits nothing.
+  const pb::Job trial = TRY(apply(job));  // What will be refused splits nothing.
+  if (job.state() == pb::PENDING) TRY(ledger_.CheckRoomFor(trial, members.size(), &job));
   std::optional<Prerequisites> prerequisites;
   if (command.conditions) {
     TRY(CheckRoom(0, command.conditions->size()));

@@ -14,7 +14,7 @@ Refusal NotAnAdmin(Refusal::Code code) { return Refuse(code, "only root, SlurmUs
 pb::User::Level Cluster::LevelOf(const Caller& caller) const {
   if (caller.compute_node) return pb::User::NONE;
   if (caller.superuser) return pb::User::ADMINISTRATOR;
-  const pb::User* user = directory_.FindUser(caller.user);
+  const pb::User* user = ledger_.directory()->FindUser(caller.user);
   return user != nullptr ? user->level() : pb::User::NONE;
 }
 
@@ -46,15 +46,13 @@ OrRefusal<> Cluster::UpdateNodes(const Caller& caller, const pb::UpdateNodes& up
   return Ok{};
 }
 
-OrRefusal<pb::Directory> Cluster::AddAccounts(const Caller& caller, const pb::AddAccounts& request) {
-  const pb::Directory& additions = request.additions();
-  const auto is_plain = [](const pb::User& user) { return user.level() == pb::User::NONE; };
-  const bool grants_rights = !additions.qos().empty() || !std::ranges::all_of(additions.users(), is_plain);
-  if (LevelOf(caller) < (grants_rights ? pb::User::ADMINISTRATOR : pb::User::OPERATOR))
-    return NotAnAdmin(Refusal::ACCESS_DENIED);
-  pb::Directory added = TRY(directory_.Add(additions, request.dry_run()));
-  if (!added.qos().empty()) scheduler_.SetPriorities(std::make_shared<Priorities>(config_, directory_.qos()));
-  return added;
+OrRefusal<> Cluster::UpdatePartition(const Caller& caller, const pb::PartitionUpdate& update, Time now) {
+  if (LevelOf(caller) < pb::User::ADMINISTRATOR) return NotAnAdmin(Refusal::INVALID_USER);
+  scheduler_.Clear(TRY(live_config_.Update(update, *ledger_.directory())));
+  jobs_.ReviewAll();
+  ledger_.Recount(now);
+  Reprioritise(now);
+  return Ok{};
 }
 
 OrRefusal<> Cluster::AddToken(const Caller& caller, const pb::JoinToken& token) {

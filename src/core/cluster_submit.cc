@@ -60,7 +60,7 @@ OrRefusal<> Cluster::CheckCurrent(const History& history) const {
   return Ok{};
 }
 
-OrRefusal<std::vector<Admitted>> Cluster::AdmitAll(const Caller& caller, const NewJob& fresh, Time now) const {
+OrRefusal<std::vector<Admitted>> Cluster::AdmitAll(const Caller& caller, const NewJob& fresh, Time now) {
   TRY(CheckCurrent(fresh.history));
   if (fresh.array && fresh.array->tasks.last() >= config_.max_array_size) {
     return Refuse(Refusal::INVALID_ARRAY,
@@ -72,7 +72,12 @@ OrRefusal<std::vector<Admitted>> Cluster::AdmitAll(const Caller& caller, const N
   const std::size_t count = fresh.components.size();
   std::vector<Admitted> all;
   for (const NewJob::Component& component : fresh.components) {
-    Admitted admitted = TRY(Admit(config_, directory_, caller, is_operator, component.request, fresh.hold, now));
+    Admitted admitted = TRY(Admit(config_, ledger_, caller, is_operator, component.request, fresh.hold, now));
+    const auto has_its_party = [&](const Admitted& earlier) {
+      return PartyOf(earlier.job, "") == PartyOf(admitted.job, "");
+    };
+    TRY(ledger_.CheckRoomFor(admitted.job,
+                             fresh.array ? fresh.array->tasks.size() : 1 + std::ranges::count_if(all, has_its_party)));
     admitted.prerequisites = TRY(FindPrerequisites(jobs_, table_, component.conditions, fresh.history));
     if (fresh.array) *admitted.job.mutable_family() = ArrayFamily(*fresh.array);
     if (count > 1) *admitted.job.mutable_family() = ComponentFamily(all.size(), count);
@@ -122,7 +127,7 @@ OrRefusal<pb::Submitted> Cluster::Submit(const Caller& caller, NewJob fresh, Tim
   return submitted;
 }
 
-OrRefusal<pb::Submitted> Cluster::TestSubmission(const Caller& caller, NewJob fresh, Time now) const {
+OrRefusal<pb::Submitted> Cluster::TestSubmission(const Caller& caller, NewJob fresh, Time now) {
   fresh.hold = false;
   const std::vector<Admitted> all = TRY(AdmitAll(caller, fresh, now));
   for (const Admitted& admitted : all) {

@@ -25,15 +25,31 @@ void Tres::Add(const NodeConfig& node) {
   for (const GresPool& pool : node.gres) AddGres(pool.name, pool.type, pool.count);
 }
 
-std::uint64_t BillingOf(const Tres& tres, const PartitionConfig& partition) {
+std::uint64_t BillingOf(const Tres& tres, const PartitionConfig& partition, const Config& config) {
   if (partition.billing_weights.empty()) return tres.cpus;
-  const auto cost = [&](const std::string& name, std::uint64_t amount) {
+  const bool adds_gres = config.priority.HasFlag("MAX_TRES_GRES");
+  const bool takes_largest = adds_gres || config.priority.HasFlag("MAX_TRES");
+  double sum = 0;
+  double largest = 0;
+  const auto count = [&](const std::string& name, std::uint64_t amount, bool adds) {
     const auto weight = partition.billing_weights.find(name);
-    return weight == partition.billing_weights.end() ? 0 : weight->second * static_cast<double>(amount);
+    const double cost = weight == partition.billing_weights.end() ? 0 : weight->second * static_cast<double>(amount);
+    adds ? sum += cost : largest = std::max(largest, cost);
   };
-  double total = cost("cpu", tres.cpus) + cost("mem", tres.memory) + cost("node", tres.nodes);
-  for (const auto& [name, count] : tres.gres) total += cost(Lower(name), count);
-  return static_cast<std::uint64_t>(std::min(total, 1e18));
+  count("cpu", tres.cpus, !takes_largest);
+  count("mem", tres.memory, !takes_largest);
+  count("node", tres.nodes, !takes_largest);
+  for (const auto& [name, amount] : tres.gres) count(Lower(name), amount, !takes_largest || adds_gres);
+  return static_cast<std::uint64_t>(std::clamp(sum + largest, 0.0, 1e18));
+}
+
+std::uint64_t BillingOf(const NodeConfig& node, const Config& config) {
+  Tres whole;
+  whole.Add(node);
+  std::uint64_t billing = node.partitions.empty() ? node.cpus : 0;
+  for (const PartitionId partition : node.partitions)
+    billing = std::max(billing, BillingOf(whole, config[partition], config));
+  return billing;
 }
 
 std::string FormatTres(const Tres& tres, std::uint64_t billing, const Config& config) {

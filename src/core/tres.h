@@ -20,7 +20,9 @@ struct Tres {
   std::map<std::string, std::uint64_t> gres;  // By "gres/gpu" and "gres/gpu:a40".
 };
 
-std::uint64_t BillingOf(const Tres& tres, const PartitionConfig& partition);
+std::uint64_t BillingOf(const Tres& tres, const PartitionConfig& partition, const Config& config);
+// In the dearest of its partitions.
+std::uint64_t BillingOf(const NodeConfig& node, const Config& config);
 
 // "cpu=4,mem=2G,node=1,billing=20,gres/gpu=2", with the GRES that the site tracks, and nothing that is zero.
 std::string FormatTres(const Tres& tres, std::uint64_t billing, const Config& config);

@@ -57,13 +57,9 @@ pb::NodeInfo DescribeNode(const Config& config, const NodeConfig& node, NodeSnap
   info.set_allocated_tres(FormatTres(allocated, 0, config));
   Tres whole;
   whole.Add(node);
-  std::uint64_t billing = node.partitions.empty() ? node.cpus : 0;
-  for (const PartitionId partition : node.partitions) {
-    info.add_partitions(config[partition].name);
-    billing = std::max(billing, BillingOf(whole, config[partition]));
-  }
   whole.nodes = 0;
-  info.set_tres(FormatTres(whole, billing, config));
+  info.set_tres(FormatTres(whole, BillingOf(node, config), config));
+  for (const PartitionId partition : node.partitions) info.add_partitions(config[partition].name);
   return info;
 }
 
@@ -105,7 +101,7 @@ std::vector<std::pair<std::string, std::string>> PartitionSettings(const Config&
       {},
       inert("AllocNodes", "ALL"),
       {"Default", yes_no(partition.is_default)},
-      inert("QoS", "N/A"),
+      {"QoS", partition.own_qos.empty() ? "N/A" : partition.own_qos},
       {},
       {"DefaultTime",
        partition.default_time ? FormatTimeLimit(*partition.default_time, DurationStyle::kPadded) : "NONE"},
@@ -144,7 +140,7 @@ std::vector<std::pair<std::string, std::string>> PartitionSettings(const Config&
       DescribeMemory("Def", partition.defaults.memory),
       DescribeMemory("Max", partition.defaults.max_memory),
       {},
-      {"TRES", FormatTres(tres, BillingOf(tres, partition), config)}};
+      {"TRES", FormatTres(tres, BillingOf(tres, partition, config), config)}};
   if (!partition.billing_text.empty())
     settings.insert(settings.end(), {{}, {"TRESBillingWeights", partition.billing_text}});
   return settings;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "config/load.h"
+#include "ctld/housekeeper.h"
 #include "ctld/node_sessions.h"
 #include "ctld/requests.h"
 #include "net/daemon.h"
@@ -16,6 +17,7 @@ namespace sluice {
 namespace {
 
 constexpr int kWorkers = 4;
+constexpr Seconds kRollUpDelay{60};
 
 class Controller {
  public:
@@ -24,6 +26,7 @@ class Controller {
         watchers_(context_, engine_),
         gate_(context_, engine_, watchers_),
         sessions_(context_, engine_),
+        housekeeper_(context_, engine_),
         requests_(context_, engine_, watchers_, gate_, only_uid),
         engine_(config, store_path,
                 {.deliver = [this](Journal& journal, std::uint64_t epoch) { return Deliver(journal, epoch); },
@@ -32,6 +35,7 @@ class Controller {
   Status Serve(const std::string& address, const std::string& socket) {
     context_.workers.RunOnThreads(kWorkers);
     watchers_.ExpectAll();
+    housekeeper_.Wake(Seconds{0});
     // A small part of SlurmdTimeout, which begins to run only once the silence is noticed.
     const Seconds ping_interval = std::clamp(context_.config.node_timeout / 20, Seconds{1}, Seconds{30});
     TRY(ServeRpc(context_.io, address, MakeControllerFiles(engine_.authority()), ping_interval,
@@ -52,7 +56,9 @@ class Controller {
     std::vector<Subject> changed;
     for (const pb::JobChange& job : journal.batch.jobs()) {
       changed.emplace_back(job.id(), std::nullopt);
-      if (job.family() != 0 && job.kind() == pb::JobChange::END) changed.emplace_back(job.family(), std::nullopt);
+      if (job.kind() != pb::JobChange::END) continue;
+      housekeeper_.Wake(kRollUpDelay);
+      if (job.family() != 0) changed.emplace_back(job.family(), std::nullopt);
     }
     for (const pb::Step& step : journal.batch.steps()) changed.emplace_back(step.job(), step.id());
     std::ranges::sort(changed);
@@ -69,6 +75,7 @@ class Controller {
   Watchers watchers_;
   StepGate gate_;
   NodeSessions sessions_;
+  Housekeeper housekeeper_;
   Requests requests_;
   Engine engine_;  // Last, since its thread calls the others as soon as it exists.
 };

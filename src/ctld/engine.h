@@ -1,6 +1,7 @@
 // Runs the core on a thread of its own, and holds back every effect until what it depends on is durable.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -30,6 +31,9 @@ class Engine {
   const pb::Authority& authority() const { return authority_; }
   const Signer& signer() const { return *signer_; }
 
+  // With the partitions as they have been updated. From any thread.
+  std::shared_ptr<const Config> live_config() const { return live_config_; }
+
   // From any thread. Events run in the order in which they are posted.
   void Post(Event event);
   // Within an event: what the journal holds so far goes out before anything that follows.
@@ -46,6 +50,7 @@ class Engine {
   pb::Authority authority_;
   std::optional<Signer> signer_;
   std::unique_ptr<Cluster> cluster_;
+  std::atomic<std::shared_ptr<const Config>> live_config_;
   std::vector<Effect> effects_;
   bool settling_ = false;
   Time resume_at_;

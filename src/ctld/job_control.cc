@@ -83,7 +83,8 @@ class Control : public std::enable_shared_from_this<Control> {
   bool HasExisted(const JobPick& pick) const {
     if (!pick.members) return context_.reader().FindJob(pick.id).has_value();
     return std::ranges::any_of(context_.reader().FamilyRecords(pick, Time{}), [&](const auto& record) {
-      return !pick.Among(*context_.reader().FindJob(record.second)).empty();
+      const std::optional<pb::Job> job = context_.reader().FindJob(record.second);
+      return job && !pick.Among(*job).empty();
     });
   }
 

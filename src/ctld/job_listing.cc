@@ -19,7 +19,7 @@ std::string RequestedTres(const Config& config, const pb::Job& job) {
   const auto demand = MakeDemand(config, job, *partition);
   if (!demand) return {};
   const Tres tres = EstimateTres(config, *demand);
-  return FormatTres(tres, BillingOf(tres, config[*partition]), config);
+  return FormatTres(tres, BillingOf(tres, config[*partition], config), config);
 }
 
 // Whether the job was in `state` at some time in the window.
@@ -48,7 +48,9 @@ JobScan ScanFor(const pb::ListJobs& request, JobPicks picks, const Config& confi
   if (!request.has_window()) return {request.filter(), std::move(picks), OldestInQueue(config, now)};
   pb::JobFilter any_state = request.filter();
   any_state.clear_states();
-  return {any_state, std::move(picks), FromUnix(request.window().since())};
+  JobScan scan(any_state, std::move(picks), FromUnix(request.window().since()));
+  scan.SearchUntil(any_state, request.window().has_until() ? FromUnix(request.window().until()) : now);
+  return scan;
 }
 
 class Listing : public std::enable_shared_from_this<Listing> {
@@ -64,7 +66,7 @@ class Listing : public std::enable_shared_from_this<Listing> {
         scan_(ScanFor(request, std::move(picks), context.config, now_)) {
     if (request.hidden_partitions() || request.has_window() || caller.superuser || !request.filter().ids().empty())
       return;
-    for (const PartitionConfig& partition : context.config.partitions) {
+    for (const PartitionConfig& partition : view_.config->partitions) {
       const bool named = Contains(request.filter().partitions(), partition.name);
       if (!named && (partition.hidden || !MayUseByGroup(partition, caller))) hidden_.push_back(partition.name);
     }
@@ -80,6 +82,8 @@ class Listing : public std::enable_shared_from_this<Listing> {
     pb::Reply& reply = *google::protobuf::Arena::CreateMessage<pb::Reply>(&arena);
     pb::JobPage& page = *reply.mutable_jobs();
     page.set_cluster(context_.config.cluster_name);
+    if ((parts_ & pb::PRIORITY_TERMS) != 0 && context_.config.priority.multifactor)
+      *page.mutable_weights() = view_.priorities->Weights();
     std::size_t bytes = 0;
     const auto add = [&](pb::Job& job) {
       if (IsHidden(job) || (request_.has_window() && !IsInWindow(job, request_, now_))) return;
@@ -112,7 +116,9 @@ class Listing : public std::enable_shared_from_this<Listing> {
   }
 
   void Fill(pb::Job& job, pb::JobRow& row) const {
-    if ((parts_ & pb::REQUESTED_TRES) != 0) row.set_requested_tres(RequestedTres(context_.config, job));
+    view_.Explain(job, row, now_);
+    if ((parts_ & pb::PRIORITY_TERMS) != 0) AddPriorityTerms(job, row);
+    if ((parts_ & pb::REQUESTED_TRES) != 0) row.set_requested_tres(RequestedTres(*view_.config, job));
     if ((parts_ & pb::DETAILS) != 0) *row.mutable_details() = context_.reader().DetailsOf(job);
     if ((parts_ & pb::CONDITIONS) != 0 && job.dependency() != pb::NO_REASON)
       context_.reader().ReadConditions(job, *row.mutable_conditions());
@@ -126,7 +132,15 @@ class Listing : public std::enable_shared_from_this<Listing> {
     if ((parts_ & pb::REQUESTED_RESOURCES) == 0) job.mutable_request()->clear_resources();
     if ((parts_ & pb::SHARES) == 0 && job.has_allocation()) job.mutable_allocation()->clear_shares();
     *row.mutable_job() = job;
-    view_.Explain(context_.config, row, now_);
+  }
+
+  // Only for a job that is in line.
+  void AddPriorityTerms(const pb::Job& job, pb::JobRow& row) const {
+    if (job.state() != pb::PENDING || !job.has_eligible_time() || FromUnix(job.eligible_time()) > now_) return;
+    for (const std::string& name : job.request().partitions()) {
+      if (const auto partition = view_.config->FindPartition(name))
+        *row.add_priority_terms() = view_.priorities->TermsOf(job, *partition, now_);
+    }
   }
 
   void AddSteps(const pb::Job& job, pb::JobRow& row) const {

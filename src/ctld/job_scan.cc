@@ -11,15 +11,20 @@ JobScan::JobScan(const pb::JobFilter& filter, JobPicks picks, Time ended_since)
       wants_ended_(
           filter.states().empty() ||
           std::ranges::any_of(filter.states(), [](int state) { return HasEnded(static_cast<pb::JobState>(state)); })),
-      stage_(picks_.empty() ? Stage::kQueue : Stage::kPicks),
-      after_end_{ended_since} {
+      stage_(picks_.empty() ? Stage::kQueue : Stage::kPicks) {
   if (filter.uids_size() == 1) only_uid_ = filter.uids(0);
 }
 
+void JobScan::SearchUntil(const pb::JobFilter& filter, Time until) {
+  if (!picks_.empty()) return;
+  search_.emplace(std::set(filter.uids().begin(), filter.uids().end()), ended_since_, until);
+  stage_ = Stage::kSearch;
+}
+
 // Folded records come first, and so are read at the same moment as this list. No task can slip between the two.
-void JobScan::FindIds(StoreReader& reader) {
+void JobScan::FindIds(StoreReader& reader, const std::map<JobId, JobPick>& picks) {
   std::vector<std::pair<bool, JobId>> records;
-  for (const auto& [id, pick] : picks_.by_id()) {
+  for (const auto& [id, pick] : picks) {
     records.emplace_back(true, id);
     for (const auto& [place, record] : reader.FamilyRecords(pick, ended_since_))
       records.emplace_back(place != kFoldedPlace, record);
@@ -30,14 +35,30 @@ void JobScan::FindIds(StoreReader& reader) {
     if (seen.insert(id).second) ids_.push_back(id);
   }
   std::ranges::reverse(ids_);
-  stage_ = Stage::kIds;
+}
+
+bool JobScan::IsCurrent(const std::optional<pb::Job>& job) const {
+  return job && (!HasEnded(job->state()) || FromUnix(job->outcome().end_time()) >= ended_since_);
+}
+
+bool JobScan::TakeNext(StoreReader& reader, std::optional<pb::Job>& job) {
+  if (ids_.empty()) {
+    const std::optional<JobId> id = search_ ? search_->TakeNext() : std::nullopt;
+    if (!id) return false;
+    job = reader.FindJob(*id);
+    if (job && !job->has_family()) return true;
+    FindIds(reader, {{*id, JobPick{*id}}});
+  }
+  job = reader.FindJob(ids_.back());
+  ids_.pop_back();
+  return true;
 }
 
 void JobScan::Continue(StoreReader& reader, const std::function<bool(pb::Job& job)>& visit) {
   constexpr int kJobsInAPage = 1000;
   int budget = kJobsInAPage;
   const auto consider = [&](pb::Job& job) {
-    const bool wanted = matches_(job) && (!wants_ended_ || visited_.insert(job.id()).second);
+    const bool wanted = matches_(job) && (!wants_ended_ || search_ || visited_.insert(job.id()).second);
     return (!wanted || visit(job)) && --budget > 0;
   };
   pb::Job parsed;
@@ -46,20 +67,24 @@ void JobScan::Continue(StoreReader& reader, const std::function<bool(pb::Job& jo
     return consider(parsed);
   };
 
-  if (stage_ == Stage::kPicks) FindIds(reader);
-  if (stage_ == Stage::kIds) {
-    for (bool go_on = true; go_on && !ids_.empty(); ids_.pop_back()) {
-      std::optional<pb::Job> job = reader.FindJob(ids_.back());
-      const bool current = job && (!HasEnded(job->state()) || FromUnix(job->outcome().end_time()) >= ended_since_);
-      found_an_id_ |= current;
-      go_on = current && !picks_.Among(*job).empty() ? consider(*job) : --budget > 0;
+  if (stage_ == Stage::kPicks) {
+    FindIds(reader, picks_.by_id());
+    stage_ = Stage::kIds;
+  }
+  if (stage_ == Stage::kSearch && search_->Continue(reader.history())) stage_ = Stage::kIds;
+  for (std::optional<pb::Job> job; stage_ == Stage::kIds;) {
+    if (!TakeNext(reader, job)) {
+      stage_ = Stage::kDone;
+      break;
     }
-    if (ids_.empty()) stage_ = Stage::kDone;
+    found_an_id_ |= IsCurrent(job);
+    const bool is_named = IsCurrent(job) && (search_ || !picks_.Among(*job).empty());
+    if (!(is_named ? consider(*job) : --budget > 0)) break;
   }
   if (stage_ == Stage::kQueue && !reader.ScanQueue(after_id_, only_uid_, parse)) {
     stage_ = wants_ended_ ? Stage::kEnded : Stage::kDone;
   }
-  if (stage_ == Stage::kEnded && !reader.ScanEnded(after_end_, parse)) stage_ = Stage::kDone;
+  if (stage_ == Stage::kEnded && !reader.ScanEnded(ended_since_, after_end_, parse)) stage_ = Stage::kDone;
 }
 
 }  // namespace sluice

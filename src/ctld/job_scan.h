@@ -5,6 +5,7 @@
 
 #include "config/config.h"
 #include "core/jobs/filter.h"
+#include "ctld/window_search.h"
 #include "store/reader.h"
 
 namespace sluice {
@@ -18,6 +19,8 @@ class JobScan {
  public:
   // `picks` stands for the filter's ids. Jobs that ended before `ended_since` are passed over.
   JobScan(const pb::JobFilter& filter, JobPicks picks, Time ended_since);
+  // In place of the whole queue and history, it goes through what the window may hold: by id, each family together.
+  void SearchUntil(const pb::JobFilter& filter, Time until);
 
   // Calls `visit` for the matches among the next jobs, until it returns false or enough have been looked at.
   void Continue(StoreReader& reader, const std::function<bool(pb::Job& job)>& visit);
@@ -27,9 +30,13 @@ class JobScan {
   const JobPicks& picks() const { return picks_; }
 
  private:
-  enum class Stage { kPicks, kIds, kQueue, kEnded, kDone };
+  enum class Stage { kPicks, kIds, kQueue, kEnded, kSearch, kDone };
 
-  void FindIds(StoreReader& reader);
+  void FindIds(StoreReader& reader, const std::map<JobId, JobPick>& picks);
+  // It is of no use if it has gone from the store, or ended too early.
+  bool IsCurrent(const std::optional<pb::Job>& job) const;
+  // The next of `ids_`, or else of the search. Returns false at the end.
+  bool TakeNext(StoreReader& reader, std::optional<pb::Job>& job);
 
   const JobMatcher matches_;
   const JobPicks picks_;
@@ -40,7 +47,8 @@ class JobScan {
   Stage stage_;
   bool found_an_id_ = false;
   std::int64_t after_id_ = 0;
-  StoreReader::EndedBookmark after_end_;
+  HistoryBookmark after_end_;
+  std::optional<WindowSearch> search_;
   std::unordered_set<std::uint32_t> visited_;  // A job may end between one page and the next.
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ctld/account_listing.h"
 #include "ctld/callers.h"
 #include "ctld/cluster_listing.h"
 #include "ctld/job_control.h"
@@ -73,7 +74,7 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
   pb::Request request;
   if (!request.ParseFromString(bytes)) return Refuse(Refusal::OTHER, "the request is malformed");
   const Config& config = context_.config;
-  const Caller caller = TRY(Identify(config, credentials, relay));
+  const Caller caller = TRY(Identify(*engine_.live_config(), credentials, relay));
   if (only_uid_ && caller.uid != *only_uid_) {
     return Refuse(Refusal::ACCESS_DENIED,
                   "this cluster was started without root, and serves only the user who started it");
@@ -94,7 +95,7 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
           replies,
           [](Cluster& cluster, Time now) {
             cluster.Advance(now);  // So that no reason is from before the scheduler has seen the latest events.
-            return cluster.ViewQueue();
+            return cluster.ViewQueue(now);
           },
           [=, this](QueueView view) { ListJobs(context_, caller, request.list_jobs(), std::move(view), replies); });
       break;
@@ -125,8 +126,9 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
     case pb::Request::kListCluster:
       Inspect(
           replies, [&config](Cluster& cluster, Time) { return SnapshotNodes(config, cluster.nodes()); },
-          [=, &config](std::vector<NodeSnapshot> nodes) {
-            Answer(replies, ReplyOf(&pb::Reply::mutable_cluster, ListCluster(config, caller, std::move(nodes))));
+          [=, this](std::vector<NodeSnapshot> nodes) {
+            Answer(replies,
+                   ReplyOf(&pb::Reply::mutable_cluster, ListCluster(*engine_.live_config(), caller, std::move(nodes))));
           });
       break;
     case pb::Request::kUpdateNodes:
@@ -137,21 +139,40 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
     case pb::Request::kListSettings:
       Answer(replies, ReplyOf(&pb::Reply::mutable_settings, ListSettings(config)));
       break;
-    case pb::Request::kAddAccounts:
-      Decide(replies, [=, &config](Cluster& cluster, Time) -> OrRefusal<pb::Reply> {
-        pb::Reply reply;
-        reply.mutable_accounts()->set_cluster(config.cluster_name);
-        *reply.mutable_accounts()->mutable_directory() = TRY(cluster.AddAccounts(caller, request.add_accounts()));
-        return reply;
+    case pb::Request::kUpdatePartition:
+      Decide(replies, [=](Cluster& cluster, Time now) {
+        return Done(cluster.UpdatePartition(caller, request.update_partition(), now));
       });
       break;
-    case pb::Request::kListAccounts: {
-      pb::Reply reply;
-      reply.mutable_accounts()->set_cluster(config.cluster_name);
-      *reply.mutable_accounts()->mutable_directory() = context_.reader().ReadDirectory();
-      Answer(replies, reply);
+    case pb::Request::kAddAccounts:
+      Decide(replies, [=, &config](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
+        return ListAccounts(config, TRY(cluster.AddAccounts(caller, request.add_accounts(), now)));
+      });
       break;
-    }
+    case pb::Request::kChangeAccounts:
+      Decide(replies, [=](Cluster& cluster, Time now) {
+        return Done(cluster.ChangeAccounts(caller, request.change_accounts(), now));
+      });
+      break;
+    case pb::Request::kListAccounts:
+      Answer(replies, ListAccounts(config, context_.reader().ReadDirectory()));
+      break;
+    case pb::Request::kListBalances:
+      Inspect(
+          replies, [](Cluster& cluster, Time now) { return cluster.ledger().Balances(now); },
+          [=, this, &config](pb::DirectoryListing balances) {
+            Answer(replies, ListAccounts(config, context_.reader().ReadDirectory(), std::move(balances)));
+          });
+      break;
+    case pb::Request::kReportUsage:
+      Answer(replies, ReportUsage(context_, request.report_usage()));
+      break;
+    case pb::Request::kListTransactions:
+      SendLog(context_, &HistoryReader::ReadTransactions, request.list_transactions(), replies);
+      break;
+    case pb::Request::kListEvents:
+      SendLog(context_, &HistoryReader::ReadEvents, request.list_events(), replies);
+      break;
     case pb::Request::kCreateToken:
       CreateToken(caller, request.create_token(), replies);
       break;
@@ -206,8 +227,10 @@ OrRefusal<> Requests::AsOwner(const Caller& caller, JobId id, Refusal::Code othe
 
 OrRefusal<> Requests::GetScript(const Caller& caller, JobId id, const ChannelPtr& replies) {
   return AsOwner(caller, id, Refusal::INVALID_USER, replies, [=, this] {
-    Answer(replies, ReplyOf(&pb::Reply::mutable_script,
-                            context_.reader().SubmissionOf(*context_.reader().FindJob(id)).script()));
+    StoreReader& reader = context_.reader();
+    const std::optional<pb::Job> job = reader.FindJob(id);
+    Answer(replies, job ? ReplyOf(&pb::Reply::mutable_script, reader.SubmissionOf(*job).script())
+                        : ReplyWith(Refuse(Refusal::INVALID_JOB)));
   });
 }
 

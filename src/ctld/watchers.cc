@@ -12,13 +12,13 @@ Seconds GraceFor(Subject subject, const Config& config) {
   return subject.second ? timeout : std::min(timeout, kForAllocation);
 }
 
-pb::Job WorstTaskOf(StoreReader& reader, JobId array) {
+pb::Job WorstTaskOf(StoreReader& reader, pb::Job worst) {
   const auto badness = [](const pb::Job& job) {
     return std::pair(job.outcome().exit_code(), job.state() != pb::COMPLETED);
   };
-  pb::Job worst = *reader.FindJob(array);
-  for (const auto& [place, id] : reader.FamilyRecords({array}, Time{})) {
-    if (pb::Job task = *reader.FindJob(id); badness(task) > badness(worst)) worst = std::move(task);
+  for (const auto& [place, id] : reader.FamilyRecords({FamilyIdOf(worst)}, Time{})) {
+    if (std::optional<pb::Job> task = reader.FindJob(id); task && badness(*task) > badness(worst))
+      worst = *std::move(task);
   }
   return worst;
 }
@@ -103,7 +103,7 @@ void Watchers::Tell(Subject subject, const std::shared_ptr<Watcher>& watcher) {
     } else if (auto job = context_.reader().FindJob(subject.first)) {
       const bool is_array = IsArray(*job) && FamilyIdOf(*job) == subject.first;
       if (is_array && context_.reader().IsQueued(subject.first)) return;
-      *reply.mutable_job() = is_array ? WorstTaskOf(context_.reader(), subject.first) : *std::move(job);
+      *reply.mutable_job() = is_array ? WorstTaskOf(context_.reader(), *job) : *std::move(job);
     }
     if (reply.kind_case() == pb::Reply::KIND_NOT_SET)
       return Answer(watcher->replies, ReplyWith(Refuse(Refusal::INVALID_JOB)));

@@ -4,13 +4,18 @@
 
 namespace sluice {
 
+std::string Describe(const pb::Association& association) {
+  return (association.user().empty() ? "" : "user " + Excerpt(association.user()) + " in ") + "account " +
+         Excerpt(association.account()) +
+         (association.partition().empty() ? "" : " and partition " + Excerpt(association.partition()));
+}
+
 std::vector<std::string> InheritQos(std::vector<std::string> parents, const pb::Association& association) {
-  const auto adjusts = [](const std::string& name) { return name.starts_with('+') || name.starts_with('-'); };
-  if (!std::ranges::all_of(association.qos(), adjusts)) parents.clear();
+  if (!std::ranges::all_of(association.qos(), Adjusts)) parents.clear();
   for (const std::string& entry : association.qos()) {
-    const std::string name = entry.substr(adjusts(entry) ? 1 : 0);
+    const std::string name = QosNamedBy(entry);
     std::erase(parents, name);
-    if (!entry.starts_with('-')) parents.push_back(name);
+    if (!name.empty() && !entry.starts_with('-')) parents.push_back(name);
   }
   std::ranges::sort(parents);
   return parents;

@@ -42,6 +42,7 @@ constexpr std::pair<pb::Reason, std::string_view> kReasons[] = {
     {pb::PAST_DEADLINE, "DeadLine"},
     {pb::HELD_ON_REQUEUE, "job requeued in held state"},
     {pb::HELD_ON_EXIT, "JobHeldUser"},
+    {pb::POLICY, "AccountingPolicy"},
 };
 
 std::optional<std::string> PatternValue(char letter, unsigned width, const pb::Job& job, const PatternPlace& place) {

@@ -24,6 +24,7 @@ inline constexpr std::size_t kInputWindowBytes = 1 * kMiB;  // How far srun read
 inline constexpr std::size_t kMaxIndexRanges = 32'768;  // The separate runs among an array's waiting tasks.
 inline constexpr std::size_t kMaxJobsNamed = 200'000;   // In one command, or one dependency.
 inline constexpr std::size_t kConditionsPerJob = 50;    // For each of MaxJobCount, over the whole queue.
+inline constexpr int kMaxAccountDepth = 64;
 inline constexpr int kMaxComponents = 128;
 
 inline constexpr std::size_t kMaxHosts = 262'144;

@@ -42,6 +42,8 @@ constexpr std::pair<Refusal::Code, std::string_view> kMessages[] = {
     {Refusal::CIRCULAR_DEPENDENCY, "Circular job dependency"},
     {Refusal::DISABLED, "Requested operation is presently disabled"},
     {Refusal::PART_OF_A_WHOLE, "Operation not permitted on individual component of heterogeneous job"},
+    {Refusal::OVER_LIMIT, "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"},
+    {Refusal::OUT_OF_DATE, "Someone else has just changed the same records"},
     {Refusal::NODES_UNAVAILABLE, "Required node not available (down, drained or reserved)"},
 };
 

@@ -100,6 +100,15 @@ void AddUsage(pb::Usage& total, const pb::Usage& part, const std::string& node) 
   total.set_user_cpu_microseconds(total.user_cpu_microseconds() + part.user_cpu_microseconds());
   total.set_system_cpu_microseconds(total.system_cpu_microseconds() + part.system_cpu_microseconds());
   total.set_summed_memory_bytes(total.summed_memory_bytes() + part.summed_memory_bytes());
+  if (part.has_gpus()) {
+    pb::GpuUsage& gpus = *total.mutable_gpus();
+    gpus.set_watched_seconds(gpus.watched_seconds() + part.gpus().watched_seconds());
+    gpus.set_busy_seconds(gpus.busy_seconds() + part.gpus().busy_seconds());
+    if (part.gpus().peak_memory_bytes() >= gpus.peak_memory_bytes()) {
+      gpus.set_peak_memory_bytes(part.gpus().peak_memory_bytes());
+      gpus.set_memory_bytes(part.gpus().memory_bytes());
+    }
+  }
   if (part.peak_memory_bytes() <= total.peak_memory_bytes()) return;
   total.set_peak_memory_bytes(part.peak_memory_bytes());
   total.set_peak_node(node);

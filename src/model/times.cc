@@ -65,9 +65,16 @@ std::tm ToLocal(Time time) {
   return local;
 }
 
-Time FromLocal(std::tm local) {
-  local.tm_isdst = -1;
-  return FromUnix(std::mktime(&local));
+// Left to itself, mktime settles a repeated hour by whichever time it was last asked about.
+Time FromLocal(const std::tm& local) {
+  const auto convert = [&](int summer) {
+    std::tm copy = local;
+    copy.tm_isdst = summer;
+    const Time time = FromUnix(std::mktime(&copy));
+    return std::pair(time, copy.tm_hour == local.tm_hour && copy.tm_min == local.tm_min);
+  };
+  const auto [in_summer, is_real] = convert(1);
+  return is_real ? in_summer : convert(-1).first;
 }
 
 // Reads the start of `text` by the first of `patterns` that fits it.
@@ -120,10 +127,23 @@ std::optional<Time> ParseCalendarTime(std::string_view text, Time now) {
   if (dated && !text.starts_with("teatime")) ConsumeAny(text, "t- ");
   const bool timed = ConsumeTimeOfDay(text, local);
   ConsumeAny(text, " ");
+  if (std::tm zone{};
+      dated && timed && ConsumeByPattern(text = text == "z" || text == "utc" ? "Z" : text, {"%z"}, zone))
+    return text.empty() ? std::optional(FromUnix(timegm(&local) - zone.tm_gmtoff)) : std::nullopt;
   dated = dated || ConsumeDate(text, local);
   if (!text.empty() || !(dated || timed)) return std::nullopt;
   if (!dated && FromLocal(local) < now) ++local.tm_mday;
   return FromLocal(local);
+}
+
+// Without a mark, only a number that could not be a date such as 20400304 or 0304.
+std::optional<Time> ParseEpochSeconds(std::string_view text) {
+  constexpr std::int64_t kEndOfYear9999 = 253'402'300'799;
+  constexpr std::size_t kLeastDigits = 9;
+  const bool marked = Consume(text, "@") || Consume(text, "uts");
+  const auto seconds = ParseNumber<std::int64_t>(text);
+  if (!seconds || *seconds < 0 || *seconds > kEndOfYear9999 || (!marked && text.size() < kLeastDigits)) return {};
+  return FromUnix(*seconds);
 }
 
 const char* RelativePattern(Time time, Time now) {
@@ -180,11 +200,32 @@ Result<Time> ParseTime(std::string_view text, Time now) {
     std::optional<std::int64_t> offset = ParseNumber<std::uint32_t>(rest);
     if (!offset && !rest.empty()) offset = ParseWithUnits(rest);
     if (offset) return now + Seconds{ahead ? *offset : -*offset};
+  } else if (const auto exact = ParseEpochSeconds(rest)) {
+    return *exact;
   } else if (const auto time = ParseCalendarTime(rest, now)) {
     return *time;
   }
   return Error{fmt::format("'{}' is not a time", Excerpt(text)),
                "write 2030-01-31T16:00, 16:00, tomorrow, or now+2hours"};
+}
+
+Result<Time> ParsePastTime(std::string_view text, Time now) {
+  return ParseTime(text, Lower(Trim(text)).starts_with("now") ? now : StartOfPeriod(Period::kDay, now));
+}
+
+Time StartOfPeriod(Period period, Time time, int later) {
+  std::tm local = ToLocal(time);
+  local.tm_hour = local.tm_min = local.tm_sec = 0;
+  if (period == Period::kDay) {
+    local.tm_mday += later;
+  } else if (period == Period::kWeek) {
+    local.tm_mday += 7 * later - local.tm_wday;
+  } else {
+    const int months = period == Period::kMonth ? 1 : period == Period::kQuarter ? 3 : 12;
+    local.tm_mday = 1;
+    local.tm_mon = (local.tm_mon / months + later) * months;
+  }
+  return FromLocal(local);
 }
 
 std::string FormatTime(Time time, std::string_view format, Time now) {

@@ -45,8 +45,15 @@ std::string FormatDuration(Seconds duration, DurationStyle style);
 std::string FormatTimeLimit(TimeLimit limit, DurationStyle style);
 
 // In the local zone: now+1hour, tomorrow, noon, 16:30, 4pm, 2040-03-04[T05:06[:07]], 03/04[/40][-05:06].
-// A time of day that has passed means tomorrow's.
+// A time of day that has passed means tomorrow's, and one that a clock change repeats means the first.
+// Anywhere: 2040-03-04T05:06:07Z, 2040-03-04T05:06+01:00, and seconds since 1970, with or without an @.
 Result<Time> ParseTime(std::string_view text, Time now);
+// The same, for a look at the past: a time of day means today's.
+Result<Time> ParsePastTime(std::string_view text, Time now);
+
+enum class Period { kDay, kWeek, kMonth, kQuarter, kYear };
+// The local midnight at which the period around `time`, or one so many later, begins. A week begins on Sunday.
+Time StartOfPeriod(Period period, Time time, int later = 0);
 
 // In the local zone. `format` is as for SLURM_TIME_FORMAT: standard, relative, or a strftime pattern.
 std::string FormatTime(Time time, std::string_view format = "standard", Time now = {});

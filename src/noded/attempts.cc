@@ -20,10 +20,12 @@ void Attempts::Recover() {
     const std::optional<pb::AttemptId> id = ParseAttemptName(name);
     if (!id) continue;
     const Spool::Attempt files = spool_.attempt(name);
+    const Result<AttemptRecord> record = AttemptRecord::Open(files.record());
     if (Fd supervisor = ConnectTo(files.socket())) {
       Watch(Add(*id), std::move(supervisor));
-    } else if (const auto record = AttemptRecord::Open(files.record());
-               !record || record->At(AttemptRecord::kStarted)) {
+      if (pb::AttemptSpec spec; record && spec.ParseFromString(record->At(AttemptRecord::kSpec).value_or("")))
+        gpus_.Begin(name, spec);
+    } else if (!record || record->At(AttemptRecord::kStarted)) {
       Settle(Add(*id));
     } else {
       Forget(*id);  // It never began, so the controller may order it again.
@@ -41,6 +43,7 @@ void Attempts::Describe(pb::Hello& hello) const {
 void Attempts::Launch(const pb::AttemptId& id, const pb::AttemptSpec& spec) {
   if (attempts_.contains(AttemptName(id))) return;
   Result<Fd> supervisor = Start(AttemptName(id), spec);
+  gpus_.Begin(AttemptName(id), spec);
   supervisor ? Watch(Add(id), *std::move(supervisor))
              : Fail(Add(id), pb::AttemptEnd::NODE_FAULT, supervisor.error().message);
 }
@@ -127,6 +130,8 @@ bool Attempts::IsChurning() const {
 
 void Attempts::End(Attempt& attempt, pb::AttemptEnd end) {
   *end.mutable_id() = attempt.id;
+  if (const std::optional<pb::GpuUsage> usage = gpus_.End(AttemptName(attempt.id)))
+    *end.mutable_usage()->mutable_gpus() = *usage;
   attempt.steps_ended.clear();  // Its end has them.
   pb::NodeMessage report;
   attempt.end = *report.add_ended() = std::move(end);

@@ -10,6 +10,7 @@
 
 #include "net/channel.h"
 #include "noded/end_reports.h"
+#include "noded/gpu_watch.h"
 #include "noded/launcher_link.h"
 #include "noded/link_router.h"
 #include "proto/spool.pb.h"
@@ -54,6 +55,7 @@ class Attempts {
   const Spool spool_;
   const LauncherLink& launcher_;
   EndReports reports_;
+  GpuWatch gpus_;
   std::map<std::string, Attempt> attempts_;
 };
 

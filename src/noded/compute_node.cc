@@ -100,7 +100,7 @@ void ComputeNode::Adopt(const pb::NodeSettings& settings) {
   if (const std::string unmet = UnmetLimits(settings.confinement(), unenforceable_); !unmet.empty())
     spdlog::warn("{}", unmet);
 
-  Result<std::vector<Gpu>> detected = settings.detect_gpus() ? FindGpus() : std::vector<Gpu>{};
+  Result<std::vector<Gpu>> detected = settings.detect_gpus() ? Nvml().Gpus() : std::vector<Gpu>{};
   if (!detected) spdlog::warn("{}", detected.error().message);
   devices_ = Devices(settings, detected ? *std::move(detected) : std::vector<Gpu>{}, PresentGpuFiles());
   if (!devices_.shortfall().empty() && !settings.trust_declaration() && !options_.as_declared) {

@@ -64,7 +64,7 @@ Result<Options> ReadDaemonOptions(std::span<const std::string> words) {
 }
 
 Status Describe(const std::string& name) {
-  const Result<std::vector<Gpu>> gpus = FindGpus();
+  const Result<std::vector<Gpu>> gpus = Nvml().Gpus();
   if (!gpus) Print(fmt::format("# {}\n", gpus.error().message));
   Print(fmt::format("NodeName={} {}{}\n", name, TRY(Topology::Discover()).Describe(),
                     gpus && !gpus->empty() ? " Gres=" + DescribeGpus(*gpus) : ""));

@@ -10,7 +10,6 @@
 namespace sluice {
 namespace {
 
-using Handle = struct NvmlDevice*;
 constexpr int kSuccess = 0;
 constexpr int kNotExported = -1;
 constexpr unsigned kTextBytes = 96;  // What NVML asks for a name or a UUID.
@@ -21,13 +20,11 @@ int Call(void* library, const char* name, Arguments... arguments) {
   return function == nullptr ? kNotExported : function(arguments...);
 }
 
-std::optional<Gpu> Describe(void* library, unsigned index) {
-  Handle device = nullptr;
+std::optional<Gpu> Describe(void* library, NvmlDevice* device) {
   std::array<char, kTextBytes + 1> name{};
   std::array<char, kTextBytes + 1> uuid{};
   unsigned minor = 0;
-  if (Call(library, "nvmlDeviceGetHandleByIndex_v2", index, &device) != kSuccess ||
-      Call(library, "nvmlDeviceGetName", device, name.data(), kTextBytes) != kSuccess ||
+  if (Call(library, "nvmlDeviceGetName", device, name.data(), kTextBytes) != kSuccess ||
       Call(library, "nvmlDeviceGetUUID", device, uuid.data(), kTextBytes) != kSuccess ||
       Call(library, "nvmlDeviceGetMinorNumber", device, &minor) != kSuccess) {
     return std::nullopt;
@@ -37,20 +34,45 @@ std::optional<Gpu> Describe(void* library, unsigned index) {
 
 }  // namespace
 
-Result<std::vector<Gpu>> FindGpus() {
-  std::vector<Gpu> gpus;
-  void* library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
-  if (library == nullptr) return gpus;
-  if (const int status = Call(library, "nvmlInit_v2"); status != kSuccess) {
-    return Error{fmt::format("NVML is installed but does not start (error {})", status), "nvidia-smi says why"};
-  }
+Nvml::Nvml()
+    : library_(dlopen("libnvidia-ml.so.1", RTLD_NOW)),
+      status_(library_ != nullptr ? Call(library_, "nvmlInit_v2") : kNotExported) {
   unsigned count = 0;
-  Call(library, "nvmlDeviceGetCount_v2", &count);
+  if (status_ == kSuccess) Call(library_, "nvmlDeviceGetCount_v2", &count);
   for (unsigned index = 0; index < count; ++index) {
-    if (std::optional<Gpu> gpu = Describe(library, index)) gpus.push_back(*std::move(gpu));
+    Handle device = nullptr;
+    if (Call(library_, "nvmlDeviceGetHandleByIndex_v2", index, &device) != kSuccess) continue;
+    if (std::optional<Gpu> gpu = Describe(library_, device))
+      by_file_[gpus_.emplace_back(*std::move(gpu)).file] = device;
   }
-  Call(library, "nvmlShutdown");
-  return gpus;
+}
+
+Nvml::~Nvml() {
+  if (status_ == kSuccess) Call(library_, "nvmlShutdown");
+}
+
+Result<std::vector<Gpu>> Nvml::Gpus() const {
+  if (library_ == nullptr || status_ == kSuccess) return gpus_;
+  return Error{fmt::format("NVML is installed but does not start (error {})", status_), "nvidia-smi says why"};
+}
+
+std::optional<GpuReading> Nvml::Read(const std::string& file) const {
+  // These are laid out as nvmlUtilization_t and nvmlMemory_t.
+  struct {
+    unsigned gpu;
+    unsigned memory;
+  } percent{};
+  struct {
+    unsigned long long total;
+    unsigned long long free;
+    unsigned long long used;
+  } bytes{};
+  const auto device = by_file_.find(file);
+  if (device == by_file_.end() ||
+      Call(library_, "nvmlDeviceGetUtilizationRates", device->second, &percent) != kSuccess ||
+      Call(library_, "nvmlDeviceGetMemoryInfo", device->second, &bytes) != kSuccess)
+    return std::nullopt;
+  return GpuReading{percent.gpu / 100.0, bytes.used, bytes.total};
 }
 
 }  // namespace sluice

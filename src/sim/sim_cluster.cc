@@ -136,7 +136,7 @@ void SimCluster::CrashAndRestartController(std::optional<Config> changed) {
 pb::JobRow SimCluster::Row(JobId job) {
   pb::JobRow row;
   *row.mutable_job() = disk_.FindJob(job).value_or(pb::Job());
-  cluster_->ViewQueue().Explain(*config_, row, now_);
+  cluster_->ViewQueue(now_).Explain(row.job(), row, now_);
   return row;
 }
 

@@ -13,6 +13,10 @@ void SimDisk::Commit(const pb::Batch& batch) {
   last_batch_ = std::max(last_batch_, batch.number());
   for (const pb::NewSubmission& submission : batch.submissions()) keys_.emplace(submission.key(), submission.job_id());
   for (const pb::Step& step : batch.steps()) steps_[{step.job(), step.attempt(), step.id()}] = step;
+  for (const pb::NodeEvent& event : batch.events()) {
+    std::erase_if(events_, [&](const pb::NodeEvent& old) { return old.node() == event.node() && !old.has_end_time(); });
+    events_.push_back(event);
+  }
   for (const pb::JobChange& change : batch.jobs()) {
     const JobId id{change.id()};
     queue_[id].ParseFromString(change.job());
@@ -27,6 +31,9 @@ pb::StoredState SimDisk::Load() const {
   for (const auto& [id, job] : queue_) state.add_jobs(job.SerializeAsString());
   for (const auto& [key, step] : steps_) {
     if (!HasEnded(step.state())) *state.add_steps() = step;
+  }
+  for (const pb::NodeEvent& event : events_) {
+    if (!event.has_end_time()) *state.add_events() = event;
   }
   for (const auto& [family, ids] : families_) {
     if (const std::optional<Standing> ended = IsQueued(family) ? Ended(family) : std::nullopt)

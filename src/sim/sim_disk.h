@@ -30,6 +30,7 @@ class SimDisk {
   const std::multimap<JobId, pb::Job>& history() const { return history_; }
   std::size_t bytes_written() const { return bytes_written_; }
   const Steps& steps() const { return steps_; }
+  const std::vector<pb::NodeEvent>& events() const { return events_; }
 
  private:
   bool IsQueued(JobId id) const;
@@ -43,6 +44,7 @@ class SimDisk {
   std::map<JobId, pb::Job> queue_;
   std::multimap<JobId, pb::Job> history_;
   Steps steps_;
+  std::vector<pb::NodeEvent> events_;
 };
 
 }  // namespace sluice

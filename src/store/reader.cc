@@ -2,16 +2,10 @@
 
 #include "model/dependency.h"
 #include "model/job.h"
+#include "store/reach.h"
 
 namespace sluice {
 namespace {
-
-template <class Message>
-Message Parse(std::string_view bytes) {
-  Message message;
-  if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) throw StoreError("a record is damaged");
-  return message;
-}
 
 Rows& Required(Rows& rows) {
   if (!rows.Next()) throw StoreError("a job's submission is missing");
@@ -23,7 +17,7 @@ Rows& Required(Rows& rows) {
 std::optional<Standing> ReadEnded(Database& database, JobId id) {
   std::optional<Standing> standing;
   const auto note = [&](Rows rows) {
-    while (rows.Next()) (standing ? *standing : standing.emplace()).Note(Parse<pb::Job>(rows.Bytes(0)));
+    while (rows.Next()) (standing ? *standing : standing.emplace()).Note(rows.Parse<pb::Job>(0));
   };
   // In the order of the index, a member's later attempts come after its earlier ones, and after any folded record.
   note(database.Query("SELECT job FROM history WHERE family != 0 AND family = ? ORDER BY member, serial", id.value()));
@@ -51,7 +45,7 @@ void StoreReader::AtOneMoment(const std::function<void()>& read) {
 
 std::uint64_t StoreReader::LastBatch() {
   Rows rows = database_.Query("SELECT value FROM records WHERE kind = ?", pb::Record::COUNTERS);
-  return rows.Next() ? Parse<pb::Counters>(rows.Bytes(0)).last_batch() : 0;
+  return rows.Next() ? rows.Parse<pb::Counters>(0).last_batch() : 0;
 }
 
 bool StoreReader::IsQueued(JobId id) {
@@ -69,7 +63,7 @@ std::vector<std::pair<std::int64_t, JobId>> StoreReader::FamilyRecords(const Job
         "SELECT member, id FROM history INDEXED BY history_by_family "
         "WHERE family != 0 AND family = ?1 AND member BETWEEN ?2 AND ?3 AND end_time >= ?4",
         pick.id.value(), first, last, ToUnix(ended_since));
-    while (rows.Next()) records.emplace_back(rows.Integer(0), static_cast<std::uint32_t>(rows.Integer(1)));
+    while (rows.Next()) records.emplace_back(rows.Integer(0), rows.Id(1));
   };
   add(kFoldedPlace, pick.members ? kFoldedPlace : std::numeric_limits<std::int64_t>::max());
   if (!pick.members) return records;
@@ -82,7 +76,7 @@ void StoreReader::ReadConditions(const pb::Job& job, google::protobuf::RepeatedP
   const std::string last = ConditionKey(job.id(), std::numeric_limits<std::uint32_t>::max());
   Rows rows = database_.Query("SELECT value FROM records WHERE kind = ? AND key BETWEEN ? AND ? ORDER BY key",
                               pb::Record::CONDITION, first, last);
-  while (rows.Next()) *conditions.Add() = Parse<pb::Condition>(rows.Bytes(0));
+  while (rows.Next()) *conditions.Add() = rows.Parse<pb::Condition>(0);
 }
 
 std::optional<pb::Job> StoreReader::FindJob(JobId id) {
@@ -91,14 +85,14 @@ std::optional<pb::Job> StoreReader::FindJob(JobId id) {
       "SELECT * FROM (SELECT job FROM history WHERE id = ?1 ORDER BY attempt DESC LIMIT 1)",
       id.value());
   if (!rows.Next()) return std::nullopt;
-  return Parse<pb::Job>(rows.Bytes(0));
+  return rows.Parse<pb::Job>(0);
 }
 
 std::vector<pb::Job> StoreReader::EarlierAttempts(const pb::Job& job) {
   std::vector<pb::Job> attempts;
   Rows rows =
       database_.Query("SELECT job FROM history WHERE id = ? AND attempt < ? ORDER BY attempt", job.id(), job.attempt());
-  while (rows.Next()) attempts.push_back(Parse<pb::Job>(rows.Bytes(0)));
+  while (rows.Next()) attempts.push_back(rows.Parse<pb::Job>(0));
   return attempts;
 }
 
@@ -107,7 +101,7 @@ std::optional<pb::Step> StoreReader::FindStep(JobId job, std::uint32_t id) {
   for (std::int64_t attempt = latest ? std::int64_t{latest->attempt()} : -1; attempt >= 0; --attempt) {
     Rows rows =
         database_.Query("SELECT step FROM steps WHERE job = ? AND attempt = ? AND id = ?", job.value(), attempt, id);
-    if (rows.Next()) return Parse<pb::Step>(rows.Bytes(0));
+    if (rows.Next()) return rows.Parse<pb::Step>(0);
   }
   return std::nullopt;
 }
@@ -120,18 +114,18 @@ void StoreReader::ReadSteps(const pb::Job& job, bool only_running,
                             job.id())
           : database_.Query("SELECT step FROM steps WHERE job = ? AND attempt = ? ORDER BY id", job.id(),
                             job.attempt());
-  while (rows.Next()) *steps.Add() = Parse<pb::Step>(rows.Bytes(0));
+  while (rows.Next()) *steps.Add() = rows.Parse<pb::Step>(0);
 }
 
 std::optional<JobId> StoreReader::FindKey(const std::string& key) {
   Rows rows = database_.Query("SELECT id FROM submissions WHERE key = ?", key);
   if (!rows.Next()) return std::nullopt;
-  return JobId{static_cast<std::uint32_t>(rows.Integer(0))};
+  return JobId{rows.Id(0)};
 }
 
 pb::JobDetails StoreReader::DetailsOf(const pb::Job& job) {
   Rows rows = database_.Query("SELECT details FROM submissions WHERE id = ?", SubmissionIdOf(job).value());
-  auto details = Parse<pb::JobDetails>(Required(rows).Bytes(0));
+  auto details = Required(rows).Parse<pb::JobDetails>(0);
   Amend(details, job.amended());
   return details;
 }
@@ -142,7 +136,7 @@ pb::Submission StoreReader::SubmissionOf(const pb::Job& job) {
       "(SELECT bytes FROM contents WHERE serial = environment) FROM submissions WHERE id = ?",
       SubmissionIdOf(job).value());
   pb::Submission submission;
-  *submission.mutable_details() = Parse<pb::JobDetails>(Required(rows).Bytes(0));
+  *submission.mutable_details() = Required(rows).Parse<pb::JobDetails>(0);
   Amend(*submission.mutable_details(), job.amended());
   submission.set_script(std::string(rows.Bytes(1)));
   submission.set_environment(std::string(rows.Bytes(2)));
@@ -155,10 +149,10 @@ pb::Directory StoreReader::ReadDirectory() {
                               pb::Record::USER, pb::Record::ASSOCIATION, pb::Record::QOS);
   while (rows.Next()) {
     const std::int64_t kind = rows.Integer(0);
-    if (kind == pb::Record::ACCOUNT) *directory.add_accounts() = Parse<pb::Account>(rows.Bytes(1));
-    if (kind == pb::Record::USER) *directory.add_users() = Parse<pb::User>(rows.Bytes(1));
-    if (kind == pb::Record::ASSOCIATION) *directory.add_associations() = Parse<pb::Association>(rows.Bytes(1));
-    if (kind == pb::Record::QOS) *directory.add_qos() = Parse<pb::Qos>(rows.Bytes(1));
+    if (kind == pb::Record::ACCOUNT) *directory.add_accounts() = rows.Parse<pb::Account>(1);
+    if (kind == pb::Record::USER) *directory.add_users() = rows.Parse<pb::User>(1);
+    if (kind == pb::Record::ASSOCIATION) *directory.add_associations() = rows.Parse<pb::Association>(1);
+    if (kind == pb::Record::QOS) *directory.add_qos() = rows.Parse<pb::Qos>(1);
   }
   return directory;
 }
@@ -173,16 +167,18 @@ bool StoreReader::ScanQueue(std::int64_t& after_id, std::optional<std::uint32_t>
   return false;
 }
 
-bool StoreReader::ScanEnded(EndedBookmark& after, const Visit& visit) {
-  Rows rows = database_.Query(
-      "SELECT end_time, serial, job FROM history AS this WHERE (end_time, serial) > (?, ?) "
-      "AND NOT EXISTS (SELECT 1 FROM queue WHERE id = this.id) "
-      "AND NOT EXISTS (SELECT 1 FROM history WHERE id = this.id AND attempt > this.attempt) "
-      "ORDER BY end_time, serial",
-      ToUnix(after.end), after.serial);
-  while (rows.Next()) {
-    after = {FromUnix(rows.Integer(0)), rows.Integer(1)};
-    if (!visit(rows.Bytes(2))) return true;
+bool StoreReader::ScanEnded(Time since, HistoryBookmark& after, const Visit& visit) {
+  for (; after.reach <= kUnboundedReach; after = {after.reach + 1}) {
+    Rows rows = database_.Query(
+        "SELECT end_time, id, job FROM history AS this WHERE reach = ? AND (end_time, id) > (?, ?) "
+        "AND NOT EXISTS (SELECT 1 FROM queue WHERE id = this.id) "
+        "AND NOT EXISTS (SELECT 1 FROM history WHERE id = this.id AND attempt > this.attempt) "
+        "ORDER BY end_time, id",
+        after.reach, std::max(after.end, ToUnix(since)), after.id);
+    while (rows.Next()) {
+      after = {after.reach, rows.Integer(0), rows.Id(1)};
+      if (!visit(rows.Bytes(2))) return true;
+    }
   }
   return false;
 }

@@ -8,7 +8,7 @@
 #include "model/job_picks.h"
 #include "proto/accounts.pb.h"
 #include "proto/store.pb.h"
-#include "store/sqlite.h"
+#include "store/history_reader.h"
 
 namespace sluice {
 
@@ -48,12 +48,10 @@ class StoreReader {
 
   // These two go on from a bookmark, which they move. They return whether `visit` stopped them short of the end.
   bool ScanQueue(std::int64_t& after_id, std::optional<std::uint32_t> uid, const Visit& visit);
-  struct EndedBookmark {
-    Time end;
-    std::int64_t serial = 0;
-  };
-  // In order of their end, leaving out attempts that were followed by another.
-  bool ScanEnded(EndedBookmark& after, const Visit& visit);
+  // Leaves out attempts that were followed by another.
+  bool ScanEnded(Time since, HistoryBookmark& after, const Visit& visit);
+
+  HistoryReader history() { return HistoryReader(database_); }
 
  private:
   Database database_;

@@ -35,6 +35,32 @@ CREATE TABLE contents (serial INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, 
 CREATE TABLE submissions (
   id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, script INTEGER NOT NULL, environment INTEGER NOT NULL,
   details BLOB NOT NULL);
+)sql",
+                                       R"sql(
+-- `reach` grades the time from a job's submission to its end (see reach.h). Older rows get the grade that has no bound.
+ALTER TABLE history ADD COLUMN reach INTEGER NOT NULL DEFAULT 11;
+DROP INDEX history_by_end;
+CREATE INDEX history_by_time ON history (reach, end_time, id, family);
+CREATE INDEX history_by_user ON history (uid, reach, end_time, id, family);
+
+-- Apart from the contents, so that a count can change without a large row being written.
+CREATE TABLE content_uses (serial INTEGER PRIMARY KEY, uses INTEGER NOT NULL);
+INSERT INTO content_uses SELECT serial, count(*)
+  FROM (SELECT script AS serial FROM submissions UNION ALL SELECT environment FROM submissions) GROUP BY serial;
+
+-- They cover the history as far as the serial in `upkeep`.
+CREATE TABLE roll_ups (
+  span INTEGER, start_time INTEGER, account BLOB, user BLOB, tres BLOB, seconds INTEGER NOT NULL,
+  PRIMARY KEY (span, start_time, account, user, tres)) WITHOUT ROWID;
+CREATE TABLE upkeep (rolled_through INTEGER NOT NULL);
+INSERT INTO upkeep VALUES (0);
+
+-- An event that has not ended has the largest end time.
+CREATE TABLE events (serial INTEGER PRIMARY KEY, node BLOB NOT NULL, end_time INTEGER NOT NULL, event BLOB NOT NULL);
+CREATE INDEX events_by_end ON events (end_time, node);
+
+CREATE TABLE transactions (serial INTEGER PRIMARY KEY, time INTEGER NOT NULL, entry BLOB NOT NULL);
+CREATE INDEX transactions_by_time ON transactions (time);
 )sql"};
 
 std::int64_t Single(Database& database, const char* sql) {

@@ -28,6 +28,15 @@ class Rows {
   bool Next();
   std::int64_t Integer(int column) const;
   std::string_view Bytes(int column) const;
+  std::uint32_t Id(int column) const { return static_cast<std::uint32_t>(Integer(column)); }
+
+  template <class Message>
+  Message Parse(int column) const {
+    Message message;
+    const std::string_view bytes = Bytes(column);
+    if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) throw StoreError("a record is damaged");
+    return message;
+  }
 
  private:
   friend class Database;

@@ -1,7 +1,9 @@
 #include "store/writer.h"
 
 #include "model/job.h"
+#include "store/reach.h"
 #include "store/reader.h"
+#include "store/roll_ups.h"
 #include "store/schema.h"
 
 namespace sluice {
@@ -23,9 +25,11 @@ pb::StoredState StoreWriter::Load() {
     state.add_steps()->ParseFromString(std::string(rows.Bytes(0)));
   }
   for (Rows rows = database_.Query("SELECT DISTINCT family FROM queue WHERE family != 0"); rows.Next();) {
-    const JobId id{static_cast<std::uint32_t>(rows.Integer(0))};
+    const JobId id{rows.Id(0)};
     if (const std::optional<Standing> ended = ReadEnded(database_, id)) *state.add_families() = ended->Results(id);
   }
+  for (Rows rows = database_.Query("SELECT event FROM events WHERE end_time = ?", kEndOfTime); rows.Next();)
+    *state.add_events() = rows.Parse<pb::NodeEvent>(0);
   return state;
 }
 
@@ -66,18 +70,76 @@ void StoreWriter::Apply(const pb::Batch& batch) {
       continue;
     }
     database_.Run("DELETE FROM queue WHERE id = ?", change.id());
-    database_.Run("INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", change.id(), change.attempt(), change.uid(),
-                  change.end_time(), change.family(), change.member(), change.job());
+    // The last rows may have been purged, and a serial that came again would count as rolled up.
+    database_.Run(
+        "INSERT INTO history VALUES ((SELECT max(rolled_through, ifnull((SELECT max(serial) FROM history), 0)) + 1 "
+        "FROM upkeep), "
+        "?, ?, ?, ?, ?, ?, ?, ?)",
+        change.id(), change.attempt(), change.uid(), change.end_time(), change.family(), change.member(), change.job(),
+        ReachOf(change.end_time() - change.submit_time()));
+  }
+  for (const pb::Transaction& entry : batch.transactions())
+    database_.Run("INSERT INTO transactions VALUES (NULL, ?, ?)", entry.time(), entry.SerializeAsString());
+  for (const pb::NodeEvent& event : batch.events()) {
+    database_.Run("DELETE FROM events WHERE end_time = ? AND node = ?", kEndOfTime, event.node());
+    database_.Run("INSERT INTO events VALUES (NULL, ?, ?, ?)", event.node(),
+                  event.has_end_time() ? event.end_time() : kEndOfTime, event.SerializeAsString());
+  }
+  for (const pb::Upkeep& upkeep : batch.upkeep()) Apply(upkeep);
+}
+
+void StoreWriter::Apply(const pb::Upkeep& upkeep) {
+  constexpr int kMostPurged = 1000;
+  for (const pb::RollUp& row : upkeep.additions()) {
+    database_.Run(
+        "INSERT INTO roll_ups VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET seconds = seconds + excluded.seconds",
+        row.span_seconds(), row.start_time(), row.account(), row.user(), row.tres(), row.seconds());
+  }
+  if (upkeep.rolled_through() != 0) database_.Run("UPDATE upkeep SET rolled_through = ?", upkeep.rolled_through());
+  for (const pb::Upkeep::Attempt& attempt : upkeep.purged()) {
+    database_.Run("DELETE FROM history WHERE id = ? AND attempt <= ?", attempt.job(), attempt.attempt());
+    database_.Run("DELETE FROM steps WHERE job = ? AND attempt <= ?", attempt.job(), attempt.attempt());
+    DropSubmissionIfUnused(attempt.job());
+    if (attempt.family() != 0) DropSubmissionIfUnused(attempt.family());
+  }
+  database_.Run(
+      "DELETE FROM events WHERE serial IN (SELECT serial FROM events WHERE end_time < ? AND length(node) > 0 LIMIT ?)",
+      upkeep.events_before(), kMostPurged);
+  database_.Run("DELETE FROM transactions WHERE serial IN (SELECT serial FROM transactions WHERE time < ? LIMIT ?)",
+                upkeep.transactions_before(), kMostPurged);
+  for (const std::int64_t span : kRollUpSpans) {
+    database_.Run(
+        "DELETE FROM roll_ups WHERE span = ?1 AND start_time <= ?2 "
+        "AND start_time = (SELECT min(start_time) FROM roll_ups WHERE span = ?1)",
+        span, upkeep.roll_ups_before() - span);
+  }
+}
+
+void StoreWriter::DropSubmissionIfUnused(std::uint32_t id) {
+  std::vector<std::int64_t> contents;
+  for (Rows rows =
+           database_.Query("DELETE FROM submissions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM history WHERE id = ?1) "
+                           "AND NOT EXISTS (SELECT 1 FROM history WHERE family != 0 AND family = ?1) "
+                           "RETURNING script, environment",
+                           id);
+       rows.Next();)
+    contents = {rows.Integer(0), rows.Integer(1)};
+  for (const std::int64_t serial : contents) {
+    database_.Run("UPDATE content_uses SET uses = uses - 1 WHERE serial = ?", serial);
+    database_.Run("DELETE FROM contents WHERE serial = (SELECT serial FROM content_uses WHERE serial = ? AND uses = 0)",
+                  serial);
+    database_.Run("DELETE FROM content_uses WHERE serial = ? AND uses = 0", serial);
   }
 }
 
 std::int64_t StoreWriter::Intern(const std::string& digest, const std::string& bytes) {
-  if (Rows found = database_.Query("SELECT serial FROM contents WHERE digest = ?", digest); found.Next()) {
-    return found.Integer(0);
-  }
-  Rows added = database_.Query("INSERT INTO contents (digest, bytes) VALUES (?, ?) RETURNING serial", digest, bytes);
-  added.Next();
-  return added.Integer(0);
+  const auto first_of = [](Rows rows) { return rows.Next() ? rows.Integer(0) : 0; };
+  std::int64_t serial = first_of(database_.Query("SELECT serial FROM contents WHERE digest = ?", digest));
+  if (serial == 0)
+    serial =
+        first_of(database_.Query("INSERT INTO contents (digest, bytes) VALUES (?, ?) RETURNING serial", digest, bytes));
+  database_.Run("INSERT INTO content_uses VALUES (?, 1) ON CONFLICT DO UPDATE SET uses = uses + 1", serial);
+  return serial;
 }
 
 }  // namespace sluice

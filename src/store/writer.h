@@ -18,6 +18,8 @@ class StoreWriter {
 
  private:
   void Apply(const pb::Batch& batch);
+  void Apply(const pb::Upkeep& upkeep);
+  void DropSubmissionIfUnused(std::uint32_t id);
   std::int64_t Intern(const std::string& digest, const std::string& bytes);
 
   Database database_;

@@ -106,8 +106,8 @@ TEST(Admission, AJobNeedsOneOfItsUsersAccountsWhereThatIsEnforced) {
   additions.mutable_users(0)->set_default_account("root");
   additions.add_associations()->set_user("ada");
   additions.mutable_associations(0)->set_account("root");
-  EXPECT_FALSE(site.Do([&](Cluster& cluster, Time) { return cluster.AddAccounts(kAda, request); }));
-  EXPECT_TRUE(site.Do([&](Cluster& cluster, Time) { return cluster.AddAccounts(kRoot, request); }));
+  EXPECT_FALSE(site.Do([&](Cluster& cluster, Time now) { return cluster.AddAccounts(kAda, request, now); }));
+  EXPECT_TRUE(site.Do([&](Cluster& cluster, Time now) { return cluster.AddAccounts(kRoot, request, now); }));
 
   site.CrashAndRestartController();
   EXPECT_EQ(site.Row(site.Sbatch("")).job().request().account(), "root");

@@ -1,12 +1,20 @@
 #include "support/site.h"
 
+#include "cli/listing/job_fields.h"
+#include "cli/sacctmgr/flat_file.h"
 #include "cli/scontrol/job_update.h"
 #include "cli/submit/directives.h"
 #include "cli/submit/surroundings.h"
 #include "model/job.h"
 #include "model/text.h"
+#include "model/tres_list.h"
 
 namespace sluice {
+namespace {
+
+std::string ReasonOf(const pb::JobRow& row) { return JobView{&row}.Reason(); }
+
+}  // namespace
 
 Config SiteConfig(const std::string& lines, const std::string& gres_conf) {
   const std::string common =
@@ -55,6 +63,43 @@ OrRefusal<> Site::Update(const std::string& jobs, const std::string& changes, co
   return Control(caller, jobs, *control);
 }
 
+void Site::Load(const std::string& lines) {
+  const OrRefusal<> done = ChangeAccounts([&](Draft& draft) {
+    if (const Status read = LoadFlatFile(lines, true, draft); !read) throw std::invalid_argument(read.error().message);
+  });
+  if (!done) throw std::invalid_argument(done.error().detail() + done.error().hint());
+}
+
+OrRefusal<> Site::ChangeAccounts(const std::function<void(Draft&)>& edit, const Caller& caller) {
+  pb::DirectoryListing listing;
+  pb::Directory& copy = *listing.mutable_directory();
+  const Directory& directory = *core().ledger().directory();
+  for (const auto& [key, record] : directory.accounts()) *copy.add_accounts() = record;
+  for (const auto& [key, record] : directory.users()) *copy.add_users() = record;
+  for (const auto& [key, record] : directory.associations()) *copy.add_associations() = record;
+  for (const auto& [key, record] : directory.qos()) *copy.add_qos() = record;
+  Draft draft(listing);
+  edit(draft);
+  pb::ChangeAccounts request;
+  *request.mutable_change() = draft.Change();
+  return Do([&](Cluster& cluster, Time now) { return cluster.ChangeAccounts(caller, request, now); });
+}
+
+OrRefusal<> Site::UpdatePartition(const std::string& name, const std::string& key, const std::string& value) {
+  pb::PartitionUpdate update;
+  update.set_name(name);
+  update.add_settings()->set_key(key);
+  update.mutable_settings(0)->set_value(value);
+  return Do([&](Cluster& cluster, Time now) { return cluster.UpdatePartition(kRoot, update, now); });
+}
+
+double Site::Used(const std::string& account, const std::string& user, std::string_view tres) const {
+  const std::uint32_t id = core().ledger().directory()->associations().at({user, account, ""}).id();
+  const pb::DirectoryListing listing = core().ledger().Balances(now());
+  const auto balance = std::ranges::find(listing.association_balances(), id, &pb::Balance::id);
+  return balance == listing.association_balances().end() ? 0 : AmountIn(balance->used_seconds(), tres);
+}
+
 JobId Site::Find(const std::string& label) const {
   const JobPick pick = *JobPick::Parse(label);
   for (const JobId id : disk().RecordsOf(pick.id)) {
@@ -66,8 +111,8 @@ JobId Site::Find(const std::string& label) const {
 std::string Site::Queue() {
   std::map<std::pair<JobId, std::uint32_t>, std::string> rows;
   for (const auto& [id, job] : disk().queue()) {
-    const std::string_view state = job.state() == pb::PENDING ? NameOf(Row(id).reason()) : NameOf(job.state()).code;
-    rows[{FamilyIdOf(job), FirstMemberOf(job)}] = LabelOf(job) + " " + std::string(state);
+    const std::string state = job.state() == pb::PENDING ? ReasonOf(Row(id)) : std::string(NameOf(job.state()).code);
+    rows[{FamilyIdOf(job), FirstMemberOf(job)}] = LabelOf(job) + " " + state;
   }
   std::vector<std::string> lines;
   for (const auto& [place, line] : rows) lines.push_back(line);
@@ -77,7 +122,7 @@ std::string Site::Queue() {
 std::string Site::Describe(JobId job) {
   const pb::JobRow row = Row(job);
   const std::string state(NameOf(row.job().state()).name);
-  if (row.job().state() == pb::PENDING) return state + " (" + std::string(NameOf(row.reason())) + ")";
+  if (row.job().state() == pb::PENDING) return state + " (" + ReasonOf(row) + ")";
   return row.job().state() == pb::RUNNING ? state + " on " + row.job().allocation().node_list() : state;
 }
 

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "cli/sacctmgr/draft.h"
 #include "sim/sim_cluster.h"
 #include "support/helpers.h"
 
@@ -30,6 +31,13 @@ class Site : public SimCluster {
   OrRefusal<> Order(pb::ControlJobs::Action action, const std::string& jobs, const Caller& caller = kAda);
   // `changes` is one KEY=VALUE.
   OrRefusal<> Update(const std::string& jobs, const std::string& changes, const Caller& caller = kAda);
+
+  // Lines of a file for `sacctmgr load`.
+  void Load(const std::string& lines);
+  OrRefusal<> ChangeAccounts(const std::function<void(Draft&)>& edit, const Caller& caller = kRoot);
+  OrRefusal<> UpdatePartition(const std::string& name, const std::string& key, const std::string& value);
+  // In seconds of that resource, for the account as a whole if there is no user.
+  double Used(const std::string& account, const std::string& user = "", std::string_view tres = "usage") const;
 
   // The record that holds 42, 42_7 or 42+1.
   JobId Find(const std::string& label) const;

@@ -16,7 +16,7 @@ constexpr int kUninitialised = 1;
 constexpr int kInvalidArgument = 2;
 constexpr int kTooSmall = 7;
 
-bool started = false;
+int started = 0;
 
 int Copy(const char* text, char* buffer, unsigned size) {
   return static_cast<unsigned>(std::snprintf(buffer, size, "%s", text)) < size ? 0 : kTooSmall;
@@ -28,24 +28,24 @@ int Copy(const char* text, char* buffer, unsigned size) {
 extern "C" {
 
 int nvmlInit_v2() {
-  started = true;
+  ++started;
   return 0;
 }
 
 int nvmlShutdown() {
-  started = false;
+  --started;
   return 0;
 }
 
 int nvmlDeviceGetCount_v2(unsigned* count) {
   *count = std::size(kCards);
-  return started ? 0 : kUninitialised;
+  return started > 0 ? 0 : kUninitialised;
 }
 
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, const Card** card) {
   if (index >= std::size(kCards)) return kInvalidArgument;
   *card = &kCards[index];
-  return started ? 0 : kUninitialised;
+  return started > 0 ? 0 : kUninitialised;
 }
 
 int nvmlDeviceGetName(const Card* card, char* name, unsigned size) { return Copy(card->name, name, size); }
@@ -54,6 +54,20 @@ int nvmlDeviceGetUUID(const Card* card, char* uuid, unsigned size) { return Copy
 int nvmlDeviceGetMinorNumber(const Card* card, unsigned* minor) {
   *minor = card->minor;
   return 0;
+}
+
+// The card with device number N is busy for 20 * (N + 1) percent of the time, and has N + 1 of its 40 GB in use.
+int nvmlDeviceGetUtilizationRates(const Card* card, unsigned* percent) {
+  percent[0] = 20 * (card->minor + 1);
+  percent[1] = 1;
+  return started > 0 ? 0 : kUninitialised;
+}
+
+int nvmlDeviceGetMemoryInfo(const Card* card, unsigned long long* bytes) {
+  bytes[0] = 40ULL << 30;
+  bytes[2] = (card->minor + 1ULL) << 30;
+  bytes[1] = bytes[0] - bytes[2];
+  return started > 0 ? 0 : kUninitialised;
 }
 }
 // NOLINTEND(readability-identifier-naming)

@@ -9,8 +9,8 @@ import pytest
 from harness import BUILD, REPOSITORY, needs_namespaces
 
 COMPAT = REPOSITORY / "tests/compat"
-DELIVERED = ["0[1-5]-*/*", "06-accounting/sacct-*", "06-accounting/sacctmgr-add", "06-accounting/sacctmgr-show-assoc",
-             "06-accounting/sacctmgr-show-qos", "06-accounting/sacctmgr-show-user", "08-admin/node-reasons",
+DELIVERED = ["0[1-6]-*/*", "07-policy/access", "07-policy/*-limits", "07-policy/limit-*", "07-policy/max-*",
+             "07-policy/partition-*", "07-policy/priority-*", "07-policy/tres-*", "08-admin/node-reasons",
              "08-admin/update-*-job"]
 CLIENTS = ["09-clients/*"]
 

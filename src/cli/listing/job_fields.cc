@@ -30,7 +30,7 @@ Cell NodesOrReason(View v) {
   if (HoldsResources(state) || state == pb::COMPLETED || state == pb::CANCELLED || state == pb::NODE_FAIL) {
     return v.job().allocation().node_list();
   }
-  return fmt::format("({})", NameOf(v.row->reason()));
+  return "(" + v.Reason() + ")";
 }
 
 Cell TimeLeft(View v) {
@@ -147,7 +147,7 @@ constexpr JobField kFields[] = {
      }},
     {{"PriorityLong", 'Q', "PRIORITY"}, [](View v) -> Cell { return v.row->priority(); }},
     {{"QOS", 'q', "QOS"}, [](View v) -> Cell { return v.request().qos(); }},
-    {{"Reason", 'r', "REASON"}, [](View v) -> Cell { return std::string(NameOf(v.row->reason())); }},
+    {{"Reason", 'r', "REASON"}, [](View v) -> Cell { return v.Reason(); }},
     {{"ReasonList", 'R', "NODELIST(REASON)"}, NodesOrReason},
     {{"Reboot", 0, "REBOOT"}, [](View) -> Cell { return 0; }},
     {{"ReqNodes", 'n', "REQ_NODES"}, [](View v) -> Cell { return TidyHostList(v.asked().required_nodes()); }, kAsked},
@@ -229,6 +229,10 @@ std::optional<Time> JobView::EndTime() const {
 Seconds JobView::Elapsed() const {
   if (!job().has_allocation()) return Seconds{0};
   return (job().has_outcome() ? FromUnix(job().outcome().end_time()) : now) - StartOf(job());
+}
+
+std::string JobView::Reason() const {
+  return row->policy().empty() ? std::string(NameOf(row->reason())) : row->policy();
 }
 
 std::string JobView::ExitCode() const {

@@ -28,6 +28,7 @@ struct JobView {
   std::optional<Time> EndTime() const;
   Seconds Elapsed() const;
 
+  std::string Reason() const;
   std::string ExitCode() const;
   std::string DerivedExitCode() const;
   std::string FailedNode() const;

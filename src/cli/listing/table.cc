@@ -9,6 +9,12 @@
 
 namespace sluice {
 
+bool NamesOneOf(std::string_view word, std::string_view names, std::size_t shortest) {
+  return std::ranges::any_of(Split(names, ','), [&](std::string_view name) {
+    return Abbreviates(word, name, std::min(shortest, name.size()));
+  });
+}
+
 std::vector<Option> TableStyle::Options() {
   const auto choose_parsable = [this](bool ends_with_it) {
     return [=, this](const std::string&) -> Status {

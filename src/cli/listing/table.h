@@ -1,4 +1,4 @@
-// The ruled or parsable tables of sacct, sstat and sacctmgr.
+// The ruled or parsable tables of sacct, sacctmgr and the reports.
 #pragma once
 
 #include <functional>
@@ -8,6 +8,9 @@
 #include "os/command_line.h"
 
 namespace sluice {
+
+// Whether `word` is one of a comma list of names, in any case, or at least `shortest` letters of one.
+bool NamesOneOf(std::string_view word, std::string_view names, std::size_t shortest);
 
 struct TableStyle {
   // -n, -p and -P.

@@ -109,6 +109,11 @@ Text Start(Row e) {
   return e.job().has_allocation() ? ShowTime(StartOf(e.job())) : HasEnded(e.state()) ? "None" : "Unknown";
 }
 
+Text End(Row e) {
+  if (HasEnded(e.state())) return ShowTime(FromUnix(e.outcome().end_time()));
+  return e.style.truncated && e.job().has_allocation() ? ShowTime(e.view.now) : "Unknown";
+}
+
 Text Eligible(Row e) {
   if (e.step != nullptr) return Start(e);
   return e.view.EligibleTime() ? ShowTime(*e.view.EligibleTime()) : "Unknown";
@@ -154,6 +159,7 @@ constexpr Field kFields[] = {
     {{"AllocTRES", 10},
      For::kAll,
      [](Row e) { return TresText(e, e.step != nullptr ? e.step->tres() : e.job().allocation().tres()); }},
+    {{"AssocID", 7}, For::kAll, [](Row e) { return Number(e.job().allocation().association()); }},
     {{"AveCPU", 10}, For::kMeasuredSteps, AverageCpu},
     {{"AveRSS", 10},
      For::kMeasuredSteps,
@@ -167,9 +173,7 @@ constexpr Field kFields[] = {
     {{"Elapsed", 10}, For::kAll, [](Row e) { return Duration(e.Elapsed()); }},
     {{"ElapsedRaw", 10}, For::kAll, [](Row e) { return Number(e.Elapsed().count()); }},
     {{"Eligible", 19}, For::kAll, Eligible},
-    {{"End", 19},
-     For::kAll,
-     [](Row e) { return HasEnded(e.state()) ? ShowTime(FromUnix(e.outcome().end_time())) : "Unknown"; }},
+    {{"End", 19}, For::kAll, End},
     {{"ExitCode", 8}, For::kAll, ExitCode},
     {{"FailedNode", 10}, For::kJobs, [](Row e) { return e.view.FailedNode(); }, pb::SHARES},
     {{"GID", 6}, For::kJobs, [](Row e) { return Number(e.job().gid()); }},
@@ -191,9 +195,7 @@ constexpr Field kFields[] = {
     {{"PlannedCPURAW", 10}, For::kJobs, [](Row e) { return Number(e.Waited().count() * e.job().size().cpus()); }},
     {{"Priority", 10}, For::kJobs, [](Row e) { return Number(e.view.row->priority()); }},
     {{"QOS", 10}, For::kJobs, [](Row e) { return e.view.request().qos(); }},
-    {{"Reason", 22},
-     For::kJobs,
-     [](Row e) { return Text(NameOf(e.job().has_allocation() ? pb::NO_REASON : e.view.row->reason())); }},
+    {{"Reason", 22}, For::kJobs, [](Row e) { return e.job().has_allocation() ? "None" : e.view.Reason(); }},
     {{"ReqCPUS", 8}, For::kAll, [](Row e) { return Requested(e, "cpu", e.cpus()); }, pb::REQUESTED_TRES},
     {{"ReqMem", 10}, For::kJobs, [](Row e) { return Requested(e, "mem", 0); }, pb::REQUESTED_TRES},
     {{"ReqNodes", 8}, For::kAll, [](Row e) { return Requested(e, "node", e.nodes()); }, pb::REQUESTED_TRES},
@@ -243,7 +245,7 @@ constexpr Field kFields[] = {
 
 // Scripts ask for these. Nothing is recorded for them, so they are empty, as in Slurm without the plugin concerned.
 constexpr std::string_view kUnrecorded =
-    "AssocID,AveCPUFreq,AveDiskRead,AveDiskWrite,AvePages,AveVMSize,BlockID,ConsumedEnergy,"
+    "AveCPUFreq,AveDiskRead,AveDiskWrite,AvePages,AveVMSize,BlockID,ConsumedEnergy,"
     "ConsumedEnergyRaw,Container,DBIndex,Extra,Flags,Layout,Licenses,MaxDiskRead,MaxDiskReadNode,MaxDiskReadTask,"
     "MaxDiskWrite,MaxDiskWriteNode,MaxDiskWriteTask,MaxPages,MaxPagesNode,MaxPagesTask,MaxRSSTask,MaxVMSize,"
     "MaxVMSizeNode,MaxVMSizeTask,McsLabel,MinCPU,MinCPUNode,MinCPUTask,QOSRAW,QOSREQ,ReqCPUFreq,ReqCPUFreqGov,"

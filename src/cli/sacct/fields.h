@@ -14,6 +14,7 @@ struct AccountingStyle {
   char unit = 0;  // K, M, G, T or P. Otherwise the largest that shows a size exactly.
   bool convert = true;
   bool expand_patterns = false;
+  bool truncated = false;  // What still runs is shown as ending now.
 };
 
 class AccountingTable {

@@ -8,6 +8,7 @@
 #include "cli/job_filter.h"
 #include "cli/listing/array_rows.h"
 #include "cli/sacct/fields.h"
+#include "model/job.h"
 #include "model/text.h"
 #include "os/process.h"
 
@@ -38,8 +39,12 @@ struct Range {
 };
 
 struct Options {
-  bool Admits(const pb::Job& job) const {
-    return (gids.empty() || Contains(gids, job.gid())) && cpus.Has(job.size().cpus()) && nodes.Has(job.size().nodes());
+  bool Admits(const JobView& view) const {
+    const pb::Job& job = view.job();
+    return (gids.empty() || Contains(gids, job.gid())) && cpus.Has(job.size().cpus()) &&
+           nodes.Has(job.size().nodes()) && minutes.Has(job.size().time_limit_minutes()) &&
+           (wckeys.empty() || Contains(wckeys, view.details().wckey())) &&
+           (associations.empty() || Contains(associations, std::to_string(job.allocation().association())));
   }
 
   pb::ListJobs list;
@@ -47,6 +52,9 @@ struct Options {
   std::vector<std::uint32_t> gids;
   Range cpus;
   Range nodes;
+  Range minutes;
+  std::vector<std::string> associations;
+  std::vector<std::string> wckeys;
   std::optional<Time> since;
   std::optional<Time> until;
   std::string format;
@@ -70,15 +78,16 @@ Status AddGroups(std::vector<std::uint32_t>& gids, const std::string& list) {
   return Ok{};
 }
 
-Time Midnight(Time now) { return *ParseTime(FormatTime(now, "%Y-%m-%d"), now); }
+Option::Handler MinutesInto(std::uint32_t& minutes) {
+  return [&minutes](const std::string& text) -> Status {
+    minutes = TRY(ParseTimeLimit(text)).minutes();
+    return Ok{};
+  };
+}
 
-// Unlike a job's begin time, a time of day that has passed means today's.
-Option::Handler TimeInto(std::optional<Time>& time) {
-  return [&time](const std::string& text) -> Status {
-    const bool is_relative = Lower(text).starts_with("now");
-    const Result<Time> read = ParseTime(text, is_relative ? Now() : Midnight(Now()));
-    if (!read) return Error{"Invalid time specification: " + Excerpt(text), read.error().hint};
-    time = *read;
+Option::Handler ListInto(std::vector<std::string>& list) {
+  return [&list](const std::string& text) -> Status {
+    list = SplitList(text);
     return Ok{};
   };
 }
@@ -99,11 +108,12 @@ std::vector<Option> OptionsFor(Options& options) {
       {{"allocations", 'X', "", "Leave out the steps."}, &options.only_jobs},
       {{"allusers", 'a', "", "Everyone's jobs."}, &options.all_users},
       {{"array", 0, "", "Give each task that has not started its own row."}, &options.by_task},
+      {{"associations", 'x', "IDS", "Jobs that ran under these associations."}, ListInto(options.associations)},
       {{"batch-script", 'B', "", "Print the scripts of the jobs that -j names."}, &options.script},
       {{"brief", 'b', "", "Show the id, state and exit code."}, [=](Text) { return add_format(kBriefFormat); }},
       ClustersOption(options.cluster),
       {{"duplicates", 'D', "", "Show every attempt of a job that was requeued."}, &options.all_attempts},
-      {{"endtime", 'E', "TIME", "Jobs that were eligible by this time."}, TimeInto(options.until)},
+      {{"endtime", 'E', "TIME", "Jobs that were eligible by this time."}, PastTimeInto(options.until)},
       {{"expand-patterns", 0, "", "Expand %j and the like in StdOut and StdErr."}, &options.style.expand_patterns},
       {{"fields", 0, "FIELDS"}, add_format},
       {{"format", 'o', "FIELDS", "The columns, each as NAME[%[-]WIDTH]."}, add_format},
@@ -124,13 +134,17 @@ std::vector<Option> OptionsFor(Options& options) {
        [&](Text list) { return SetNames(*filter.mutable_partitions(), list); }},
       {{"qos", 'q', "LIST", "Jobs with these QoS."},
        [&](Text list) { return SetNames(*filter.mutable_qos(), Lower(list)); }},
-      {{"starttime", 'S', "TIME", "Jobs that had not ended by this time."}, TimeInto(options.since)},
+      {{"starttime", 'S', "TIME", "Jobs that had not ended by this time."}, PastTimeInto(options.since)},
       {{"state", 's', "LIST", "Jobs that were in these states: now, or between -S and -E."},
        [&](Text list) { return Worded("Invalid job state specified: ", AddStates(filter, list)); }},
-      Unsupported({"truncate", 'T'}),
+      {{"timelimit-max", 'K', "TIME", "Jobs with at most this time limit."}, MinutesInto(options.minutes.most)},
+      {{"timelimit-min", 'k', "TIME", "Jobs with this time limit; with -K, with at least it."},
+       MinutesInto(options.minutes.least)},
+      {{"truncate", 'T', "", "Show only the part of each job that is between -S and -E."}, &options.style.truncated},
       {{"uid", 'u', "LIST", "Jobs of these users."}, users},
       {{"user", 0, "LIST"}, users},
-      Ignored({"verbose", 'v'})};
+      Ignored({"verbose", 'v'}),
+      {{"wckeys", 'W', "LIST", "Jobs with these WCKeys."}, ListInto(options.wckeys)}};
   std::ranges::move(options.style.Options(), std::back_inserter(rows));
   return rows;
 }
@@ -138,7 +152,9 @@ std::vector<Option> OptionsFor(Options& options) {
 Status SettleWindow(Options& options) {
   const pb::JobFilter& filter = options.list.filter();
   const bool by_state_alone = !filter.states().empty() && filter.ids().empty();
-  const Time since = options.since.value_or(!filter.ids().empty() ? Time{} : by_state_alone ? Now() : Midnight(Now()));
+  const Time since = options.since.value_or(!filter.ids().empty() ? Time{}
+                                            : by_state_alone      ? Now()
+                                                                  : StartOfPeriod(Period::kDay, Now()));
   if (by_state_alone && !options.until) options.until = since;
   if (options.until && since > *options.until) {
     return Error{fmt::format("Start time ({}) requested is after end time ({}).", FormatTime(since),
@@ -163,6 +179,40 @@ Status PrintScripts(const std::vector<JobView>& jobs) {
   return Ok{};
 }
 
+// As it would have been shown at the window's end, had it begun no earlier than the window's start.
+pb::JobRow Truncated(pb::JobRow row, std::int64_t since, std::int64_t until) {
+  const auto cut_end = [&](auto& record) {
+    if (record.has_outcome() && record.outcome().end_time() <= until) return;
+    record.clear_outcome();
+    record.set_state(pb::RUNNING);
+  };
+  auto& steps = *row.mutable_steps();
+  const auto is_outside = [&](const pb::Step& step) {
+    return step.start_time() > until || (HasEnded(step.state()) && step.outcome().end_time() < since);
+  };
+  steps.erase(std::remove_if(steps.begin(), steps.end(), is_outside), steps.end());
+  for (pb::Step& step : steps) {
+    step.set_start_time(std::max(step.start_time(), since));
+    cut_end(step);
+  }
+  pb::Job& job = *row.mutable_job();
+  cut_end(job);
+  if (job.allocation().start_time() > until) job.clear_allocation();
+  if (job.has_allocation()) job.mutable_allocation()->set_start_time(std::max(job.allocation().start_time(), since));
+  if (!job.has_allocation() && !job.has_outcome()) job.set_state(pb::PENDING);
+  return row;
+}
+
+void PrintJob(const Options& options, AccountingTable& table, JobView job) {
+  std::optional<pb::JobRow> truncated;
+  if (options.style.truncated) {
+    job.now = std::min(job.now, options.until.value_or(job.now));
+    job.row = &truncated.emplace(Truncated(*job.row, options.list.window().since(), ToUnix(job.now)));
+  }
+  if (options.only_jobs || options.steps.HasWhole(job.job())) table.PrintRow(job, nullptr);
+  for (const pb::Step* step : options.steps.StepsOf(job)) table.PrintRow(job, step);
+}
+
 Status Sacct(Words words) {
   Options options;
   TRY(ReadOptions({kUsage, OptionsFor(options)}, words));
@@ -177,21 +227,21 @@ Status Sacct(Words words) {
   TRY(SettleWindow(options));
   if (options.format.empty()) options.format = GetVariable("SACCT_FORMAT").value_or(std::string(kDefaultFormat));
   AccountingTable table = TRY(AccountingTable::FromFormat(options.format, options.style));
-  options.list.set_parts(table.parts() | (options.only_jobs ? pb::BASICS : pb::ALL_STEPS));
+  options.list.set_parts(table.parts() | (options.only_jobs ? pb::BASICS : pb::ALL_STEPS) |
+                         (options.wckeys.empty() ? pb::BASICS : pb::DETAILS));
+  if (options.minutes.least > 0 && options.minutes.most == Range().most) options.minutes.most = options.minutes.least;
 
-  OrRefusal<JobListing> listing = AskForJobs(options.list);
-  if (!listing) return ToError(listing.error());
-  std::vector<JobView>& jobs = listing->jobs;
-  std::erase_if(jobs, [&](const JobView& view) { return !options.Admits(view.job()); });
-  if (options.by_task) ExpandArrays(jobs);
-  std::ranges::sort(jobs, {}, [](const JobView& view) { return std::pair(view.Rank(), view.job().attempt()); });
-  if (options.script) return PrintScripts(jobs);
-  table.PrintHeader();
-  for (const JobView& job : jobs) {
-    if (options.only_jobs || options.steps.HasWhole(job.job())) table.PrintRow(job, nullptr);
-    for (const pb::Step* step : options.steps.StepsOf(job)) table.PrintRow(job, step);
-  }
-  return Ok{};
+  Status printed;
+  bool has_header = false;
+  const OrRefusal<> listed = ForEachGroupOfJobs(options.list, [&](std::vector<JobView>& jobs) {
+    std::erase_if(jobs, [&](const JobView& view) { return !options.Admits(view); });
+    if (options.by_task) ExpandArrays(jobs);
+    std::ranges::sort(jobs, {}, [](const JobView& view) { return std::pair(view.Rank(), view.job().attempt()); });
+    if (options.script) return void(printed = PrintScripts(jobs));
+    if (!std::exchange(has_header, true)) table.PrintHeader();
+    for (const JobView& job : jobs) PrintJob(options, table, job);
+  });
+  return listed ? printed : ToError(listed.error());
 }
 
 }  // namespace

@@ -14,17 +14,17 @@ struct Entry {
   std::string cluster;
   pb::Account account;
   pb::User user;
-  pb::Association association;  // With what it inherits.
+  pb::Association association;
   pb::Qos qos;
-  std::vector<std::string> ancestors;  // The accounts above the association.
-  bool indented = false;
+  std::vector<std::string> ancestors;     // The accounts above the association.
+  std::vector<std::string> coordination;  // An account's coordinators, or the accounts that a user coordinates.
 };
 
+enum class Inherited { kNo, kYes };
 // Depth first, with an account's users ahead of the accounts beneath it.
-std::vector<Entry> AssociationEntries(const pb::DirectoryListing& listing);
+std::vector<Entry> AssociationEntries(const pb::DirectoryListing& listing, Inherited inherited = Inherited::kYes);
 
-// `format` is a list of NAME[%[-]WIDTH].
-Status PrintEntries(const std::vector<Entry>& entries, const std::vector<std::string>& format, const TableStyle& style,
-                    bool tree);
+// `format` is a list of NAME[%[-]WIDTH]. In a tree, accounts are indented.
+Status PrintEntries(const std::vector<Entry>& entries, std::string_view format, const TableStyle& style, bool tree);
 
 }  // namespace sluice

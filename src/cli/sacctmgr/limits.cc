@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "model/accounts.h"
 #include "model/gres.h"
 #include "model/sizes.h"
 #include "model/text.h"
@@ -44,17 +45,29 @@ constexpr LimitField kFields[] = {
     {"MinTRES", "MinTRESPerJob", 13, Limit::MIN_TRES, kTres, true},
 };
 
-Status SetOne(Limits& limits, const LimitField& field, std::string_view tres, std::string_view text) {
-  limits.erase(std::remove_if(limits.begin(), limits.end(),
-                              [&](const Limit& old) { return old.kind() == field.kind && old.tres() == tres; }),
-               limits.end());
-  if (text == "-1") return Ok{};
-  const std::uint64_t value = field.form == kWall ? TRY(ParseTimeLimit(text)).minutes()
-                                                  : TRY(tres == "mem" ? ParseMegabytes(text) : ParseGresCount(text));
+// `sign` is + or - to move the limit, and otherwise 0.
+Status SetOne(Limits& limits, const LimitField& field, std::string_view tres, std::string_view text, char sign = 0) {
+  const auto is_it = [&](const Limit& old) { return old.kind() == field.kind && old.tres() == tres; };
+  std::optional<std::uint64_t> old;
+  if (const auto found = std::find_if(limits.begin(), limits.end(), is_it); found != limits.end()) {
+    old = found->value();
+    limits.erase(found);
+  }
+  if (text == "-1" && sign == 0) return Ok{};
+  std::uint64_t value = 0;
+  if (field.form != kWall) {
+    value = TRY(tres == "mem" ? ParseMegabytes(text) : ParseGresCount(text));
+  } else if (text != "0") {
+    const TimeLimit time = TRY(ParseTimeLimit(text));
+    if (time.unlimited()) return Ok{};
+    value = time.minutes();
+  }
+  if (sign == '-' && old.value_or(0) < value)
+    return Error{fmt::format("the limit on {} is less than {}", tres, Excerpt(text))};
   Limit& limit = *limits.Add();
   limit.set_kind(field.kind);
   limit.set_tres(std::string(tres));
-  limit.set_value(value);
+  limit.set_value(sign == 0 ? value : sign == '+' ? old.value_or(0) + value : old.value_or(0) - value);
   return Ok{};
 }
 
@@ -70,14 +83,20 @@ std::span<const LimitField> LimitFields() { return kFields; }
 
 Status LimitField::Set(Limits& limits, const std::string& text) const {
   if (form != kTres) return SetOne(limits, *this, tres, text);
+  if (text == "-1") {
+    limits.erase(std::remove_if(limits.begin(), limits.end(), [&](const Limit& old) { return old.kind() == kind; }),
+                 limits.end());
+    return Ok{};
+  }
   for (const std::string& item : SplitList(Lower(text))) {
-    const auto [name, amount] = Cut(item, '=');
+    const char sign = Adjusts(item) ? item.front() : '\0';
+    const auto [name, amount] = Cut(std::string_view(item).substr(sign != 0 ? 1 : 0), '=');
     const bool known =
         Contains(Split("cpu,mem,node,billing", ','), name) || name.starts_with("gres/") || name.starts_with("license/");
     if (!known || !amount)
       return Error{fmt::format("'{}' is not RESOURCE=COUNT", Excerpt(item)),
                    "write, for instance, cpu=8,mem=16G,gres/gpu=2"};
-    TRY(SetOne(limits, *this, name, *amount));
+    TRY(SetOne(limits, *this, name, *amount, sign));
   }
   return Ok{};
 }

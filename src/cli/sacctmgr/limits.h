@@ -14,7 +14,7 @@ using Limits = google::protobuf::RepeatedPtrField<pb::Limit>;
 struct LimitField {
   enum class Form { kCount, kWall, kTres };
 
-  // A value of -1 takes the limit away.
+  // A value of -1 takes the limit away. "+cpu=8" and "-cpu=8" move that of one resource.
   Status Set(Limits& limits, const std::string& text) const;
   std::string Show(const Limits& limits) const;
 

@@ -1,60 +1,101 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
-#include "cli/client.h"
-#include "cli/sacctmgr/actions.h"
-#include "cli/sacctmgr/clauses.h"
-#include "model/text.h"
-#include "os/command_line.h"
+#include "cli/sacctmgr/draft.h"
 
 namespace sluice {
 namespace {
 
-constexpr std::string_view kUsage = R"(Usage: sacctmgr [OPTION...] COMMAND
+constexpr std::string_view kUsage = R"(Usage: sacctmgr [OPTION...] [COMMAND]
+Without a command, it reads one from each line of standard input.
 
 Commands:
   add account NAMES [Parent=NAME] [Description=TEXT] [Organization=TEXT] [SETTING...]
   add user NAMES Account=NAMES [DefaultAccount=NAME] [Partition=NAMES] [AdminLevel=LEVEL] [SETTING...]
-  add qos NAMES [Priority=N] [Flags=LIST] [Preempt=NAMES] [UsageFactor=X] [LIMIT...]
-  show account|user [NAMES] [WithAssoc] [format=FIELD[%WIDTH],...]
-  show association [Account=NAMES] [User=NAMES] [Tree] [format=...]
-  show qos [NAMES] [format=...]
+  add qos NAMES [Priority=N] [Flags=LIST] [UsageFactor=X] [LIMIT...]
+  add|delete coordinator Account=NAMES Names=USERS
+  modify account|user|qos|cluster NAMES [CONDITION...] set SETTING...
+  delete account|user|qos NAMES [CONDITION...]
+  show account|user [NAMES] [WithAssoc] [WithCoord] [format=FIELD[%WIDTH],...]
+  show association [Account=NAMES] [User=NAMES] [Tree] [WOPLimits] [format=...]
+  show qos|cluster|tres [NAMES] [format=...]
+  show transactions|events [Start=TIME] [End=TIME] [format=...]
+  dump [File=PATH]
+  load PATH [clean]
 
-A SETTING is Fairshare=N, QOS=NAMES, DefaultQOS=NAME or a LIMIT, such as MaxJobs=N or GrpTRES=cpu=N.
-Limits and shares are stored and shown, but not enforced.)";
+A SETTING is Fairshare=N, Priority=N, QOS=NAMES, QOS+=NAMES, DefaultQOS=NAME, RawUsage=0 or a LIMIT, such as
+MaxJobs=N, MaxWall=TIME or GrpTRES=cpu=N,gres/gpu=N. A value of -1 takes it away.)";
 
-Status Run(Words words) {
+constexpr std::pair<std::string_view, Status (*)(const SacctmgrOptions&, Words)> kCommands[] = {
+    {"add,create", AddEntities},       {"delete,remove", DeleteEntities}, {"dump", Dump}, {"load", Load},
+    {"modify,update", ModifyEntities}, {"show,list", ShowEntities}};
+
+int Obey(const SacctmgrOptions& options, Words words) {
+  const std::string& keyword = words.front();
+  for (const auto& [names, run] : kCommands) {
+    if (!NamesOneOf(keyword, names, 3)) continue;
+    const Status done = run(options, words.subspan(1));
+    return done ? 0 : Complain(done.error());
+  }
+  const bool is_slurms = NamesOneOf(keyword, "archive,clear,ping,reconfigure,rollup,shutdown", 3);
+  return Complain(
+      {is_slurms ? fmt::format("sacctmgr {} is not supported", keyword) : "invalid keyword: " + Excerpt(keyword),
+       "sacctmgr --help lists the commands"});
+}
+
+// At blanks that are outside quotation marks.
+Names SplitWords(std::string_view line) {
+  Names words;
+  char quote = 0;
+  for (bool in_word = false; const char c : line) {
+    const bool is_gap = quote == 0 && IsBlank(c);
+    if (!std::exchange(in_word, !is_gap) && !is_gap) words.emplace_back();
+    if (c == quote || (quote == 0 && (c == '\'' || c == '"'))) {
+      quote = c == quote ? '\0' : c;
+    } else if (!is_gap) {
+      words.back() += c;
+    }
+  }
+  return words;
+}
+
+int Converse(const SacctmgrOptions& options) {
+  for (int status = 0;;) {
+    if (isatty(STDIN_FILENO) != 0) Print("sacctmgr: ");
+    const Names words = SplitWords(ReadLine().value_or("quit"));
+    if (words.empty() || words.front().starts_with('#')) continue;
+    if (NamesOneOf(words.front(), "quit,exit", 4)) return status;
+    NamesOneOf(words.front(), "help", 1) ? Print(std::string(kUsage) + "\n") : void(status |= Obey(options, words));
+  }
+}
+
+}  // namespace
+
+Error AsSacctmgrWordsIt(const Refusal& refusal) {
+  if (refusal.detail().empty()) return {fmt::format("sacctmgr: error: {}", MessageOf(refusal)), refusal.hint()};
+  return {" error: " + refusal.detail(), refusal.hint()};
+}
+
+Result<pb::DirectoryListing> AskForDirectory() {
+  pb::Request request;
+  request.mutable_list_accounts();
+  OrRefusal<pb::Reply> reply = Ask(request);
+  if (!reply) return AsSacctmgrWordsIt(reply.error());
+  return std::move(*reply->mutable_accounts());
+}
+
+int RunSacctmgr(Words words) {
   SacctmgrOptions options;
   std::vector<Option> rows = {{{"associations", 's', "", "The same as WithAssoc."}, &options.with_associations},
                               {{"immediate", 'i', "", "Do not ask before a change."}, &options.immediate},
                               Unsupported({"json", 0, "[VERSION]"}),
                               {{"quiet", 'Q', "", "With -i, print only errors."}, &options.quiet},
+                              {{"readonly", 'r', "", "Refuse to change anything."}, &options.read_only},
                               Ignored({"verbose", 'v'})};
   std::ranges::move(options.style.Options(), std::back_inserter(rows));
-  const std::vector<std::string> operands = TRY(ReadCommandLine({kUsage, rows}, words));
-  if (operands.empty()) return Error{"no command is given", "sacctmgr --help lists them; there is no prompt"};
-  const std::string& keyword = operands.front();
-  if (NamesOneOf(keyword, "add,create", 3)) return AddEntities(options, Words(operands).subspan(1));
-  if (NamesOneOf(keyword, "show,list", 3)) return ShowEntities(options, Words(operands).subspan(1));
-  const bool is_slurms =
-      NamesOneOf(keyword, "archive,clear,delete,dump,load,modify,ping,reconfigure,remove,shutdown,update", 3);
-  return Error{
-      is_slurms ? fmt::format("sacctmgr {} is not supported", keyword) : "invalid keyword: " + Excerpt(keyword),
-      "sacctmgr --help lists the commands"};
-}
-
-}  // namespace
-
-Result<pb::DirectoryListing> AskAboutAccounts(const pb::Request& request) {
-  OrRefusal<pb::Reply> reply = Ask(request);
-  if (reply) return std::move(*reply->mutable_accounts());
-  const Refusal& refusal = reply.error();
-  if (refusal.detail().empty()) return Error{fmt::format("sacctmgr: error: {}", MessageOf(refusal)), refusal.hint()};
-  return Error{" error: " + refusal.detail(), refusal.hint()};
-}
-
-int RunSacctmgr(Words words) {
-  const Status outcome = Run(words);
-  return outcome ? 0 : Complain(outcome.error());
+  const Result<Names> operands = ReadCommandLine({kUsage, rows}, words);
+  if (!operands) return Complain(operands.error());
+  return operands->empty() ? Converse(options) : Obey(options, *operands);
 }
 
 }  // namespace sluice

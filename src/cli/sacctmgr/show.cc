@@ -1,142 +1,163 @@
 #include <map>
+#include <set>
 
+#include "cli/listing/field_table.h"
 #include "cli/sacctmgr/actions.h"
-#include "cli/sacctmgr/clauses.h"
-#include "model/text.h"
+#include "cli/sacctmgr/selection.h"
+#include "model/accounts.h"
 
 namespace sluice {
 namespace {
 
-using Names = std::vector<std::string>;
-
-struct Selection {
+struct Listing {
   std::vector<Entry> entries;
   std::string format;
 };
 
-bool Allows(const Names& wanted, const std::string& name) { return wanted.empty() || Contains(wanted, name); }
+// What a kind of record is listed from.
+struct Source {
+  const pb::Directory& directory;
+  std::vector<Entry> associations;
+  bool with_associations;
+  bool with_coordinators;
+};
 
-// The associations that pass the conditions among `clauses`.
-std::vector<Entry> SelectAssociations(const pb::DirectoryListing& listing, Clauses& clauses, const Names& accounts,
-                                      const Names& users) {
-  const bool beneath = clauses.TakeFlag("WithSubAccounts", 5);
-  const bool only_defaults = clauses.TakeFlag("OnlyDefaults", 2);
-  const Names parents = LowerEach(clauses.TakeList("Parents", 4));
-  const Names partitions = clauses.TakeList("Partitions", 4);
-  const Names qos = LowerEach(clauses.TakeList("QosLevel", 1));
-  std::vector<Entry> entries = AssociationEntries(listing);
-  std::erase_if(entries, [&](const Entry& entry) {
-    const pb::Association& association = entry.association;
-    const bool in_account = Allows(accounts, association.account()) ||
-                            (beneath && std::ranges::any_of(entry.ancestors, [&](const std::string& above) {
-                               return Contains(accounts, above);
-                             }));
-    return !(in_account && Allows(users, association.user()) && Allows(parents, association.parent()) &&
-             Allows(partitions, association.partition()) &&
-             (!only_defaults || entry.user.default_account() == association.account()) &&
-             (qos.empty() || std::ranges::find_first_of(association.qos(), qos) != association.qos().end()));
-  });
-  return entries;
+// Of an account, with those of the accounts above it.
+std::map<std::string, std::set<std::string>> CoordinatorsIn(const std::vector<Entry>& tree) {
+  std::map<std::string, std::set<std::string>> coordinators;
+  for (const Entry& entry : tree) {
+    if (!entry.association.user().empty()) continue;
+    std::set<std::string>& own = coordinators[entry.account.name()] = coordinators[entry.association.parent()];
+    own.insert(entry.account.coordinators().begin(), entry.account.coordinators().end());
+  }
+  return coordinators;
 }
 
-Selection ListAssociations(const pb::DirectoryListing& listing, Clauses& clauses, bool /*with_associations*/) {
-  const Names accounts = LowerEach(clauses.TakeList("Accounts,Acct", 2));
-  return {SelectAssociations(listing, clauses, accounts, clauses.TakeList("Users", 1)),
+template <class Record>
+void KeepOneForEach(std::vector<Entry>& entries, Record Entry::*record) {
+  const auto repeats = std::ranges::unique(entries, {}, [&](const Entry& entry) { return (entry.*record).name(); });
+  entries.erase(repeats.begin(), repeats.end());
+  for (Entry& entry : entries) {
+    Entry bare;
+    bare.*record = entry.*record;
+    entry = std::move(bare);
+  }
+}
+
+Listing ListAssociations(const Source& source, Clauses& clauses) {
+  return {SelectAssociations(source.associations, clauses),
           "Cluster,Account,User,Partition,Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES,"
           "MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins"};
 }
 
-Selection ListUsers(const pb::DirectoryListing& listing, Clauses& clauses, bool with_associations) {
-  const Names defaults = LowerEach(clauses.TakeList("DefaultAccount", 8));
-  const Names accounts = LowerEach(clauses.TakeList("Accounts,Acct", 2));
-  Selection selection{SelectAssociations(listing, clauses, accounts, {}), "User,DefaultAccount,AdminLevel"};
-  const Names names = clauses.TakeNames("Names,Users");
-  std::erase_if(selection.entries, [&](const Entry& entry) {
-    return entry.user.name().empty() || !Allows(names, entry.user.name()) ||
-           !Allows(defaults, entry.user.default_account());
-  });
-  const auto name_of = [](const Entry& entry) { return entry.user.name(); };
-  std::ranges::stable_sort(selection.entries, {}, name_of);
-  if (with_associations) {
-    selection.format +=
+Listing ListUsers(const Source& source, Clauses& clauses) {
+  Listing listing{SelectUsers(source.associations, clauses), "User,DefaultAccount,AdminLevel"};
+  if (source.with_associations) {
+    listing.format +=
         ",Cluster,Account,Partition,Share,Priority,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,"
         "DefaultQOS";
   } else {
-    const auto same = [&](const Entry& a, const Entry& b) { return name_of(a) == name_of(b); };
-    selection.entries.erase(std::unique(selection.entries.begin(), selection.entries.end(), same),
-                            selection.entries.end());
-    for (Entry& entry : selection.entries) entry = {.user = entry.user};
+    KeepOneForEach(listing.entries, &Entry::user);
   }
-  return selection;
+  if (source.with_coordinators) listing.format += ",Coordinators";
+  std::map<std::string, Names> coordinated;
+  for (const auto& [account, users] : CoordinatorsIn(source.associations)) {
+    for (const std::string& user : users) coordinated[user].push_back(account);
+  }
+  for (Entry& entry : listing.entries) entry.coordination = coordinated[entry.user.name()];
+  return listing;
 }
 
-Selection ListAccounts(const pb::DirectoryListing& listing, Clauses& clauses, bool with_associations) {
-  const Names descriptions = LowerEach(clauses.TakeList("Descriptions", 1));
-  const Names organizations = LowerEach(clauses.TakeList("Organizations", 1));
-  std::multimap<std::string, Entry> members;
-  for (Entry& entry : SelectAssociations(listing, clauses, {}, clauses.TakeList("Users", 1)))
-    members.emplace(entry.association.account(), entry);
-  const Names names = LowerEach(clauses.TakeNames("Names,Accounts,Acct"));
-
-  Selection selection{{}, "Account,Description,Organization"};
-  for (const pb::Account& account : listing.directory().accounts()) {
-    if (!Allows(names, account.name()) || !Allows(descriptions, account.description()) ||
-        !Allows(organizations, account.organization()))
-      continue;
-    for (auto [member, end] = members.equal_range(account.name()); member != end; ++member) {
-      selection.entries.emplace_back(with_associations ? member->second : Entry{}).account = account;
-      if (!with_associations) break;
-    }
-  }
-  std::ranges::stable_sort(selection.entries, {}, [](const Entry& entry) { return entry.account.name(); });
-  if (with_associations) {
-    selection.format +=
+Listing ListAccounts(const Source& source, Clauses& clauses) {
+  Listing listing{SelectAccounts(source.associations, clauses), "Account,Description,Organization"};
+  if (source.with_associations) {
+    listing.format +=
         ",Cluster,ParentName,User,Share,Priority,GrpJobs,GrpNodes,GrpCPUs,GrpMem,GrpSubmit,GrpWall,GrpCPUMins,MaxJobs,"
         "MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS";
+  } else {
+    KeepOneForEach(listing.entries, &Entry::account);
   }
-  return selection;
+  if (source.with_coordinators) listing.format += ",Coordinators";
+  auto coordinators = CoordinatorsIn(source.associations);
+  for (Entry& entry : listing.entries)
+    std::ranges::copy(coordinators[entry.account.name()], std::back_inserter(entry.coordination));
+  return listing;
 }
 
-Selection ListQos(const pb::DirectoryListing& listing, Clauses& clauses, bool /*with_associations*/) {
-  const Names names = LowerEach(clauses.TakeNames("Names,QosLevel"));
-  Selection selection{
-      {},
-      "Name,Priority,GraceTime,Preempt,PreemptExemptTime,PreemptMode,Flags%40,UsageThreshold,UsageFactor,"
-      "GrpTRES,GrpTRESMins,"
-      "GrpTRESRunMins,GrpJobs,GrpSubmit,GrpWall,MaxTRES,MaxTRESPerNode,MaxTRESMins,MaxWall,MaxTRESPU,MaxJobsPU,"
-      "MaxSubmitPU,"
-      "MaxTRESPA,MaxTRESRunMinsPA,MaxTRESRunMinsPU,MaxJobsPA,MaxSubmitPA,MinTRES"};
-  for (const pb::Qos& qos : listing.directory().qos()) {
-    if (Allows(names, qos.name())) selection.entries.push_back({.qos = qos});
-  }
-  std::ranges::sort(selection.entries, {}, [](const Entry& entry) { return entry.qos.id(); });
-  return selection;
+Listing ListCluster(const Source& source, Clauses& clauses) {
+  const Entry& root = source.associations.front();
+  return {Allows(LowerEach(clauses.TakeNames("Names")), root.cluster) ? std::vector{root} : std::vector<Entry>(),
+          "Cluster,ControlHost,ControlPort,RPC,Share,GrpJobs,GrpTRES,GrpSubmit,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,"
+          "DefaultQOS"};
 }
 
-constexpr std::pair<std::string_view, Selection (*)(const pb::DirectoryListing&, Clauses&, bool)> kEntities[] = {
-    {"Accounts,Acct", ListAccounts}, {"Associations", ListAssociations}, {"QOS", ListQos}, {"Users", ListUsers}};
+Listing ListQos(const Source& source, Clauses& clauses) {
+  return {SelectQos(source.directory, clauses),
+          "Name,Priority,GraceTime,Preempt,PreemptExemptTime,PreemptMode,Flags%40,UsageThreshold,UsageFactor,GrpTRES,"
+          "GrpTRESMins,"
+          "GrpTRESRunMins,GrpJobs,GrpSubmit,GrpWall,MaxTRES,MaxTRESPerNode,MaxTRESMins,MaxWall,MaxTRESPU,MaxJobsPU,"
+          "MaxSubmitPU,"
+          "MaxTRESPA,MaxTRESRunMinsPA,MaxTRESRunMinsPU,MaxJobsPA,MaxSubmitPA,MinTRES"};
+}
+
+template <Listing (*list)(const Source&, Clauses&)>
+Status ShowRecords(const SacctmgrOptions& options, Clauses& clauses) {
+  const pb::DirectoryListing found = TRY(AskForDirectory());
+  const bool tree = clauses.TakeFlag("Tree", 4);
+  const bool raw_qos = clauses.TakeFlag("WithRawQOSLevel", 5);
+  const bool only_own = clauses.TakeFlag("WOPLimits", 4) || raw_qos;
+  clauses.TakeFlag("WithDeleted", 5);  // What is deleted is only in the log of transactions.
+  const Source source{found.directory(), AssociationEntries(found, only_own ? Inherited::kNo : Inherited::kYes),
+                      clauses.TakeFlag("WithAssoc", 5) || options.with_associations,
+                      clauses.TakeFlag("WithCoordinators", 5)};
+  const std::optional<std::string> format = clauses.Take("Format", 1);
+  const bool is_here = Allows(LowerEach(clauses.TakeList("Clusters", 1)), found.cluster());
+  Listing listing = list(source, clauses);
+  if (!is_here) listing.entries.clear();
+  TRY(clauses.CheckAllTaken(" Unknown condition: "));
+  return PrintEntries(listing.entries, format.value_or(listing.format), options.style, tree);
+}
+
+Status ShowTres(const SacctmgrOptions& options, Clauses& clauses) {
+  struct Tres {
+    std::string type;
+    std::string name;
+    int id;
+  };
+  const Names types = LowerEach(clauses.TakeList("Types", 1));
+  const Names ids = clauses.TakeList("IDs", 1);
+  const std::string format = clauses.Take("Format", 1).value_or("Type,Name%15,ID");
+  const Names names = clauses.TakeNames("Names");
+  TRY(clauses.CheckAllTaken(" Unknown condition: "));
+  std::vector<Tres> rows = {{"cpu", "", 1}, {"mem", "", 2}, {"node", "", 4}, {"billing", "", 5}};
+  const pb::DirectoryListing found = TRY(AskForDirectory());
+  for (int id = 1001; const std::string& gres : found.tres())
+    rows.push_back({"gres", gres.substr(gres.find('/') + 1), id++});
+  std::erase_if(rows, [&](const Tres& row) {
+    return !Allows(types, row.type) || !Allows(names, row.name) || !Allows(ids, std::to_string(row.id));
+  });
+  return PrintTable<Tres>({{"ID", {"ID", 6}, [](const Tres& row) { return std::to_string(row.id); }},
+                           {"Name", {"Name", 10}, [](const Tres& row) { return row.name; }},
+                           {"Type", {"Type", 8}, [](const Tres& row) { return row.type; }}},
+                          format, rows, options.style);
+}
+
+constexpr std::pair<std::string_view, Status (*)(const SacctmgrOptions&, Clauses&)> kEntities[] = {
+    {"Accounts,Acct", ShowRecords<ListAccounts>},
+    {"Associations", ShowRecords<ListAssociations>},
+    {"Clusters", ShowRecords<ListCluster>},
+    {"Events", ShowEvents},
+    {"QOS", ShowRecords<ListQos>},
+    {"Transactions,Txn", ShowTransactions},
+    {"TRES", ShowTres},
+    {"Users", ShowRecords<ListUsers>}};
 
 }  // namespace
 
 Status ShowEntities(const SacctmgrOptions& options, Words words) {
-  const auto* entity = std::ranges::find_if(
-      kEntities, [&](const auto& row) { return !words.empty() && NamesOneOf(words.front(), row.first, 1); });
-  if (entity == std::end(kEntities))
-    return Error{"No valid entity in list command", "what can be shown: account, association, qos, user"};
-  pb::Request request;
-  request.mutable_list_accounts();
-  const pb::DirectoryListing listing = TRY(AskAboutAccounts(request));
-
+  const auto* entity = TRY(FindEntity(kEntities, words, "list"));
   Clauses clauses(words.subspan(1));
-  const bool tree = clauses.TakeFlag("Tree", 4);
-  const bool with_associations = clauses.TakeFlag("WithAssoc", 5) || options.with_associations;
-  const Names clusters = LowerEach(clauses.TakeList("Clusters", 1));
-  const Names format = clauses.TakeList("Format", 1);
-  Selection selection = entity->second(listing, clauses, with_associations);
-  TRY(clauses.CheckAllTaken(" Unknown condition: "));
-  if (!Allows(clusters, listing.cluster())) selection.entries.clear();
-  for (Entry& entry : selection.entries) entry.indented = tree;
-  return PrintEntries(selection.entries, format.empty() ? SplitList(selection.format) : format, options.style, tree);
+  return entity->second(options, clauses);
 }
 
 }  // namespace sluice

@@ -7,6 +7,7 @@
 #include "cli/client.h"
 #include "cli/job_filter.h"
 #include "cli/scontrol/job_update.h"
+#include "config/partition_lines.h"
 #include "model/text.h"
 #include "os/command_line.h"
 #include "os/fd.h"
@@ -90,12 +91,41 @@ Result<pb::UpdateNodes> ReadNodeUpdate(Words words) {
                    "only a node's State and Reason can be updated"};
     }
   }
-  if (update.nodes().empty()) return Error{"No valid entity in update command", "write JobId=JOBS or NodeName=NODES"};
+  if (update.nodes().empty())
+    return Error{"No valid entity in update command", "write JobId=JOBS, NodeName=NODES or PartitionName=NAME"};
   if (update.reason().empty() &&
       (update.state() == pb::UpdateNodes::DRAIN || update.state() == pb::UpdateNodes::DOWN)) {
     return Error{"You must specify a reason when DOWNING or DRAINING a node. Request denied", "add Reason=TEXT"};
   }
   return update;
+}
+
+bool NamesPartition(const std::string& word) { return Abbreviates(Cut(word, '=').before, "PartitionName", 3); }
+
+int UpdatePartition(Words words) {
+  pb::Request request;
+  pb::PartitionUpdate& update = *request.mutable_update_partition();
+  Config trial;  // What no partition could take is refused here, in Slurm's words.
+  trial.partitions.emplace_back();
+  for (const std::string& word : words) {
+    const Halves pair = Cut(word, '=');
+    const std::string value(pair.after.value_or(""));
+    if (NamesPartition(word)) {
+      update.set_name(value);
+      continue;
+    }
+    if (!pair.after || !IsUpdatable(pair.before))
+      return Complain({fmt::format("Update of this parameter is not supported: {}\nRequest aborted", Excerpt(word)),
+                       "write KEY=VALUE as in slurm.conf; a partition's Nodes cannot be updated"});
+    const Result<std::string_view> key = ChangePartition(trial, PartitionId{0}, std::string(pair.before), value);
+    if (!key) return Fail({"Invalid input: " + Excerpt(word), Explain(key.error())});
+    pb::Setting& setting = *update.add_settings();
+    setting.set_key(std::string(*key));
+    setting.set_value(value);
+  }
+  if (update.settings().empty()) return Complain({"No changes specified", "add KEY=VALUE"});
+  const OrRefusal<pb::Reply> reply = Ask(request);
+  return reply ? 0 : Report(reply.error(), "slurm_update error: ");
 }
 
 }  // namespace
@@ -121,6 +151,7 @@ int Ping(const ScontrolOptions& /*options*/, Words /*words*/) {
 
 int Update(const ScontrolOptions& /*options*/, Words words) {
   if (NamesJobs(words)) return UpdateJobs(words);
+  if (std::ranges::any_of(words, NamesPartition)) return UpdatePartition(words);
   const Result<pb::UpdateNodes> update = ReadNodeUpdate(words);
   if (!update) return Complain(update.error());
   pb::Request request;

@@ -75,6 +75,13 @@ Status ReadAdminComment(Reading& reading, const std::string& value) {
   return Ok{};
 }
 
+Status ReadSiteFactor(Reading& reading, const std::string& value) {
+  const auto factor = ParseNumber<std::int32_t>(value);
+  if (!factor) return Error{"write a whole number"};
+  reading.options.request.set_site_factor(*factor);
+  return Ok{};
+}
+
 constexpr Key kKeys[] = {
     {"Account", 2, "account"},
     {"AdminComment", 6, {}, ReadAdminComment},
@@ -102,10 +109,12 @@ constexpr Key kKeys[] = {
     {"OverSubscribe", 2, {}, ReadOverSubscribe},
     {"Partition", 2, "partition"},
     {"Prefer", 3, "prefer"},
+    {"Priority", 3, "priority"},
     {"QOS", 2, "qos"},
     {"ReqNodeList", 8, "nodelist"},
     {"Requeue", 4, {}, ReadRequeue},
     {"Shared", 2, {}, ReadOverSubscribe},
+    {"SiteFactor", 5, {}, ReadSiteFactor},
     {"StartTime", 3, "begin"},
     {"StdErr", 6, "error"},
     {"StdIn", 5, "input"},
@@ -170,6 +179,13 @@ OrMistake<pb::ControlJobs> ReadJobUpdate(Words words) {
     filter.add_names(request.name());
     filter.add_uids(getuid());
     request.clear_name();
+  }
+  if (request.has_priority() && request.priority() == 0) {
+    request.clear_priority();
+    control.set_action(pb::ControlJobs::HOLD);
+    if (request.ByteSizeLong() + reading.options.details.ByteSizeLong() + reading.update.ByteSizeLong() == 0)
+      return control;
+    return Mistake{{"Priority=0 holds the job, and goes by itself", "make the other changes with another command"}};
   }
   pb::JobDetails& details = reading.options.details;
   details.clear_hints();

@@ -149,8 +149,8 @@ Record DescribeJob(const JobView& view, bool detailed) {
   Add(record, "UserId={}({}) GroupId={}({}) MCS_label=N/A", job.user(), job.uid(), job.group(), job.gid());
   Add(record, "Priority={} Nice={} Account={} QOS={}{}", view.row->priority(), request.nice(),
       OrNull(request.account()), request.qos(), details.wckey().empty() ? "" : " WCKey=" + details.wckey());
-  Add(record, "JobState={} Reason={} Dependency={}", StateNameOf(job).name,
-      ReplaceAll(NameOf(view.row->reason()), " ", "_"), OrNull(FormatConditions(view.row->conditions())));
+  Add(record, "JobState={} Reason={} Dependency={}", StateNameOf(job).name, ReplaceAll(view.Reason(), " ", "_"),
+      OrNull(FormatConditions(view.row->conditions())));
   Add(record, "Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}", request.requeue(), job.attempt(),
       !request.interactive(), view.ExitCode());
   if (detailed) Add(record, "DerivedExitCode={}", view.DerivedExitCode());

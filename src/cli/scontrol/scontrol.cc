@@ -30,8 +30,7 @@ constexpr Keyword kKeywords[] = {
     {"requeuehold", 8, RequeueAndHold, "JOBS", "The same, once they are released."},
     {"show", 3, Show, "WHAT [NAME]", "job, step, node, partition, config, hostnames, hostlist or hostlistsorted."},
     {"uhold", 2, UserHold, "JOBS", "Hold jobs in a way that their owner can undo."},
-    {"update", 2, Update, "WHAT KEY=VALUE...",
-     "JobId=JOBS with TimeLimit= and the like, or NodeName=NODES with State= and Reason=."},
+    {"update", 2, Update, "WHAT KEY=VALUE...", "JobId=JOBS, NodeName=NODES or PartitionName=NAME, and what to change."},
     {"version", 4, Version, "", "Print the version."},
     {"write", 3, Write, "batch_script JOB [FILE]", "Save a job's script; - prints it."},
 };

@@ -251,7 +251,7 @@ constexpr JobOption kForAll[] = {
      [](JobOptions& options, Value) { return ReadExclusive(options, "oversubscribe"); }},
     {{"partition", 'p', "LIST", "Run in whichever of these partitions has room first.", "*_PARTITION"}, Partitions},
     {{"prefer", 0, "FEATURES", "Use nodes with these features if any are free."}, Text<&Resources::mutable_prefer>},
-    {{"priority", 0, "VALUE"}},
+    {{"priority", 0, "VALUE", "For admins: a number, or TOP, in place of the usual priority."}, ReadPriority},
     {{"profile", 0, "LIST"}},
     {{"qos", 'q', "NAME", "The quality of service.", "*_QOS"}, Text<&Request::mutable_qos>},
     {{"quiet", 'Q', "", "Print only errors."}, Flag<&JobOptions::quiet>},

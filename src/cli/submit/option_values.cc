@@ -180,6 +180,15 @@ Status ReadMemBind(JobOptions& options, const std::string& value) {
   return Ok{};
 }
 
+Status ReadPriority(JobOptions& options, const std::string& value) {
+  constexpr std::uint32_t kTop = 4'294'967'293;
+  const std::optional<std::uint32_t> priority =
+      EqualsIgnoreCase(value, "TOP") ? kTop : ParseNumber<std::uint32_t>(value);
+  if (!priority) return Error{"write a whole number, or TOP"};
+  options.request.set_priority(*priority);
+  return Ok{};
+}
+
 Status ReadNice(JobOptions& options, const std::string& value) {
   const std::optional<std::int32_t> nice = value.empty() ? 100 : ParseNumber<std::int32_t>(value);
   if (!nice) return Error{"write a whole number; a larger one means a lower priority"};

@@ -28,6 +28,7 @@ Status ReadKillCommand(JobOptions& options, const std::string& value);
 Status ReadKillOnInvalid(JobOptions& options, const std::string& value);
 Status ReadMailTypes(JobOptions& options, const std::string& value);
 Status ReadMemBind(JobOptions& options, const std::string& value);
+Status ReadPriority(JobOptions& options, const std::string& value);
 Status ReadNice(JobOptions& options, const std::string& value);
 Status ReadNodeCount(JobOptions& options, const std::string& value);
 Status ReadNodeShape(JobOptions& options, const std::string& value);

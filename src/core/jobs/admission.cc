@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/scheduler/compliance.h"
 #include "model/job.h"
 #include "model/text.h"
 
@@ -42,10 +43,13 @@ OrRefusal<> SettleAccountAndQos(const Config& config, const Directory& directory
                                                                     : Lower(request.account()));
   request.set_qos(Lower(request.qos()));
   for (const std::string& partition : request.partitions()) {
-    const pb::Association* association = directory.FindAssociation(user, request.account(), partition);
+    const pb::Association* association = directory.AssociationFor(user, request.account(), partition);
     if (association == nullptr) {
       if (!config.require_association) continue;
-      const std::vector<std::string> accounts = directory.AccountsOf(user);
+      std::vector<std::string> accounts;
+      for (const pb::Association* theirs : directory.AssociationsOf(user))
+        accounts.push_back(theirs->account() +
+                           (theirs->partition().empty() ? "" : " in partition " + theirs->partition()));
       return Refuse(Refusal::INVALID_ACCOUNT,
                     accounts.empty()
                         ? fmt::format("{0} has no account; an admin can run: sacctmgr add user {0} account=NAME", user)
@@ -62,12 +66,9 @@ OrRefusal<> SettleAccountAndQos(const Config& config, const Directory& directory
   return Ok{};
 }
 
-// As in Slurm, a list of what is allowed makes the list of what is denied count for nothing.
 template <class Matches>
 std::optional<std::string> Denial(const AccessList& list, std::string_view plural, Matches matches) {
-  if (list.allowed.empty() ? std::ranges::none_of(list.denied, matches) : std::ranges::any_of(list.allowed, matches)) {
-    return std::nullopt;
-  }
+  if (list.Admits(matches)) return std::nullopt;
   return list.allowed.empty() ? fmt::format("is closed to these {}: {}", plural, Join(list.denied, ", "))
                               : fmt::format("is open only to these {}: {}", plural, Join(list.allowed, ", "));
 }
@@ -136,15 +137,71 @@ bool IsFatal(const Obstacle& obstacle, const Config& config, bool has_other_part
   return true;
 }
 
+// A job that names no time, and gets none from DefaultTime, is given the longest that its limits allow.
+// Returns whether that is less than it would have had.
+bool FitTimeToLimits(const Config& config, Ledger& ledger, pb::Job& job, std::span<const Demand> demands) {
+  if (job.request().has_time_limit_minutes() || !config.enforce_limits) return false;
+  bool is_cut = false;
+  TimeLimit shortest = TimeLimit::Unlimited();
+  for (const Demand& demand : demands) {
+    const PartitionConfig& partition = config[demand.partition];
+    shortest = std::min(shortest, demand.time_limit);
+    if (partition.default_time) continue;
+    const Allowance allowance(ledger.TermsOf(PartyOf(job, partition.name)));
+    const TimeLimit longest = allowance.LongestRun(LeastAmounts(config, *ledger.index(), demand), false);
+    if (longest >= demand.time_limit || longest.minutes() < std::max(job.request().time_min_minutes(), 1U)) continue;
+    shortest = std::min(shortest, longest);
+    is_cut = true;
+  }
+  if (is_cut) job.mutable_request()->set_time_limit_minutes(shortest.minutes());
+  return is_cut;
+}
+
+// What would hold the job back even if nothing else ran is a refusal under DenyOnLimit, and otherwise a hint.
+OrRefusal<> CheckLimits(const Config& config, Ledger& ledger, std::span<const Demand> demands, Time now,
+                        Admitted& admitted) {
+  std::optional<Refusal> denial;
+  std::vector<std::string> hints;
+  for (const Demand& demand : demands) {
+    const std::shared_ptr<const Terms> terms = ledger.TermsOf(PartyOf(admitted.job, config[demand.partition].name));
+    if (terms->bounds.empty()) continue;
+    const Amounts least = LeastAmounts(config, *ledger.index(), demand);
+    const Bound* at_present =
+        terms->enforces_threshold ? Allowance(terms, now).Breach(least, demand.least_time) : nullptr;
+    if (at_present != nullptr && at_present->measure == Bound::Measure::kFairShare)
+      return Refuse(Refusal::OVER_LIMIT, at_present->text, at_present->reason);
+    const Bound* bound = Allowance(terms).Breach(least, demand.least_time);
+    if (bound == nullptr) continue;
+    hints.push_back("as it stands the job can never start: " + bound->text);
+    if (terms->denies && !denial) denial = Refuse(Refusal::OVER_LIMIT, bound->text, bound->reason);
+  }
+  const bool is_hopeless = !hints.empty() && hints.size() == demands.size();
+  if (denial && (is_hopeless || config.partition_limits == Config::PartitionLimits::kAll)) return *denial;
+  if (is_hopeless) admitted.hints.push_back(hints.front());
+  return Ok{};
+}
+
 }  // namespace
+
+std::uint32_t WaiversOf(const pb::Qos* qos) {
+  constexpr std::pair<std::string_view, pb::Job::Waiver> kFlags[] = {{"PartitionTimeLimit", pb::Job::MAX_TIME},
+                                                                     {"PartitionMaxNodes", pb::Job::MAX_NODES},
+                                                                     {"PartitionMinNodes", pb::Job::MIN_NODES}};
+  std::uint32_t waivers = 0;
+  for (const auto& [flag, waiver] : kFlags) {
+    if (qos != nullptr && HasFlag(*qos, flag)) waivers |= static_cast<std::uint32_t>(waiver);
+  }
+  return waivers;
+}
 
 bool MayUseByGroup(const PartitionConfig& partition, const Caller& caller) {
   const auto is_member = [&](const std::string& group) { return Contains(caller.groups, group); };
   return partition.groups.empty() || caller.superuser || std::ranges::any_of(partition.groups, is_member);
 }
 
-OrRefusal<Admitted> Admit(const Config& config, const Directory& directory, const Caller& caller, bool is_operator,
+OrRefusal<Admitted> Admit(const Config& config, Ledger& ledger, const Caller& caller, bool is_operator,
                           const pb::JobRequest& request, bool hold, Time now) {
+  const Directory& directory = *ledger.directory();
   Admitted admitted;
   pb::Job& job = admitted.job;
   job.set_uid(caller.uid);
@@ -162,11 +219,18 @@ OrRefusal<Admitted> Admit(const Config& config, const Directory& directory, cons
   }
   TRY(CheckDates(settled, now));
   if (settled.nice() < 0 && !is_operator) return Refuse(Refusal::INVALID_NICE, "only an admin may go below 0");
+  if (!is_operator && (settled.has_priority() || settled.has_site_factor())) {
+    admitted.hints.emplace_back("only an admin may set a job's priority, so it has the usual one");
+    settled.clear_priority();
+    settled.clear_site_factor();
+  }
   TRY(SettlePartitions(config, settled));
   TRY(SettleAccountAndQos(config, directory, caller.user, settled));
   TRY(KeepOpenPartitions(config, directory, caller, settled));
+  job.set_waivers(WaiversOf(directory.FindQos(settled.qos())));
 
   Assessment assessment = Assess(config, job);
+  if (FitTimeToLimits(config, ledger, job, assessment.demands)) assessment = Assess(config, job);
   const bool can_run = !assessment.demands.empty();
   for (const Obstacle& obstacle : assessment.obstacles) {
     if (IsFatal(obstacle, config, can_run, hold)) return obstacle.refusal;
@@ -177,6 +241,7 @@ OrRefusal<Admitted> Admit(const Config& config, const Directory& directory, cons
   if (settled.time_min_minutes() > job.size().time_limit_minutes()) {
     return Refuse(Refusal::INVALID_TIME_MIN, "--time-min may not be above the job's time limit");
   }
+  TRY(CheckLimits(config, ledger, assessment.demands, now, admitted));
   admitted.demands = std::move(assessment.demands);
   return admitted;
 }

@@ -1,7 +1,7 @@
 // Turns a request into a job, or says why not and what would work.
 #pragma once
 
-#include "core/accounts/directory.h"
+#include "core/accounts/ledger.h"
 #include "core/caller.h"
 #include "core/jobs/assessment.h"
 #include "core/jobs/dependencies.h"
@@ -15,8 +15,11 @@ struct Admitted {
   Prerequisites prerequisites;  // For the caller to fill in.
 };
 
-OrRefusal<Admitted> Admit(const Config& config, const Directory& directory, const Caller& caller, bool is_operator,
+OrRefusal<Admitted> Admit(const Config& config, Ledger& ledger, const Caller& caller, bool is_operator,
                           const pb::JobRequest& request, bool hold, Time now);
+
+// For Job.waivers.
+std::uint32_t WaiversOf(const pb::Qos* qos);
 
 bool MayUseByGroup(const PartitionConfig& partition, const Caller& caller);
 

@@ -26,12 +26,12 @@ std::optional<Obstacle> CheckLimits(const Config& config, const Demand& demand) 
     return obstacle(Kind::kPartitionLimit, pb::PARTITION_CONFIG, Refusal::TOO_MANY_CPUS,
                     fmt::format("has {} CPUs in all, and the job needs {}", partition.cpus, demand.LeastCpus()));
   }
-  const std::size_t most_nodes = std::min<std::size_t>(partition.max_nodes.value_or(kMaxCount), partition.nodes.size());
-  if (demand.min_nodes > most_nodes || demand.max_nodes < partition.min_nodes) {
+  const std::size_t most_nodes = std::min<std::size_t>(demand.limits.max_nodes, partition.nodes.size());
+  if (demand.min_nodes > most_nodes || demand.max_nodes < demand.limits.min_nodes) {
     return obstacle(Kind::kPartitionLimit, pb::PARTITION_NODE_LIMIT, Refusal::INVALID_NODE_COUNT,
                     fmt::format("gives a job from {} to {} nodes", std::max(partition.min_nodes, 1U), most_nodes));
   }
-  if (demand.time_limit > partition.max_time) {
+  if (demand.time_limit > demand.limits.max_time) {
     return obstacle(Kind::kPartitionLimit, pb::PARTITION_TIME_LIMIT, Refusal::INVALID_TIME_LIMIT,
                     "allows at most --time=" + FormatTimeLimit(partition.max_time, DurationStyle::kPadded));
   }

@@ -2,9 +2,11 @@
 // parsed message and leaves only one definition of a job.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "model/ids.h"
 #include "proto/job.pb.h"
@@ -21,6 +23,14 @@ class JobTable {
     pb::Job job;
     job.ParseFromString(found->second);
     return job;
+  }
+
+  // The highest first.
+  std::vector<JobId> Ids() const {
+    std::vector<JobId> ids;
+    for (const auto& [id, packed] : packed_) ids.push_back(id);
+    std::ranges::sort(ids, std::greater{});
+    return ids;
   }
 
   void Put(JobId id, std::string packed) { packed_.insert_or_assign(id, std::move(packed)); }

@@ -2,7 +2,7 @@
 // jobs_attempts.cc.
 #include "core/jobs/jobs.h"
 
-#include "core/jobs/assessment.h"
+#include "core/jobs/admission.h"
 #include "core/jobs/outcomes.h"
 #include "model/job.h"
 
@@ -42,6 +42,7 @@ Jobs::Jobs(const Parts& parts, const pb::StoredState& stored)
       counters_(parts.counters),
       table_(parts.table),
       nodes_(parts.nodes),
+      ledger_(parts.ledger),
       scheduler_(parts.scheduler),
       steps_(parts.steps),
       dependencies_(stored, journal_),
@@ -52,9 +53,12 @@ Jobs::Jobs(const Parts& parts, const pb::StoredState& stored)
 void Jobs::Restore(google::protobuf::RepeatedPtrField<std::string> records, Time now) {
   const auto attach = [&](pb::Job& job) {
     const pb::Reason obstacle = job.obstacle();
+    const std::uint32_t waivers = job.waivers();
+    if (job.state() == pb::PENDING) job.set_waivers(WaiversOf(ledger_.directory()->FindQos(job.request().qos())));
     Attach(job, std::nullopt, now);
     families_.Note(job);
-    if (job.obstacle() != obstacle) Save(job);  // The configuration may have changed since the job was stored.
+    if (job.obstacle() != obstacle || job.waivers() != waivers)
+      Save(job);  // The configuration may have changed since the job was stored.
   };
   std::vector<JobId> throttled;  // They can have only the places that running tasks leave.
   std::vector<std::pair<JobId, std::string>> removed_nodes;
@@ -82,6 +86,7 @@ void Jobs::Attach(pb::Job& job, std::optional<std::span<const Demand>> demands, 
   const JobId id{job.id()};
   families_.Enter(job);
   dependencies_.Enter(job);
+  ledger_.Enter(job, now);
   if (job.state() == pb::PENDING) {
     if (job.obstacle() == pb::ARRAY_TASK_LIMIT) job.clear_obstacle();
     if (job.hold() != pb::NO_REASON || job.dependency() != pb::NO_REASON) {
@@ -124,6 +129,7 @@ void Jobs::Detach(const pb::Job& job, Time now) {
   const JobId id{job.id()};
   families_.Leave(job);
   dependencies_.Leave(job);
+  ledger_.Leave(job, now);
   for (const std::optional<Time>& alarm : {AlarmOf(config_, job), ExpiryOf(job)}) {
     if (alarm) alarms_.erase({*alarm, id});
   }
@@ -148,6 +154,7 @@ void Jobs::Save(const pb::Job& job) {
   if (HasEnded(job.state())) {
     change.set_kind(pb::JobChange::END);
     change.set_end_time(job.outcome().end_time());
+    change.set_submit_time(job.submit_time());
     table_.Erase(JobId{job.id()});
     recent_ends_.Note(counters_.last_batch() + 1, JobId{job.id()});
   } else {
@@ -161,14 +168,20 @@ JobId Jobs::NewId() {
 }
 
 std::optional<Time> Jobs::NextAlarm() const {
-  if (families_.has_work()) return Time{};
+  if (families_.has_work() || is_reviewing()) return Time{};
   const std::optional<Time> next = dependencies_.NextAlarm();
   return alarms_.empty() ? next : std::min(next.value_or(Time::max()), alarms_.begin()->first);
 }
 
 bool Jobs::RingAlarm(Time now) {
   if (!alarms_.empty() && alarms_.begin()->first <= now) {
-    KeepTime(*table_.Find(alarms_.begin()->second), now);
+    // An alarm that was set under another OverTimeLimit is left behind.
+    const auto [time, id] = alarms_.extract(alarms_.begin()).value();
+    if (std::optional<pb::Job> job = table_.Find(id); job && (AlarmOf(config_, *job) == time || ExpiryOf(*job) == time))
+      KeepTime(*std::move(job), now);
+  } else if (is_reviewing()) {
+    if (std::optional<pb::Job> job = table_.Find(to_review_.back())) Review(*std::move(job), now);
+    to_review_.pop_back();
   } else if (const std::optional<JobId> dependant = dependencies_.TakeChanged(now)) {
     if (std::optional<pb::Job> job = table_.Find(*dependant); job && job->state() == pb::PENDING)
       FollowVerdict(*std::move(job), now);
@@ -179,6 +192,18 @@ bool Jobs::RingAlarm(Time now) {
     return false;
   }
   return true;
+}
+
+// As Change, but for storing only what does change.
+void Jobs::Review(pb::Job job, Time now) {
+  const std::string before = job.SerializeAsString();
+  Detach(job, now);
+  if (job.state() == pb::PENDING) {
+    job.set_waivers(WaiversOf(ledger_.directory()->FindQos(job.request().qos())));
+    if (const std::optional<pb::JobSize> size = Assess(config_, job).size) *job.mutable_size() = *size;
+  }
+  Attach(job, std::nullopt, now);
+  if (job.SerializeAsString() != before) Save(job);
 }
 
 void Jobs::KeepTime(pb::Job job, Time now) {

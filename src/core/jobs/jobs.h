@@ -1,5 +1,5 @@
-// The life of a job. Every change of state goes through Change, which keeps the queue, the nodes, the timers, the
-// job's family and dependants, and the journal in step with its record.
+// The life of a job. Every change of state goes through Change, which keeps the queue, the nodes, the ledger, the
+// timers, the job's family and dependants, and the journal in step with its record.
 //
 //   PENDING ──▶ RUNNING ──────────────────▶ ended
 //    ▲   │         └──▶ COMPLETING ───────▶ ended
@@ -26,6 +26,7 @@ class Jobs {
     pb::Counters& counters;
     JobTable& table;
     Nodes& nodes;
+    Ledger& ledger;
     Scheduler& scheduler;
     Steps& steps;
   };
@@ -34,7 +35,6 @@ class Jobs {
 
   JobId NewId();
   void Add(pb::Job job, std::span<const Demand> demands, const Prerequisites& prerequisites, Time now);
-  void SetHold(pb::Job job, pb::Reason hold, Time now);
   // With prerequisites, they replace the job's own.
   void Update(pb::Job job, pb::Job updated, const std::optional<Prerequisites>& prerequisites, Time now);
   // A record for just these of its tasks: the job itself if they are all that it has, or else a new one.
@@ -62,6 +62,12 @@ class Jobs {
   // For a step that has begun or ended.
   void CountStep(pb::Job job, const pb::Step& step);
 
+  // Has every job looked at again, a few at a time, since a partition or a QoS allows other things than it did.
+  void ReviewAll() { to_review_ = table_.Ids(); }
+  bool is_reviewing() const { return !to_review_.empty(); }
+  // A look-up that found it is then out of date.
+  void NotePurged(JobId id) { recent_ends_.Note(counters_.last_batch() + 1, id); }
+
   std::optional<Time> NextAlarm() const;
   // Acts on one time that has come, or on one job that its dependency or throttle now lets go, if there is any.
   bool RingAlarm(Time now);
@@ -84,6 +90,7 @@ class Jobs {
   void Detach(const pb::Job& job, Time now);
   void Save(const pb::Job& job);
   void KeepTime(pb::Job job, Time now);
+  void Review(pb::Job job, Time now);
 
   // Makes `job` the first of its tasks, under a new id, and returns the rest.
   pb::Job TakeFirstTask(pb::Job& job);
@@ -105,12 +112,14 @@ class Jobs {
   pb::Counters& counters_;
   JobTable& table_;
   Nodes& nodes_;
+  Ledger& ledger_;
   Scheduler& scheduler_;
   Steps& steps_;
   Families families_;
   Dependencies dependencies_;
   RecentEnds recent_ends_;
   std::set<std::pair<Time, JobId>> alarms_;
+  std::vector<JobId> to_review_;  // The last first.
   // By node. They are not stored: a node keeps its report until the job's end is, and repeats it to a new controller.
   std::map<JobId, std::map<std::string, pb::AttemptEnd>> reports_;
 };

@@ -16,6 +16,10 @@ void Jobs::Start(pb::Job job, const Demand& demand, Placement placement, Time no
     if (IsFolded(job)) job.mutable_family()->set_kind(pb::Family::TASK);
     job.set_state(pb::RUNNING);
     *job.mutable_allocation() = ToAllocation(config_, demand.partition, std::move(placement), now);
+    const std::shared_ptr<const Terms> terms = ledger_.TermsOf(PartyOf(job, job.allocation().partition()));
+    job.mutable_allocation()->set_association(terms->association);
+    if (terms->usage_factor != 1) job.mutable_allocation()->set_usage_factor(terms->usage_factor);
+    job.mutable_allocation()->set_priority(scheduler_.priorities().Of(job, demand.partition, now));
     pb::JobSize& size = *job.mutable_size() = EstimateSize(config_, demand);
     size.set_nodes(static_cast<std::uint32_t>(job.allocation().shares_size()));
     size.set_cpus(0);
@@ -126,6 +130,7 @@ void Jobs::End(pb::Job job, pb::Outcome outcome, Time now) {
     *job.mutable_outcome() = std::move(outcome);
     dependencies_.Drop(JobId{job.id()});
   });
+  if (job.has_allocation()) ledger_.Charge(job, now);
   const std::optional<pb::Job> component = IsComponent(job) ? std::optional(job) : std::nullopt;
   if (job.requeue_cause().empty()) {
     Announce(job, now);

@@ -1,4 +1,4 @@
-// Jobs that wait: holds, updates, dependencies, and taking tasks out of an array.
+// Jobs that wait: updates, dependencies, and taking tasks out of an array.
 #include "core/jobs/jobs.h"
 #include "core/jobs/outcomes.h"
 #include "model/job.h"
@@ -12,10 +12,6 @@ void Jobs::Add(pb::Job job, std::span<const Demand> demands, const Prerequisites
   Save(job);
   families_.Note(job);
   CatchUpTaskByTask(prerequisites, now);
-}
-
-void Jobs::SetHold(pb::Job job, pb::Reason hold, Time now) {
-  Change(job, now, [&] { job.set_hold(hold); });  // A running job's hold counts only if it is requeued.
 }
 
 void Jobs::Update(pb::Job job, pb::Job updated, const std::optional<Prerequisites>& prerequisites, Time now) {

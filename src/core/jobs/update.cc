@@ -67,7 +67,7 @@ void Merge(const pb::JobRequest& changes, pb::JobRequest& request) {
 
 }  // namespace
 
-OrRefusal<pb::Job> ApplyUpdate(const Config& config, const Directory& directory, const Caller& caller, bool is_operator,
+OrRefusal<pb::Job> ApplyUpdate(const Config& config, Ledger& ledger, const Caller& caller, bool is_operator,
                                pb::Job job, const pb::JobUpdate& update, Time now) {
   pb::JobRequest changes = update.request();
   changes.clear_interactive();
@@ -85,6 +85,9 @@ OrRefusal<pb::Job> ApplyUpdate(const Config& config, const Directory& directory,
   if (!is_operator && lengthens)
     return Refuse(Refusal::ACCESS_DENIED, "only an admin may give a running job more time");
   if (!is_operator && changes.nice() < 0) return Refuse(Refusal::ACCESS_DENIED, "only an admin may go below 0");
+  if (!is_operator && (changes.has_priority() || changes.has_site_factor()))
+    return Refuse(Refusal::ACCESS_DENIED, "only an admin may set a priority; Nice=N lowers it");
+  if (changes.has_priority()) changes.set_nice(0);
   if (!is_operator && details.has_admin_comment()) return Refuse(Refusal::ACCESS_DENIED, "that comment is the admins'");
   // They decide which of the owner's files is written.
   if (caller.uid != job.uid() && !caller.superuser &&
@@ -108,8 +111,9 @@ OrRefusal<pb::Job> ApplyUpdate(const Config& config, const Directory& directory,
   Caller as_owner = caller;
   as_owner.uid = job.uid();
   as_owner.user = job.user();
-  const pb::Job admitted = TRY(Admit(config, directory, as_owner, true, job.request(), false, now)).job;
+  const pb::Job admitted = TRY(Admit(config, ledger, as_owner, true, job.request(), false, now)).job;
   *job.mutable_request() = admitted.request();
+  job.set_waivers(admitted.waivers());
   *job.mutable_size() = admitted.size();
   job.set_obstacle(admitted.obstacle());
   if (changes.has_begin_time()) job.clear_eligible_time();

@@ -18,7 +18,7 @@ void ForgetReasonIfHealthy(Node& node) {
 }  // namespace
 
 Nodes::Nodes(const Config& config, const pb::StoredState& stored, Journal& journal, Time now)
-    : config_(config), journal_(journal), nodes_(config.nodes.size()) {
+    : config_(config), journal_(journal), log_(config, stored, journal, now), nodes_(config.nodes.size()) {
   for (pb::NodeRecord& record : RecordsOf<pb::NodeRecord>(stored, pb::Record::NODE)) {
     if (const auto id = config.FindNode(record.name())) nodes_[id->value()].record = std::move(record);
   }
@@ -32,7 +32,14 @@ Nodes::Nodes(const Config& config, const pb::StoredState& stored, Journal& journ
     }
     node.last_busy = now;
     Disconnect(NodeId{index}, now);
+    log_.Follow(NodeId{index}, node.record, now);
   }
+}
+
+void Nodes::Save(NodeId id, Time now) {
+  const pb::NodeRecord& record = nodes_[id.value()].record;
+  journal_.Put(pb::Record::NODE, record.name(), record.SerializeAsString());
+  log_.Follow(id, record, now);
 }
 
 void Nodes::Occupy(NodeId id, Tenant tenant) {
@@ -51,7 +58,7 @@ void Nodes::Vacate(NodeId id, JobId job, Time now) {
   node.last_busy = now;
 }
 
-void Nodes::Connect(NodeId id, const pb::Hello& hello) {
+void Nodes::Connect(NodeId id, const pb::Hello& hello, Time now) {
   Node& node = nodes_[id.value()];
   silent_.erase({node.silent_since, id});
   node.connected = true;
@@ -66,7 +73,7 @@ void Nodes::Connect(NodeId id, const pb::Hello& hello) {
   if (revives) node.record.set_down(false);
   node.record.set_incarnation(hello.incarnation());
   ForgetReasonIfHealthy(node);
-  Save(node);
+  Save(id, now);
 }
 
 void Nodes::Disconnect(NodeId id, Time now) {
@@ -89,7 +96,7 @@ void Nodes::Update(NodeId id, pb::UpdateNodes::State state, const std::string& r
   }
   if (!reason.empty()) SetReason(record, reason, by, now);
   ForgetReasonIfHealthy(node);
-  Save(node);
+  Save(id, now);
 }
 
 std::optional<Time> Nodes::NextTimeout() const {
@@ -105,7 +112,7 @@ std::optional<NodeId> Nodes::TakeTimedOut(Time now) {
     if (!node.record.drain()) SetReason(node.record, "Not responding", nullptr, now);
     node.record.set_down(true);
     node.record.set_down_for_silence(true);
-    Save(node);
+    Save(id, now);
   }
   return id;
 }

@@ -7,6 +7,7 @@
 #include "core/caller.h"
 #include "core/journal.h"
 #include "core/nodes/node_use.h"
+#include "core/nodes/service_log.h"
 
 namespace sluice {
 
@@ -36,7 +37,7 @@ class Nodes {
   void Vacate(NodeId id, JobId job, Time now);
 
   // Applies ReturnToService.
-  void Connect(NodeId id, const pb::Hello& hello);
+  void Connect(NodeId id, const pb::Hello& hello, Time now);
   void Disconnect(NodeId id, Time now);
   void SetLoad(NodeId id, const pb::Load& load) { nodes_[id.value()].load = load; }
 
@@ -48,10 +49,11 @@ class Nodes {
   std::optional<NodeId> TakeTimedOut(Time now);
 
  private:
-  void Save(const Node& node) { journal_.Put(pb::Record::NODE, node.record.name(), node.record.SerializeAsString()); }
+  void Save(NodeId id, Time now);
 
   const Config& config_;
   Journal& journal_;
+  ServiceLog log_;
   std::vector<Node> nodes_;
   std::set<std::pair<Time, NodeId>> silent_;
 };

@@ -149,26 +149,23 @@ OrRefusal<std::optional<std::uint32_t>> ReconcileGpus(const pb::Resources& asked
   return nodes;
 }
 
-OrRefusal<> SettleNodeCount(const Config& config, const pb::Resources& asked, std::optional<std::uint32_t> fixed,
-                            Demand& demand) {
+OrRefusal<> SettleNodeCount(const pb::Resources& asked, std::optional<std::uint32_t> fixed, Demand& demand) {
   if (fixed) {
     demand.min_nodes = demand.max_nodes = *fixed;
   } else if (!asked.has_min_nodes()) {
     std::uint64_t quotas = 0;
     for (const Constraint::Quota& quota : demand.constraint.quotas) quotas += quota.nodes;
     const std::uint64_t for_tasks = DivideUp(demand.tasks.value_or(1), demand.max_tasks_per_node);
-    const std::uint32_t least = Capped(
-        std::max({demand.required.size(), quotas, for_tasks, std::uint64_t{config[demand.partition].min_nodes}}));
+    const std::uint32_t least =
+        Capped(std::max({demand.required.size(), quotas, for_tasks, std::uint64_t{demand.limits.min_nodes}}));
     const bool open_ended = (demand.tasks || demand.gpus_per_job) && !asked.has_tasks_per_node();
-    const std::uint32_t most =
-        open_ended ? std::max(least, config[demand.partition].max_nodes.value_or(kMaxCount)) : least;
+    const std::uint32_t most = open_ended ? std::max(least, demand.limits.max_nodes) : least;
     demand.max_nodes = std::min(demand.max_nodes, most);
     demand.min_nodes = std::min(least, demand.max_nodes);
   } else {
     demand.wants_most_nodes = !asked.use_min_nodes();
-    demand.min_nodes = std::max(demand.min_nodes, std::min(demand.max_nodes, config[demand.partition].min_nodes));
-    demand.max_nodes =
-        std::clamp(config[demand.partition].max_nodes.value_or(kMaxCount), demand.min_nodes, demand.max_nodes);
+    demand.min_nodes = std::max(demand.min_nodes, std::min(demand.max_nodes, demand.limits.min_nodes));
+    demand.max_nodes = std::clamp(demand.limits.max_nodes, demand.min_nodes, demand.max_nodes);
   }
   if (demand.gpus_per_job) {
     if (demand.gpus_per_job->count < demand.min_nodes) {
@@ -226,11 +223,19 @@ OrRefusal<> SettleCpusAndMemory(const Config& config, const pb::Resources& asked
   return Ok{};
 }
 
-TimeLimit SettleTimeLimit(const pb::JobRequest& request, const PartitionConfig& partition) {
+PartitionLimits LimitsOn(const pb::Job& job, const PartitionConfig& partition) {
+  PartitionLimits limits;
+  if ((job.waivers() & pb::Job::MAX_TIME) == 0) limits.max_time = partition.max_time;
+  if ((job.waivers() & pb::Job::MIN_NODES) == 0) limits.min_nodes = partition.min_nodes;
+  if ((job.waivers() & pb::Job::MAX_NODES) == 0) limits.max_nodes = partition.max_nodes.value_or(kMaxCount);
+  return limits;
+}
+
+TimeLimit SettleTimeLimit(const pb::JobRequest& request, const PartitionConfig& partition, TimeLimit most) {
   if (!request.has_time_limit_minutes()) return partition.default_time.value_or(partition.max_time);
   const TimeLimit asked{request.time_limit_minutes()};
-  const bool may_shrink = request.has_time_min_minutes() && TimeLimit{request.time_min_minutes()} <= partition.max_time;
-  return may_shrink ? std::min(asked, partition.max_time) : asked;
+  const bool may_shrink = request.has_time_min_minutes() && TimeLimit{request.time_min_minutes()} <= most;
+  return may_shrink ? std::min(asked, most) : asked;
 }
 
 }  // namespace
@@ -266,8 +271,8 @@ Megabytes Demand::LeastMemoryPerNode() const {
 OrRefusal<Demand> MakeDemand(const Config& config, const pb::Job& job, PartitionId partition) {
   const pb::Resources& asked = job.request().resources();
   TRY(CheckRanges(asked));
-  Demand demand{
-      .partition = partition, .uid = job.uid(), .time_limit = SettleTimeLimit(job.request(), config[partition])};
+  Demand demand{.partition = partition, .uid = job.uid(), .limits = LimitsOn(job, config[partition])};
+  demand.time_limit = SettleTimeLimit(job.request(), config[partition], demand.limits.max_time);
   demand.least_time = demand.time_limit;
   if (job.request().time_min_minutes() > 0)
     demand.least_time = std::min(demand.time_limit, TimeLimit{job.request().time_min_minutes()});
@@ -304,7 +309,7 @@ OrRefusal<Demand> MakeDemand(const Config& config, const pb::Job& job, Partition
   }
 
   const std::optional<std::uint32_t> fixed_nodes = TRY(ReconcileGpus(asked, demand));
-  TRY(SettleNodeCount(config, asked, fixed_nodes, demand));
+  TRY(SettleNodeCount(asked, fixed_nodes, demand));
   TRY(SettleCpusAndMemory(config, asked, demand));
   return demand;
 }

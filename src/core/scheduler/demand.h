@@ -12,6 +12,13 @@
 
 namespace sluice {
 
+// Those of them that the job's QoS does not lift.
+struct PartitionLimits {
+  TimeLimit max_time = TimeLimit::Unlimited();
+  std::uint32_t min_nodes = 0;
+  std::uint32_t max_nodes = kMaxCount;
+};
+
 struct Demand {
   std::uint64_t LeastTasks() const;
   std::uint64_t LeastCpus() const;
@@ -21,6 +28,7 @@ struct Demand {
 
   PartitionId partition;
   std::uint32_t uid = 0;
+  PartitionLimits limits;
   TimeLimit time_limit = TimeLimit::Unlimited();
   TimeLimit least_time = TimeLimit::Unlimited();  // What it may be cut to, so that it starts sooner.
 

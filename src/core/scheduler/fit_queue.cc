@@ -1,7 +1,6 @@
 #include "core/scheduler/fit_queue.h"
 
 #include <algorithm>
-#include <limits>
 
 namespace sluice {
 namespace {
@@ -15,15 +14,6 @@ void Lower(Footprint& least, const Footprint& other) {
 
 }  // namespace
 
-bool Footprint::Within(const Footprint& room) const {
-  return std::ranges::equal(amounts, room.amounts, std::less_equal{});
-}
-
-void Footprint::Set(Dimension dimension, std::uint64_t amount) {
-  amounts[dimension] =
-      static_cast<std::uint32_t>(std::min<std::uint64_t>(amount, std::numeric_limits<std::uint32_t>::max()));
-}
-
 void FitQueue::Chunk::Measure() {
   least = entries.front().footprint;
   for (const Entry& entry : entries) Lower(least, entry.footprint);
@@ -35,6 +25,7 @@ std::size_t FitQueue::ChunkOf(Position position) const {
 }
 
 void FitQueue::Insert(Position position, const Footprint& footprint) {
+  all_barred_ = all_barred_ && IsBarred(footprint);
   std::size_t index = ChunkOf(position);
   if (index == chunks_.size()) {
     // Most jobs join at the back, where chunks are left full rather than split in half.
@@ -67,8 +58,34 @@ void FitQueue::Erase(Position position) {
   }
 }
 
+const Footprint& FitQueue::At(Position position) const {
+  return std::ranges::lower_bound(chunks_[ChunkOf(position)].entries, position, {}, &Entry::position)->footprint;
+}
+
+void FitQueue::Bar(const Footprint& least) {
+  std::erase_if(bars_, [&](const Footprint& bar) { return least.Within(bar); });
+  bars_.push_back(least);
+}
+
+bool FitQueue::IsBarred(const Footprint& footprint) const {
+  return std::ranges::any_of(bars_, [&](const Footprint& bar) { return bar.Within(footprint); });
+}
+
+void FitQueue::LiftBars() {
+  bars_.clear();
+  all_barred_ = false;
+}
+
+std::optional<FitQueue::Position> FitQueue::First() {
+  const std::optional<Position> first = all_barred_ ? std::nullopt : Next(std::nullopt, nullptr);
+  all_barred_ = !first;
+  return first;
+}
+
 std::optional<FitQueue::Position> FitQueue::Next(std::optional<Position> after, const Room* room) const {
-  const auto admitted = [&](const Footprint& footprint) { return room == nullptr || room->Admits(footprint); };
+  const auto admitted = [&](const Footprint& footprint) {
+    return (room == nullptr || room->Admits(footprint)) && !IsBarred(footprint);
+  };
   for (std::size_t index = after ? ChunkOf(*after) : 0; index < chunks_.size(); ++index) {
     const Chunk& chunk = chunks_[index];
     if (!admitted(chunk.least)) continue;

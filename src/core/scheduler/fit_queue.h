@@ -1,34 +1,13 @@
 // One class's waiting jobs, oldest first, indexed so that those which cannot fit are skipped in bulk.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
-#include "model/ids.h"
+#include "core/scheduler/footprint.h"
 
 namespace sluice {
-
-// The least that a job needs, or the most that some nodes have free. If a job's footprint is not within the room it
-// cannot start; if it is, only placement can tell.
-struct Footprint {
-  enum Dimension { kCpusOnANode, kMemoryOnANode, kGpusOnANode, kNodes, kEmptyNodes, kCpus, kMinutes, kDimensions };
-
-  bool Within(const Footprint& room) const;
-  void Set(Dimension dimension, std::uint64_t amount);
-  std::uint32_t operator[](Dimension dimension) const { return amounts[dimension]; }
-
-  std::array<std::uint32_t, kDimensions> amounts{};
-};
-
-// A job may start in either.
-struct Room {
-  bool Admits(const Footprint& footprint) const { return footprint.Within(open) || footprint.Within(brief); }
-
-  Footprint open;   // On nodes that no job ahead has planned on.
-  Footprint brief;  // On all nodes, until those plans begin.
-};
 
 class FitQueue {
  public:
@@ -41,7 +20,16 @@ class FitQueue {
   bool empty() const { return chunks_.empty(); }
   void Insert(Position position, const Footprint& footprint);
   void Erase(Position position);
+  // It must be there.
+  const Footprint& At(Position position) const;
 
+  // From now on, every job that is at least this large is passed over.
+  void Bar(const Footprint& least);
+  bool IsBarred(const Footprint& footprint) const;
+  void LiftBars();
+
+  // Once it has found that all are barred, it costs nothing.
+  std::optional<Position> First();
   // The first job behind `after` that `room` admits. Without a room, every job counts.
   std::optional<Position> Next(std::optional<Position> after, const Room* room) const;
 
@@ -60,6 +48,8 @@ class FitQueue {
   std::size_t ChunkOf(Position position) const;
 
   std::vector<Chunk> chunks_;
+  std::vector<Footprint> bars_;
+  bool all_barred_ = false;
 };
 
 }  // namespace sluice

@@ -205,7 +205,7 @@ pb::Allocation ToAllocation(const Config& config, PartitionId partition, Placeme
     *allocation.add_shares() = std::move(placed.share);
   }
   allocation.set_node_list(FoldHostList(names));
-  allocation.set_tres(FormatTres(tres, BillingOf(tres, config[partition]), config));
+  allocation.set_tres(FormatTres(tres, BillingOf(tres, config[partition], config), config));
   return allocation;
 }
 

@@ -1,30 +1,64 @@
-// Priority is worked out when it is compared or shown, and never stored.
+// Priority is worked out when it is compared or shown, and stored only when a job starts.
 #pragma once
 
-#include <map>
-#include <string>
+#include <memory>
+#include <unordered_map>
 
-#include "config/config.h"
-#include "proto/accounts.pb.h"
+#include "core/scheduler/job_class.h"
 
 namespace sluice {
 
 // Immutable, so that readers can share it.
 class Priorities {
  public:
-  Priorities(const Config& config, const std::map<std::string, pb::Qos>& qos);
+  using Shares = std::unordered_map<std::uint32_t, double>;  // Each user's factor, by association.
 
+  Priorities(std::shared_ptr<const Config> config, std::shared_ptr<const Directory> directory);
+  Priorities With(Shares shares) const;
+  const Shares& shares() const { return shares_; }
+
+  ClassKey ClassOf(const pb::Job& job, PartitionId partition) const;
   // The part that does not change while a job waits. It may be negative.
-  std::int64_t Fixed(PartitionId partition, const std::string& qos, std::int32_t nice) const;
-  std::int64_t ForAge(Seconds age) const;
-  bool ages() const { return age_weight_ > 0; }
+  double Fixed(const ClassKey& key) const;
+  std::int64_t Sum(const ClassKey& key, double fixed, Seconds age) const;
+
+  bool ages() const { return policy().multifactor && policy().age_weight > 0; }
+  // Unset while it gains no age.
+  std::optional<Time> AgingSince(const pb::Job& job) const;
+
+  // As it is shown: never below 1.
+  std::uint32_t Of(const pb::Job& job, PartitionId partition, Time now) const;
+  pb::PriorityTerms TermsOf(const pb::Job& job, PartitionId partition, Time now) const;
+  pb::PriorityTerms Weights() const;
 
  private:
-  std::vector<double> by_partition_;
-  std::map<std::string, double> by_qos_;
-  double base_ = 0;
-  double age_weight_ = 0;
-  Seconds max_age_;
+  struct PartyFactors {
+    double association = 0;
+    double fair_share = 0;
+    double partition = 0;
+    double qos = 0;
+  };
+  struct SizeFactors {
+    double size = 0;
+    std::map<std::string, double> tres;
+  };
+
+  const PriorityPolicy& policy() const { return config_->priority; }
+  PartyFactors FactorsOf(const Party& party, PartitionId partition) const;
+  SizeFactors FactorsOf(const pb::Job& job, PartitionId partition) const;
+  double FactorOf(Seconds age) const;
+  double OfParty(const Party& party, PartitionId partition) const;
+  double OfJob(const pb::Job& job, PartitionId partition) const;
+
+  std::shared_ptr<const Config> config_;
+  std::shared_ptr<const Directory> directory_;
+  Shares shares_;
+  // Each factor is divided by its largest value, which so earns the whole weight.
+  double top_association_ = 1;
+  double top_partition_ = 1;
+  double top_qos_ = 1;
+  double cluster_cpus_ = 0;
+  std::vector<Tres> partition_tres_;
 };
 
 }  // namespace sluice

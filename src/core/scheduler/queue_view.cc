@@ -1,14 +1,46 @@
 #include "core/scheduler/queue_view.h"
 
-#include <limits>
-
+#include "core/scheduler/compliance.h"
 #include "model/family.h"
 #include "model/job.h"
 
 namespace sluice {
 namespace {
 
-pb::Reason WhyItWaits(const QueueView& view, const Config& config, const pb::Job& job, Time now) {
+const std::string* LimitOn(const QueueView& view, const pb::Job& job, PartitionId partition) {
+  const Config& config = *view.config;
+  const auto allowance = view.allowances->find(PartyOf(job, config[partition].name));
+  if (allowance == view.allowances->end()) return nullptr;
+  const OrRefusal<Demand> demand = MakeDemand(config, job, partition);
+  if (!demand) return nullptr;
+  if (const Bound* bound = CertainBreach(allowance->second, LeastAmounts(config, *view.index, *demand), *demand))
+    return &bound->reason;
+  if (view.overruns.empty() || view.first_in_line.contains(JobId{job.id()})) return nullptr;
+  if (const auto of_class = view.overruns.find(view.priorities->ClassOf(job, partition));
+      of_class != view.overruns.end()) {
+    for (const Overrun& overrun : of_class->second) {
+      if (overrun.footprint.Within(FootprintOf(config, job, *demand))) return &overrun.reason;
+    }
+  }
+  return nullptr;
+}
+
+// In the first of its partitions, if there is one in each that is up.
+const std::string* LimitOn(const QueueView& view, const pb::Job& job) {
+  if (view.allowances->empty()) return nullptr;
+  const std::string* first = nullptr;
+  for (const std::string& name : job.request().partitions()) {
+    const auto partition = view.config->FindPartition(name);
+    if (!partition || !(*view.config)[*partition].schedules()) continue;
+    const std::string* limit = LimitOn(view, job, *partition);
+    if (limit == nullptr) return nullptr;
+    if (first == nullptr) first = limit;
+  }
+  return first;
+}
+
+pb::Reason WhyItWaits(const QueueView& view, const pb::Job& job, pb::JobRow& row, Time now) {
+  const Config& config = *view.config;
   using State = PartitionConfig::State;
   if (job.hold() != pb::NO_REASON) return job.hold();
   if (job.dependency() != pb::NO_REASON) return job.dependency();
@@ -17,6 +49,10 @@ pb::Reason WhyItWaits(const QueueView& view, const Config& config, const pb::Job
   if (const auto in_line = view.components_in_line.find(FamilyIdOf(job));
       in_line != view.components_in_line.end() && in_line->second < job.family().size())
     return pb::DEPENDENCY;  // On a component that is held back.
+  if (const std::string* limit = LimitOn(view, job)) {
+    row.set_policy(*limit);
+    return pb::POLICY;
+  }
   if (view.first_in_line.contains(JobId{job.id()})) return pb::RESOURCES;
   if (view.stranded->contains(JobId{job.id()})) return pb::NODES_UNAVAILABLE;
   pb::Reason reason = pb::PARTITION_CONFIG;
@@ -31,24 +67,21 @@ pb::Reason WhyItWaits(const QueueView& view, const Config& config, const pb::Job
 
 std::uint32_t PriorityOf(const Priorities& priorities, const Config& config, const pb::Job& job, Time now) {
   if (job.hold() != pb::NO_REASON) return 0;
-  const Time until = job.has_allocation() ? StartOf(job) : now;
-  const Seconds age = job.has_eligible_time() ? until - FromUnix(job.eligible_time()) : Seconds{0};
-  std::int64_t best = 1;
+  if (job.allocation().has_priority()) return job.allocation().priority();
+  std::uint32_t best = 1;
   for (const std::string& name : job.request().partitions()) {
     const auto partition = config.FindPartition(name);
     if (!partition || (job.has_allocation() && name != job.allocation().partition())) continue;
-    best = std::max(best,
-                    priorities.Fixed(*partition, job.request().qos(), job.request().nice()) + priorities.ForAge(age));
+    best = std::max(best, priorities.Of(job, *partition, job.has_allocation() ? StartOf(job) : now));
   }
-  return static_cast<std::uint32_t>(std::min<std::int64_t>(best, std::numeric_limits<std::uint32_t>::max()));
+  return best;
 }
 
 }  // namespace
 
-void QueueView::Explain(const Config& config, pb::JobRow& row, Time now) const {
-  const pb::Job& job = row.job();
-  row.set_priority(PriorityOf(*priorities, config, job, now));
-  row.set_reason(job.state() == pb::PENDING ? WhyItWaits(*this, config, job, now) : job.outcome().reason());
+void QueueView::Explain(const pb::Job& job, pb::JobRow& row, Time now) const {
+  row.set_priority(PriorityOf(*priorities, *config, job, now));
+  row.set_reason(job.state() == pb::PENDING ? WhyItWaits(*this, job, row, now) : job.outcome().reason());
   if (job.state() != pb::PENDING) return;
   if (const std::int64_t begin = std::max(job.request().begin_time(), job.eligible_time()); FromUnix(begin) > now)
     row.set_expected_start(begin);

@@ -20,37 +20,6 @@ TimeLimit MinutesUntil(Time then, Time now) {
       std::clamp<std::int64_t>((then - now) / std::chrono::minutes{1}, 1, TimeLimit::Unlimited().minutes()))};
 }
 
-Footprint FootprintOf(const Config& config, const pb::Job& job, const Demand& demand) {
-  Footprint footprint;
-  footprint.Set(Footprint::kCpusOnANode, demand.LeastCpusPerNode());
-  footprint.Set(Footprint::kMemoryOnANode, config.memory_is_consumable ? demand.LeastMemoryPerNode() : 0);
-  footprint.Set(Footprint::kGpusOnANode, demand.LeastGpusPerNode());
-  footprint.Set(Footprint::kNodes, demand.min_nodes);
-  const bool all_memory = config.memory_is_consumable && demand.memory.megabytes() == 0;
-  footprint.Set(Footprint::kEmptyNodes,
-                demand.sharing == pb::Resources::EXCLUSIVE || all_memory ? demand.min_nodes : 0);
-  footprint.Set(Footprint::kCpus, demand.LeastCpus());
-  footprint.Set(Footprint::kMinutes, job.request().deadline() != 0 ? 1 : demand.least_time.minutes());
-  return footprint;
-}
-
-void Widen(Footprint& room, const NodeConfig& node, const NodeUse& use) {
-  const auto raise = [&](Footprint::Dimension dimension, std::uint64_t amount) {
-    room.Set(dimension, std::max<std::uint64_t>(room[dimension], amount));
-  };
-  const std::uint64_t cpus = std::uint64_t{node.cores() - use.core_count} * node.cpus_per_core();
-  std::uint64_t gpus = 0;
-  for (std::size_t position = 0; position < node.gres.size(); ++position) {
-    if (node.gres[position].name == kGpu) gpus += node.gres[position].count - use.pool(position).count;
-  }
-  raise(Footprint::kCpusOnANode, cpus);
-  raise(Footprint::kMemoryOnANode, node.usable_memory() - std::min(node.usable_memory(), use.memory));
-  raise(Footprint::kGpusOnANode, gpus);
-  raise(Footprint::kNodes, room[Footprint::kNodes] + 1);
-  raise(Footprint::kEmptyNodes, room[Footprint::kEmptyNodes] + (use.core_count == 0 ? 1 : 0));
-  raise(Footprint::kCpus, room[Footprint::kCpus] + cpus);
-}
-
 }  // namespace
 
 // One walk down the stale partitions' queues, merged by rank.
@@ -60,13 +29,15 @@ class Scheduler::Pass {
       : scheduler_(scheduler), now_(now), partitions_(std::exchange(scheduler.stale_, {})) {
     for (const PartitionId partition : partitions_) {
       Queue& queue = scheduler_.QueueOf(partition);
-      if (queue.stranded.empty())
-        std::erase_if(queue.classes, [](const auto& entry) { return entry.second.waiting.empty(); });
-      std::erase_if(queue.node_choices, [](const auto& entry) { return entry.second.expired(); });
-      for (auto& of_class : queue.classes) {
-        if (const auto first = of_class.second.waiting.Next(std::nullopt, nullptr))
-          Push({partition, &of_class, *first}, 0);
+      if (scheduler_.paused_.contains(partition)) continue;
+      for (auto at = queue.classes.begin(); at != queue.classes.end();) {
+        Class& of_class = at->second;
+        const bool is_over = of_class.waiting.empty() && of_class.set_aside.empty() && queue.stranded.empty();
+        if (is_over || !of_class.overruns.empty()) scheduler_.LiftBars(of_class);
+        if (const auto first = of_class.waiting.First()) Push({partition, &*at, *first}, 0);
+        at = is_over ? queue.classes.erase(at) : std::next(at);
       }
+      std::erase_if(queue.node_choices, [](const auto& entry) { return entry.second.expired(); });
     }
   }
 
@@ -89,7 +60,7 @@ class Scheduler::Pass {
       }
       const Outcome outcome = scheduler_.Try(ticket, now_, start);
       if (outcome == Outcome::kStarted || outcome == Outcome::kBecameHead) rooms_.clear();
-      if (outcome == Outcome::kStarted || outcome == Outcome::kStranded) ++progress;
+      if (outcome == Outcome::kStarted || outcome == Outcome::kLeftTheLine) ++progress;
       const int misses = cursor.misses + (outcome == Outcome::kWaits ? 1 : 0);
       // An array may have more tasks to start.
       const auto next = waiting.Next(outcome == Outcome::kStarted ? Before(ticket.position) : ticket.position, nullptr);
@@ -121,44 +92,23 @@ class Scheduler::Pass {
   std::map<const std::vector<NodeId>*, Room> rooms_;
 };
 
-Scheduler::Scheduler(const Config& config, const Nodes& nodes, const JobTable& jobs,
+Scheduler::Scheduler(const Config& config, const Nodes& nodes, const JobTable& jobs, Ledger& ledger,
                      std::shared_ptr<const Priorities> priorities)
     : config_(config),
       nodes_(nodes),
       jobs_(jobs),
+      ledger_(ledger),
       priorities_(std::move(priorities)),
       queues_(config.partitions.size()) {}
 
-Scheduler::ClassKey Scheduler::KeyOf(const pb::Job& job) {
-  const pb::JobRequest& request = job.request();
-  const pb::Resources& asked = request.resources();
-  pb::Resources choice;  // All that PossibleNodes depends on.
-  if (asked.required_nodes().empty()) {
-    choice.set_gres(asked.gres());
-    choice.set_gpus(asked.gpus());
-    choice.set_gpus_per_node(asked.gpus_per_node());
-    choice.set_gpus_per_task(asked.gpus_per_task());
-    choice.set_gpus_per_socket(asked.gpus_per_socket());
-    if (asked.has_tasks_per_gpu()) choice.set_tasks_per_gpu(1);
-    choice.set_constraint(asked.constraint());
-    choice.set_prefer(asked.prefer());
-    choice.set_excluded_nodes(asked.excluded_nodes());
-  } else {
-    choice = asked;  // Whether other nodes may be added depends on its size.
-    choice.clear_memory();
-    choice.clear_cpus_per_task();
-  }
-  return {job.uid(), request.account(), request.qos(), request.nice(), choice.SerializeAsString()};
-}
-
 FitQueue::Position Scheduler::PositionOf(const pb::Job& job) const {
-  return {priorities_->ages() ? static_cast<std::uint32_t>(job.eligible_time()) : 0, JobId{job.id()}};
+  const Time since = priorities_->ages() ? priorities_->AgingSince(job).value_or(Time{}) : Time{};
+  return {static_cast<std::uint32_t>(ToUnix(since)), JobId{job.id()}};
 }
 
 Scheduler::Rank Scheduler::RankOf(const Ticket& ticket, Time now) const {
-  const ClassKey& key = ticket.of_class->first;
-  const std::int64_t priority = priorities_->Fixed(ticket.partition, key.qos, key.nice) +
-                                priorities_->ForAge(now - FromUnix(ticket.position.since));
+  const std::int64_t priority = priorities_->Sum(ticket.of_class->first, ticket.of_class->second.fixed_priority,
+                                                 now - FromUnix(ticket.position.since));
   const std::int64_t arrival = (std::int64_t{ticket.position.since} << 30) + ticket.position.job.value();
   return {config_[ticket.partition].priority_tier, priority, -arrival};
 }
@@ -166,8 +116,12 @@ Scheduler::Rank Scheduler::RankOf(const Ticket& ticket, Time now) const {
 void Scheduler::Enqueue(const pb::Job& job, const Demand& demand) {
   if (!config_[demand.partition].schedules()) return;
   Queue& queue = QueueOf(demand.partition);
-  const auto [of_class, added] = queue.classes.try_emplace(KeyOf(job));
+  const auto [of_class, added] =
+      queue.classes.try_emplace(priorities_->ClassOf(job, demand.partition), Class{demand.partition});
   if (added) {
+    of_class->second.key = &of_class->first;
+    of_class->second.tab = ledger_.TabOf(of_class->first.party);
+    of_class->second.fixed_priority = priorities_->Fixed(of_class->first);
     auto& shared = queue.node_choices[of_class->first.node_choice];
     of_class->second.nodes = shared.lock();
     if (!of_class->second.nodes) {
@@ -175,11 +129,13 @@ void Scheduler::Enqueue(const pb::Job& job, const Demand& demand) {
     }
   }
   const Ticket ticket{demand.partition, &*of_class, PositionOf(job)};
-  of_class->second.waiting.Insert(ticket.position, FootprintOf(config_, job, demand));
+  const Footprint footprint = FootprintOf(config_, job, demand);
+  of_class->second.waiting.Insert(ticket.position, footprint);
   if (IsComponent(job)) {
     components_.emplace(JobId{job.id()}, std::pair(FamilyIdOf(job), ticket));
     ReconsiderSiblings(job);
   }
+  if (of_class->second.waiting.IsBarred(footprint)) return;
   if (queue.head) {
     newcomers_.emplace(std::pair(JobId{job.id()}, demand.partition), ticket);
   } else {
@@ -189,15 +145,15 @@ void Scheduler::Enqueue(const pb::Job& job, const Demand& demand) {
 
 void Scheduler::Dequeue(const pb::Job& job) {
   const JobId id{job.id()};
-  const ClassKey key = KeyOf(job);
   if (components_.erase(id) > 0) ReconsiderSiblings(job);
   for (const std::string& name : job.request().partitions()) {
     const auto partition = config_.FindPartition(name);
     if (!partition) continue;
     Queue& queue = QueueOf(*partition);
-    const auto of_class = queue.classes.find(key);
+    const auto of_class = queue.classes.find(priorities_->ClassOf(job, *partition));
     if (of_class == queue.classes.end()) continue;
     of_class->second.waiting.Erase(PositionOf(job));
+    of_class->second.set_aside.erase(PositionOf(job));
     newcomers_.erase({id, *partition});
     if (queue.stranded.erase(id) > 0) stranded_view_.reset();
     if (queue.head && queue.head->ticket.position.job == id) Reconsider(*partition);
@@ -239,10 +195,34 @@ void Scheduler::NodeReturned(NodeId node) {
 
 void Scheduler::SetPriorities(std::shared_ptr<const Priorities> priorities) {
   priorities_ = std::move(priorities);
-  for (std::uint32_t index = 0; index < queues_.size(); ++index) Reconsider(PartitionId{index});
+  for (std::uint32_t index = 0; index < queues_.size(); ++index) {
+    for (auto& [key, of_class] : queues_[index].classes) of_class.fixed_priority = priorities_->Fixed(key);
+    Reconsider(PartitionId{index});
+  }
+}
+
+void Scheduler::Clear(PartitionId partition) {
+  Reconsider(partition);
+  for (auto& [key, of_class] : QueueOf(partition).classes) LiftBars(of_class);
+  std::erase_if(newcomers_, [&](const auto& entry) { return entry.second.partition == partition; });
+  std::erase_if(components_, [&](const auto& entry) { return entry.second.second.partition == partition; });
+  QueueOf(partition) = {};
+  stranded_view_.reset();
+  paused_.insert(partition);
+}
+
+void Scheduler::Resume() {
+  for (const PartitionId partition : std::exchange(paused_, {})) Reconsider(partition);
+}
+
+Time Scheduler::NextRun() const {
+  const bool has_work = !stale_.empty() || !newcomers_.empty() || ledger_.has_eased() || edition_ != ledger_.edition();
+  return has_work ? Time{} : next_easing_;
 }
 
 void Scheduler::Run(Time now, const Starter& start) {
+  FollowLedger(now);
+  const std::size_t running = ledger_.running_jobs();
   for (const auto& [key, ticket] : newcomers_) {
     const std::optional<Head>& head = QueueOf(ticket.partition).head;
     if (head && RankOf(ticket, now) > RankOf(head->ticket, now)) Reconsider(ticket.partition);
@@ -252,9 +232,11 @@ void Scheduler::Run(Time now, const Starter& start) {
   Pass(*this, now).Run(start);
   for (int tries = 0; !newcomers_.empty() && stale_.empty() && tries < kSliceTries; ++tries) {
     auto newcomer = newcomers_.extract(newcomers_.begin());
-    if (Try(newcomer.mapped(), now, start) == Outcome::kStarted && IsInLine(newcomer.mapped()))
+    const Ticket& ticket = newcomer.mapped();
+    if (IsInLine(ticket) && Try(ticket, now, start) == Outcome::kStarted && IsInLine(ticket))
       newcomers_.insert(std::move(newcomer));
   }
+  if (ledger_.running_jobs() > running) DeposeLimitedHeads(now);
 }
 
 // When the first plan on this node, of a job that is ahead of `ticket`, begins.
@@ -300,7 +282,7 @@ bool Scheduler::IsInLine(const Ticket& ticket) {
 }
 
 // Empty if one of the components is not in line.
-std::vector<Scheduler::Entrant> Scheduler::EntrantsOf(const Ticket& ticket, Time now) const {
+std::vector<Entrant> Scheduler::EntrantsOf(const Ticket& ticket, Time now) const {
   std::vector<Entrant> entrants;
   const auto enter = [&](const Ticket& each) {
     pb::Job job = *jobs_.Find(each.position.job);
@@ -308,7 +290,8 @@ std::vector<Scheduler::Entrant> Scheduler::EntrantsOf(const Ticket& ticket, Time
     if (job.request().deadline() != 0)
       demand.time_limit = std::min(demand.time_limit, MinutesUntil(FromUnix(job.request().deadline()), now));
     demand.least_time = std::min(demand.least_time, demand.time_limit);
-    entrants.push_back({std::move(job), std::move(demand), each.of_class->second.nodes.get()});
+    entrants.push_back(
+        {std::move(job), std::move(demand), *each.of_class->second.nodes, each.of_class->second.tab->terms});
   };
   if (!components_.contains(ticket.position.job)) {
     enter(ticket);
@@ -350,36 +333,49 @@ std::optional<std::vector<Placement>> Scheduler::PlaceNow(std::span<Entrant> ent
 }
 
 Scheduler::Outcome Scheduler::Try(const Ticket& ticket, Time now, const Starter& start) {
+  ++tries_;
   std::vector<Entrant> entrants = EntrantsOf(ticket, now);
   if (entrants.empty()) return Outcome::kWaits;
-  std::vector<Claim> claims;
-  for (const Entrant& entrant : entrants) claims.push_back({&entrant.demand, *entrant.candidates});
-  if (auto placements = PlaceNow(entrants, claims, ticket, now)) {
+  Compliance compliance(config_, *ledger_.index(), entrants, now);
+  if (const Bound* bound = compliance.CertainBreach()) return HoldBack(ticket, entrants, *bound, now);
+  auto placements =
+      compliance.Place([&](std::span<const Claim> claims) { return PlaceNow(entrants, claims, ticket, now); });
+  if (placements) {
     // The first component starts last, since its script is told of the others.
     for (std::size_t index = entrants.size(); index-- > 0;)
       start(std::move(entrants[index].job), entrants[index].demand, std::move((*placements)[index]));
     return Outcome::kStarted;
   }
+  if (!QueueOf(ticket.partition).head && ticket.of_class->second.tab->terms->reserves) return PlanFor(ticket, now);
+  return placements.error() != nullptr ? NoteOverrun(ticket, *placements.error(), now) : Outcome::kWaits;
+}
 
+Scheduler::Outcome Scheduler::PlanFor(const Ticket& ticket, Time now) {
   Queue& queue = QueueOf(ticket.partition);
-  if (queue.head) return Outcome::kWaits;
-  const std::optional<Plan> plan = PlanStart(config_, nodes_, claims, now);
-  if (!plan) {
-    const Entrant& own = entrants[ticket.position.job.value() - LeaderOf(ticket.position.job).value()];
+  std::vector<Entrant> entrants = EntrantsOf(ticket, now);
+  Time start;
+  const auto placements =
+      Compliance(config_, *ledger_.index(), entrants, now).Place([&](std::span<const Claim> claims) {
+        std::optional<Plan> plan = PlanStart(config_, nodes_, claims, now);
+        if (plan) start = plan->start;
+        return plan ? std::optional(std::move(plan->placements)) : std::nullopt;
+      });
+  if (!placements && placements.error() != nullptr) return NoteOverrun(ticket, *placements.error(), now);
+  if (!placements) {
+    queue.stranded.emplace(ticket.position.job, std::pair(ticket, FootprintIn(ticket)));
     ticket.of_class->second.waiting.Erase(ticket.position);
-    queue.stranded.emplace(ticket.position.job, std::pair(ticket, FootprintOf(config_, own.job, own.demand)));
     stranded_view_.reset();
-    return Outcome::kStranded;
+    return Outcome::kLeftTheLine;
   }
-  queue.head = Head{.ticket = ticket, .start = plan->start};
-  for (const Placement& placement : plan->placements) {
+  queue.head = Head{.ticket = ticket, .start = start};
+  for (const Placement& placement : *placements) {
     for (const PlacedShare& placed : placement) queue.head->nodes.push_back(placed.node);
   }
   std::ranges::sort(queue.head->nodes);
   return Outcome::kBecameHead;
 }
 
-QueueView Scheduler::View() {
+QueueView Scheduler::View(Time now) {
   if (!stranded_view_) {
     std::set<JobId> stranded;
     for (const Queue& queue : queues_) {
@@ -387,7 +383,9 @@ QueueView Scheduler::View() {
     }
     stranded_view_ = std::make_shared<const std::set<JobId>>(std::move(stranded));
   }
-  QueueView view{.priorities = priorities_, .stranded = stranded_view_};
+  QueueView view{
+      .priorities = priorities_, .index = ledger_.index(), .allowances = ledger_.View(now), .stranded = stranded_view_};
+  for (const Class* of_class : overrun_) view.overruns.emplace(*of_class->key, of_class->overruns);
   for (const auto& [job, entry] : components_) ++view.components_in_line[entry.first];
   for (const Queue& queue : queues_) {
     if (!queue.head) continue;

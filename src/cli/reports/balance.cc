@@ -1,0 +1,103 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <set>
+
+#include "cli/commands.h"
+#include "cli/listing/field_table.h"
+#include "cli/reports/standings.h"
+#include "cli/sacctmgr/clauses.h"
+#include "model/accounts.h"
+#include "model/tres_list.h"
+
+namespace sluice {
+namespace {
+
+constexpr std::string_view kUsage = R"(Usage: sluice balance [OPTION...]
+Shows each of your accounts in service units, with any budget above it or of your own. A unit is one minute of billing.
+Held is what running jobs will add if they reach their time limits. Left is the least that any budget over it leaves.)";
+
+struct Budget {
+  std::string account;
+  std::string user;
+  std::optional<double> granted;
+  double used;
+  double held;
+  std::optional<double> left;
+};
+using Row = const Budget&;
+
+Budget BudgetOf(const AssociationStanding& standing, std::optional<double> left_above) {
+  const pb::Association& association = standing.entry.association;
+  Budget budget{association.account(),
+                association.user(),
+                std::nullopt,
+                AmountIn(standing.balance.used_seconds(), "billing") / 60,
+                AmountIn(standing.balance.promised_seconds(), "billing") / 60,
+                left_above};
+  for (const pb::Limit& limit : association.limits()) {
+    if (limit.kind() != pb::Limit::GRP_TRES_MINUTES || limit.tres() != "billing") continue;
+    budget.granted = static_cast<double>(limit.value());
+    budget.left = std::clamp(*budget.granted - budget.used - budget.held, 0.0, left_above.value_or(*budget.granted));
+  }
+  return budget;
+}
+
+Status Balance(Words words) {
+  TableStyle style;
+  std::string account_list;
+  std::string user = OwnUserName();
+  bool all = false;
+  bool in_hours = false;
+  std::vector<Option> options = {{{"accounts", 'A', "LIST", "These accounts, yours or not."}, &account_list},
+                                 {{"all", 'a', "", "Every account, and every user's own budget."}, &all},
+                                 {{"hours", 0, "", "Count in hours of billing."}, &in_hours},
+                                 {{"user", 'u', "NAME", "This user's accounts."}, &user}};
+  std::ranges::move(style.Options(), std::back_inserter(options));
+  TRY(ReadOptions({.usage = kUsage, .options = options, .speaks_as_slurm = false}, words));
+
+  const std::vector<AssociationStanding> standings = TRY(AskForStandings());
+  const Names named = SplitList(Lower(account_list));
+  std::set<std::string> wanted;
+  std::set<std::string> above;
+  for (const AssociationStanding& standing : standings) {
+    const Entry& entry = standing.entry;
+    if (!(named.empty() ? all || entry.user.name() == user : Contains(named, entry.account.name()))) continue;
+    wanted.insert(entry.account.name());
+    above.insert(entry.ancestors.begin(), entry.ancestors.end());
+  }
+  for (const std::string& name : named) {
+    if (!wanted.contains(name))
+      return Error{"there is no account " + Excerpt(name), "sacctmgr show account lists them"};
+  }
+  if (wanted.empty()) return Error{Excerpt(user) + " has no account", "--all shows every account"};
+
+  std::map<std::string, std::optional<double>> left;
+  std::vector<Budget> rows;
+  for (const AssociationStanding& standing : standings) {
+    const Budget budget = BudgetOf(standing, left[ParentNameOf(standing.entry.association)]);
+    if (budget.user.empty()) left[budget.account] = budget.left;
+    if (budget.user.empty() ? wanted.contains(budget.account) || (budget.granted && above.contains(budget.account))
+                            : wanted.contains(budget.account) && budget.granted && (all || budget.user == user))
+      rows.push_back(budget);
+  }
+  const auto units = [&](std::optional<double> minutes) {
+    return !minutes ? "unlimited" : in_hours ? fmt::format("{:.1f}", *minutes / 60) : fmt::format("{:.0f}", *minutes);
+  };
+  return PrintTable<Budget>({{"Account", {"Account", -12}, [](Row e) { return e.account; }, true},
+                             {"User", {"User", -8}, [](Row e) { return e.user; }, true},
+                             {"Granted", {"Granted", 10}, [&](Row e) { return units(e.granted); }, true},
+                             {"Used", {"Used", 10}, [&](Row e) { return units(e.used); }, true},
+                             {"Held", {"Held", 10}, [&](Row e) { return units(e.held); }, true},
+                             {"Left", {"Left", 10}, [&](Row e) { return units(e.left); }, true}},
+                            "Account,User,Granted,Used,Held,Left", rows, style);
+}
+
+}  // namespace
+
+int RunBalance(Words words) {
+  const Status done = Balance(words);
+  return done ? 0 : Fail(done.error());
+}
+
+}  // namespace sluice

@@ -1,0 +1,40 @@
+#include "cli/reports/standings.h"
+
+#include <unistd.h>
+
+#include <map>
+
+#include "cli/client.h"
+#include "model/tres_list.h"
+#include "os/users.h"
+
+namespace sluice {
+
+Result<std::vector<AssociationStanding>> AskForStandings() {
+  pb::Request request;
+  request.mutable_list_balances();
+  const OrRefusal<pb::Reply> reply = Ask(request);
+  if (!reply) return ToError(reply.error());
+  std::map<std::uint32_t, pb::Balance> balances;
+  for (const pb::Balance& balance : reply->accounts().association_balances()) balances[balance.id()] = balance;
+  std::vector<Entry> entries = AssociationEntries(reply->accounts());
+  std::vector<const pb::Association*> associations;
+  associations.reserve(entries.size());
+  for (const Entry& entry : entries) associations.push_back(&entry.association);
+  const std::vector<FairShare> shares = RankByFairTree(associations, [&](const pb::Association& association) {
+    return AmountIn(balances[association.id()].used_seconds(), kUsageTres);
+  });
+  std::vector<AssociationStanding> standings;
+  for (std::size_t at = 0; at < entries.size(); ++at) {
+    const std::uint32_t id = entries[at].association.id();
+    standings.push_back({std::move(entries[at]), std::move(balances[id]), shares[at]});
+  }
+  return standings;
+}
+
+std::string OwnUserName() {
+  const std::optional<SystemUser> user = FindUser(getuid());
+  return user ? user->name : std::to_string(getuid());
+}
+
+}  // namespace sluice

@@ -1,0 +1,12 @@
+// The directory as text, in the format of Slurm's `sacctmgr dump`.
+#pragma once
+
+#include "cli/sacctmgr/draft.h"
+
+namespace sluice {
+
+std::string FlatFileOf(const Draft& draft);
+// Adds and changes what the file describes. Unless `any_cluster`, a file of another cluster is refused.
+Status LoadFlatFile(std::string_view contents, bool any_cluster, Draft& draft);
+
+}  // namespace sluice

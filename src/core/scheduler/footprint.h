@@ -1,0 +1,47 @@
+// A job's size in a few numbers, by which those that cannot start are passed over without being read.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/nodes/node_use.h"
+#include "core/scheduler/demand.h"
+
+namespace sluice {
+
+// The least that a job needs, or the most that some nodes have free. If a job's footprint is not within the room it
+// cannot start; if it is, only placement can tell.
+struct Footprint {
+  enum Dimension {
+    kCpusOnANode,
+    kMemoryOnANode,
+    kGpusOnANode,
+    kNodes,
+    kEmptyNodes,
+    kCpus,
+    kMemory,
+    kGpus,
+    kMinutes,
+    kDimensions
+  };
+
+  bool Within(const Footprint& room) const { return std::ranges::equal(amounts, room.amounts, std::less_equal{}); }
+  void Set(Dimension dimension, std::uint64_t amount);
+  std::uint32_t operator[](Dimension dimension) const { return amounts[dimension]; }
+
+  std::array<std::uint32_t, kDimensions> amounts{};
+};
+
+Footprint FootprintOf(const Config& config, const pb::Job& job, const Demand& demand);
+// Adds what the node has free.
+void Widen(Footprint& room, const NodeConfig& node, const NodeUse& use);
+
+// A job may start in either.
+struct Room {
+  bool Admits(const Footprint& footprint) const { return footprint.Within(open) || footprint.Within(brief); }
+
+  Footprint open;   // On nodes that no job ahead has planned on.
+  Footprint brief;  // On all nodes, until those plans begin.
+};
+
+}  // namespace sluice
