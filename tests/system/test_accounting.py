@@ -1,0 +1,128 @@
+"""Accounts, limits, fair share and the history, on real daemons."""
+
+import os
+import pwd
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import BUILD, ONE_NODE, REPOSITORY, UNTIL_GO, eventually, kill
+
+ME = pwd.getpwuid(os.getuid()).pw_name
+BURN = "timeout 2 sh -c 'while :; do :; done'; true"
+TODAY = ("start=now-1hour", "end=now")
+
+
+def rows(cluster, *command):
+    return [line.split("|") for line in cluster.run(*command, "-nP").splitlines()]
+
+
+def with_accounts(cluster, *accounts, lines=ONE_NODE, **files):
+    cluster.up(lines + "AccountingStorageEnforce=safe,qos\n", **files)
+    cluster.run("sacctmgr", "-i", "add", "account", ",".join(accounts))
+    cluster.run("sacctmgr", "-i", "add", "user", ME, f"account={','.join(accounts)}")
+
+
+def store(cluster):
+    return sqlite3.connect(cluster.folder / "ctld/store.db")
+
+
+def restore_sample(cluster, version):
+    """The sample's jobs ran in the small hours of 2025-10-26, as the clocks of Europe went back."""
+    (cluster.folder / "ctld").mkdir(parents=True)
+    with store(cluster) as database:
+        database.executescript((REPOSITORY / f"tests/store/format-{version}.sql").read_text())
+    database.close()
+
+
+def test_a_heavy_users_job_waits_behind_a_light_users_later_one(cluster):
+    with_accounts(cluster, "heavy", "light", lines=ONE_NODE + "PriorityWeightFairshare=1000\n")
+    cluster.await_end(cluster.submit("sleep 2", "-A", "heavy", "-c", 2))
+    cluster.submit(UNTIL_GO, "-A", "heavy", "-c", 2)
+    jobs = [cluster.submit(f"echo {name} >>order", "-A", name, "-c", 2) for name in ("heavy", "light")]
+    eventually(lambda: cluster.job(jobs[1])["Reason"] == "Resources")
+    heavy, light = (int(points) for points in cluster.run("sprio", "-h", "-o", "%F").split())
+    assert heavy < light
+    cluster.go()
+    cluster.await_end(jobs[0])
+    assert (cluster.work / "order").read_text() == "light\nheavy\n"
+    assert int(rows(cluster, "sshare", "-A", "heavy", "-o", "rawusage")[0][0]) >= 4
+
+
+def test_a_budget_shows_what_is_granted_held_and_left(cluster):
+    with_accounts(cluster, "lab", "free")
+    cluster.run("sacctmgr", "-i", "modify", "account", "lab", "set", "GrpTRESMins=billing=60000")
+    cluster.await_state(cluster.submit(UNTIL_GO, "-A", "lab", "-c", 2, "-t", 18000), "RUNNING")
+    assert cluster.job(cluster.submit("true", "-A", "lab", "-t", 30000))["Reason"] == "AssocGrpBillingMinutes"
+    assert rows(cluster, "sluice", "balance", "--hours", "-A", "lab,free") == [
+        ["free", "", "unlimited", "0.0", "0.0", "unlimited"], ["lab", "", "1000.0", "0.0", "600.0", "400.0"]]
+    cluster.go()
+
+
+def test_admins_who_work_at_once_lose_no_change_and_each_is_logged(cluster):
+    with_accounts(cluster, "lab")
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: cluster.run("sacctmgr", "-i", "modify", "account", "lab", "set", "GrpTRES+=cpu=1"),
+                      range(24)))
+    assert rows(cluster, "sacctmgr", "show", "assoc", "account=lab", "user=", "format=grptres") == [["cpu=24"]]
+    log = rows(cluster, "sacctmgr", "show", "transactions", "action=Modify Associations", "format=actor,where,info")
+    assert len(log) == 24 and log[-1] == [ME, "account lab", "GrpTRES=cpu=24 (was cpu=23)"]
+
+
+def test_an_empty_name_deletes_nothing(cluster):
+    with_accounts(cluster, "lab")
+    for condition in ("", "name="):
+        assert "Nothing deleted" in cluster.attempt("sacctmgr", "-i", "delete", "account", condition).stderr
+
+
+def test_reports_count_a_job_once_before_and_after_it_is_rolled_up(cluster):
+    with_accounts(cluster, "lab")
+    job = cluster.submit("sleep 2", "-A", "lab", "-c", 2)
+    cluster.await_end(job)
+    [[used]] = rows(cluster, "sacct", "-X", "-j", job, "-o", "cputimeraw")
+    expected = [["root", "", used], ["lab", "", used], ["lab", ME, used]]
+    report = ("sreport", "-t", "seconds", "cluster", "AccountUtilizationByUser", *TODAY, "format=account,login,used")
+    assert rows(cluster, *report) == expected
+    kill(cluster.pid("ctld/pid"))
+    cluster.revive()
+    eventually(lambda: store(cluster).execute("SELECT rolled_through FROM upkeep").fetchone() == (1,))
+    assert rows(cluster, *report) == expected
+    assert rows(cluster, "sreport", "-t", "seconds", "user", "top", *TODAY, "format=login,used") == [[ME, used]]
+
+
+def test_time_out_of_service_is_logged_and_reported_as_down(cluster):
+    cluster.up()
+    cluster.run("scontrol", "update", "nodename=n1", "state=drain", "reason=fan")
+    report = ("sreport", "-t", "seconds", "cluster", "utilization", *TODAY, "format=allocated,down,idle,reported")
+    eventually(lambda: int((rows(cluster, *report) or [[0, 0]])[0][1]) >= 2)
+    allocated, down, idle, reported = map(int, rows(cluster, *report)[0])
+    assert allocated == 0 and down + idle == reported
+    assert rows(cluster, "sacctmgr", "show", "events", "event=node", "format=node,state,reason,end") == [
+        ["n1", "DRAIN", "fan", "Unknown"]]
+
+
+def test_seff_tells_what_was_used_and_its_advice_is_accepted(cluster):
+    cluster.environment["LD_LIBRARY_PATH"] = str(BUILD / "tests/nvml")
+    with_accounts(cluster, "idle", "busy", lines="NodeName=n1 CPUs=2 RealMemory=1000 Gres=gpu:a40:2\n",
+                  gres="AutoDetect=nvml")
+    cluster.await_end(cluster.submit("sleep 4", "-A", "idle", "-c", 2))
+    job = cluster.submit(BURN + "; sleep 2", "-A", "busy", "--gpus=2", "--mem=900", "-t", 60)
+    cluster.await_end(job)
+    told = dict(line.split(": ", 1) for line in cluster.run("seff", job).splitlines())
+    assert told["State"] == "COMPLETED (exit code 0)" and not told["CPU Efficiency"].startswith("0.00%")
+    assert (told["GPU Efficiency"], told["GPU Memory Utilized"]) == ("30.00%", "2.00 GB")
+    assert told["Request that would have fitted"] == "--mem=100M --time=0:05:00"
+    cluster.output_of(BURN, *told["Request that would have fitted"].split(), "-A", "busy")
+    by_account = rows(cluster, "sluice", "efficiency", "--by=account")
+    assert [(row[0], row[1], row[7]) for row in by_account] == [("idle", "1", "-"), ("busy", "2", "30%")]
+    assert cluster.attempt("seff", 999).returncode == 2
+
+
+def test_sacct_lists_each_family_together_in_order_of_id(cluster):
+    cluster.up()
+    array = cluster.submit("true", "-H", "-a", "1-3")
+    cluster.await_end(cluster.submit("true"))
+    cluster.run("scontrol", "release", f"{array}_2")
+    eventually(lambda: rows(cluster, "sacct", "-X", "-j", f"{array}_2", "-o", "state") == [["COMPLETED"]])
+    cluster.run("scancel", array)
+    assert rows(cluster, "sacct", "-X", "--array", "-S", "now-1hour", "-o", "jobid") == [["1_1"], ["1_2"], ["1_3"], ["2"]]
