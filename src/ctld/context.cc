@@ -11,8 +11,8 @@ StoreReader& Context::reader() const {
   return reader;
 }
 
-void Context::Work(ChannelPtr replies, Task work) {
-  workers.Post([replies = std::move(replies), work = std::move(work)] {
+void Context::WorkOn(Loop& loop, ChannelPtr replies, Task work) {
+  loop.Post([replies = std::move(replies), work = std::move(work)] {
     try {
       work();
     } catch (const StoreError& failure) {

@@ -7,20 +7,23 @@
 
 namespace sluice {
 
-// What all parts of the controller share. It has four kinds of thread: `io` for sockets; the engine's, for the core;
-// the commit thread; and `workers`, for whatever may block or take long: user look-ups, SQL and listings.
+// What all parts of the controller share. It has five kinds of thread: `io` for sockets; the engine's, for the core;
+// the commit thread; `workers`, for whatever may block: user look-ups, SQL and listings; and `background`, which gives
+// way to the others, for what goes through much of the history.
 struct Context {
   Context(const Config& site, std::string store) : config(site), store_path(std::move(store)) {}
 
   // The calling thread's own connection.
   StoreReader& reader() const;
   // Runs `work` on a worker. If that cannot read the store, `replies` is told so.
-  void Work(ChannelPtr replies, Task work);
+  void Work(ChannelPtr replies, Task work) { WorkOn(workers, std::move(replies), std::move(work)); }
+  static void WorkOn(Loop& loop, ChannelPtr replies, Task work);
 
   const Config& config;
   const std::string store_path;
   Loop io;
   Loop workers;
+  Loop background;
 };
 
 // Sends the last reply to a command.

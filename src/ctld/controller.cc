@@ -1,7 +1,9 @@
 #include "ctld/controller.h"
 
 #include <spdlog/spdlog.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "config/load.h"
 #include "ctld/housekeeper.h"
@@ -17,6 +19,7 @@ namespace sluice {
 namespace {
 
 constexpr int kWorkers = 4;
+constexpr int kBackgroundNiceness = 10;
 constexpr Seconds kRollUpDelay{60};
 
 class Controller {
@@ -34,6 +37,8 @@ class Controller {
 
   Status Serve(const std::string& address, const std::string& socket) {
     context_.workers.RunOnThreads(kWorkers);
+    context_.background.Post([] { setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kBackgroundNiceness); });
+    context_.background.RunOnThreads(1);
     watchers_.ExpectAll();
     housekeeper_.Wake(Seconds{0});
     // A small part of SlurmdTimeout, which begins to run only once the silence is noticed.

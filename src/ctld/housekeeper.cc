@@ -8,7 +8,7 @@ namespace sluice {
 
 void Housekeeper::Wake(Seconds delay) {
   if (awake_.exchange(true)) return;
-  context_.io.Post([=, this] { round_.After(delay, [this] { context_.workers.Post([this] { Step({}); }); }); });
+  context_.io.Post([=, this] { round_.After(delay, [this] { context_.background.Post([this] { Step({}); }); }); });
 }
 
 void Housekeeper::Step(HistoryBookmark after) {
@@ -31,8 +31,9 @@ void Housekeeper::Step(HistoryBookmark after) {
   }
   engine_.Post([=, this](Cluster& cluster, Time) {
     cluster.KeepHouse(upkeep);
-    return
-        [=, this](const Status& stored) { stored&& more ? context_.workers.Post([=, this] { Step(after); }) : Rest(); };
+    return [=, this](const Status& stored) {
+      stored&& more ? context_.background.Post([=, this] { Step(after); }) : Rest();
+    };
   });
 }
 

@@ -73,7 +73,10 @@ class Listing : public std::enable_shared_from_this<Listing> {
   }
 
   void Continue() {
-    context_.Work(replies_, [self = shared_from_this()] { self->SendPage(); });
+    constexpr int kPagesOfAShortListing = 20;
+    const bool is_long = request_.has_window() && ++pages_ > kPagesOfAShortListing;
+    Context::WorkOn(is_long ? context_.background : context_.workers, replies_,
+                    [self = shared_from_this()] { self->SendPage(); });
   }
 
  private:
@@ -159,6 +162,7 @@ class Listing : public std::enable_shared_from_this<Listing> {
   const std::uint32_t parts_;
   const bool wants_one_job_;
   JobScan scan_;
+  int pages_ = 0;
   std::vector<std::string> hidden_;
 };
 

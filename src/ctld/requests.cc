@@ -165,7 +165,8 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
           });
       break;
     case pb::Request::kReportUsage:
-      Answer(replies, ReportUsage(context_, request.report_usage()));
+      Context::WorkOn(context_.background, replies,
+                      [=, this] { Answer(replies, ReportUsage(context_, request.report_usage())); });
       break;
     case pb::Request::kListTransactions:
       SendLog(context_, &HistoryReader::ReadTransactions, request.list_transactions(), replies);

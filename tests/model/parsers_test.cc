@@ -80,6 +80,20 @@ TEST(Times, ATimeOfDayThatHasPassedMeansTomorrow) {
   EXPECT_FALSE(ParseTime("2040-02-30", now));
 }
 
+TEST(Times, BothClockChangesAreReadAsPeopleMeanThem) {
+  const Zone berlin("CET-1CEST,M3.5.0,M10.5.0/3");
+  const auto utc = [](const std::string& text) { return *ParsePastTime(text + "Z", Time{}); };
+  EXPECT_EQ(*ParsePastTime("2027-10-31T02:30", Time{}), utc("2027-10-31T00:30"));
+  EXPECT_EQ(*ParsePastTime("2027-10-31T02:30+01:00", Time{}), utc("2027-10-31T01:30"));
+  EXPECT_EQ(*ParsePastTime("@1824946200", Time{}), utc("2027-10-31T01:30"));
+  EXPECT_EQ(*ParsePastTime("2027-03-28T03:00", Time{}) - *ParsePastTime("2027-03-28T01:00", Time{}),
+            std::chrono::hours{1});
+  for (const auto& [noon, hours] : {std::pair(utc("2027-03-28T12:00"), 23), std::pair(utc("2027-10-31T12:00"), 25)}) {
+    EXPECT_EQ(StartOfPeriod(Period::kDay, noon, 1) - StartOfPeriod(Period::kDay, noon), std::chrono::hours{hours});
+    EXPECT_EQ(FormatTime(*ParsePastTime("01:00", noon), "%d %H:%M"), FormatTime(noon, "%d 01:00"));
+  }
+}
+
 TEST(Constraint, AndAndOrBindEquallyFromTheLeft) {
   const auto passes = [](const char* text, const std::vector<std::string>& features) {
     return ParseConstraint(text)->every_node.Passes(features);

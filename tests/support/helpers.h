@@ -40,6 +40,16 @@ class Dice {
   std::mt19937 engine_;
 };
 
+// The local time zone, for as long as it lasts.
+class Zone {
+ public:
+  explicit Zone(const char* rule);
+  ~Zone();
+
+ private:
+  std::optional<std::string> before_;
+};
+
 struct TemporaryFolder {
   TemporaryFolder();
   ~TemporaryFolder() { std::filesystem::remove_all(path); }

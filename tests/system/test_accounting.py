@@ -3,10 +3,10 @@
 import os
 import pwd
 import sqlite3
-import time
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import BUILD, ONE_NODE, REPOSITORY, UNTIL_GO, eventually, kill
+import pytest
+from harness import BUILD, ONE_NODE, REPOSITORY, UNTIL_GO, eventually, kill, needs_root
 
 ME = pwd.getpwuid(os.getuid()).pw_name
 BURN = "timeout 2 sh -c 'while :; do :; done'; true"
@@ -28,11 +28,12 @@ def store(cluster):
 
 
 def restore_sample(cluster, version):
-    """The sample's jobs ran in the small hours of 2025-10-26, as the clocks of Europe went back."""
+    """Its first job ran on one CPU from 2026-12-26T17:13:49 UTC, for three seconds."""
     (cluster.folder / "ctld").mkdir(parents=True)
     with store(cluster) as database:
         database.executescript((REPOSITORY / f"tests/store/format-{version}.sql").read_text())
     database.close()
+    cluster.up()
 
 
 def test_a_heavy_users_job_waits_behind_a_light_users_later_one(cluster):
@@ -125,4 +126,50 @@ def test_sacct_lists_each_family_together_in_order_of_id(cluster):
     cluster.run("scontrol", "release", f"{array}_2")
     eventually(lambda: rows(cluster, "sacct", "-X", "-j", f"{array}_2", "-o", "state") == [["COMPLETED"]])
     cluster.run("scancel", array)
-    assert rows(cluster, "sacct", "-X", "--array", "-S", "now-1hour", "-o", "jobid") == [["1_1"], ["1_2"], ["1_3"], ["2"]]
+    assert cluster.run("sacct", "-nX", "--array", "-S", "now-1hour", "-o", "jobid").split() == "1_1 1_2 1_3 2".split()
+
+
+@needs_root
+def test_a_store_of_format_1_opens_whole(cluster):
+    restore_sample(cluster, 1)
+    cluster.environment["TZ"] = "UTC"
+    window = ("-S", "2026-12-26T17:00", "-E", "2026-12-26T18:00")
+    assert rows(cluster, "sacct", *window, "-o", "jobid,exitcode") == [
+        ["1", "0:0"], ["1.batch", "0:0"], ["1.0", "0:0"], ["2_1", "1:0"], ["2_1.batch", "1:0"], ["2_2", "2:0"],
+        ["2_2.batch", "2:0"]]
+    assert rows(cluster, "sreport", "-t", "sec", "user", "top", "start=2026-12-26", "end=2026-12-27", "account=lab",
+                "format=used") == [["3"]]
+    assert rows(cluster, "sacctmgr", "show", "assoc", "account=lab", "format=user,share,grptres,qos") == [
+        ["", "3", "cpu=1", "normal"], ["root", "1", "", "normal,short"]]
+    assert cluster.run("squeue", "-hSi", "-o", "%j %q %r") == "held short JobHeldUser\nafter normal Dependency\n"
+    cluster.run("scontrol", "update", "jobid=5", "dependency=")
+    assert cluster.await_end(5)["JobState"] == "COMPLETED"
+
+
+@needs_root
+def test_old_jobs_are_purged_and_what_others_share_with_them_is_kept(cluster):
+    restore_sample(cluster, 1)
+    cluster.down()
+    with store(cluster) as database:
+        database.execute("UPDATE history SET end_time = 1000")
+    cluster.up(ONE_NODE + "PurgeJobAfter=12hours")
+    eventually(lambda: rows(cluster, "sacct", "-j", "1,2", "-o", "jobid") == [])
+    assert "srun sleep 3" in cluster.run("scontrol", "write", "batch_script", 4, "-")
+    assert store(cluster).execute("SELECT count(*) FROM submissions").fetchone() == (2,)
+
+
+# In these zones the clocks change at 17:13:50 UTC, a second after the sample's first job began.
+@pytest.mark.parametrize("zone, start, end, hours", [
+    ("WIN0SUM,J360/17:13:50,J365", "17:13:49+0000", "18:13:52+0100", 23),
+    ("WIN0SUM,J300,J360/18:13:50", "18:13:49+0100", "17:13:52+0000", 25)])
+def test_a_job_that_ran_across_a_clock_change_is_shown_found_and_counted(cluster, zone, start, end, hours):
+    restore_sample(cluster, 1)
+    cluster.environment |= {"TZ": zone, "SLURM_TIME_FORMAT": "%H:%M:%S%z"}
+    first = ("sacct", "-a", "-X", "--name=first")
+    assert rows(cluster, *first, "-j", 1, "-o", "start,end,elapsed") == [[start, end, "00:00:03"]]
+    for moment in ("2026-12-26T17:13:51Z", "2026-12-26T12:13:51-05:00", "@1798305231", "1798305231"):
+        assert rows(cluster, *first, "-S", moment, "-E", "2026-12-27", "-T", "-o", "elapsed") == [["00:00:01"]]
+    assert rows(cluster, *first, "-S", "2026-12-26T17:13:53Z", "-E", "2026-12-27") == []
+    report = cluster.run("sreport", "-t", "sec", "-P", "user", "top", "start=2026-12-26", "end=2026-12-27",
+                         "account=lab", "format=used")
+    assert f"({hours * 3600} secs)" in report and report.endswith("Used\n3\n")
