@@ -205,6 +205,9 @@ OrRefusal<> Cluster::Update(const Caller& caller, pb::Job job, const IndexSet& m
                        now);
   };
   const pb::Job trial = TRY(apply(job));  // What will be refused splits nothing.
+  if (const std::string& account = trial.request().account();
+      !CheckOwner(caller, job.uid(), Refusal::INVALID_USER) && !ledger_.directory()->Coordinates(caller.user, account))
+    return Refuse(Refusal::INVALID_USER, "a coordinator may move a job only to an account that they coordinate");
   if (job.state() == pb::PENDING) TRY(ledger_.CheckRoomFor(trial, members.size(), &job));
   std::optional<Prerequisites> prerequisites;
   if (command.conditions) {

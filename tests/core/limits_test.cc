@@ -300,5 +300,42 @@ TEST(Directory, ACoordinatorCannotRaiseTheirOwnAccountOrThemselves) {
   }));
 }
 
+TEST(Directory, ACoordinatorMovesAnothersJobOnlyAmongTheirOwnAccounts) {
+  Lab lab({.ada = "Coordinator=science"});
+  lab.Load("Parent - root\nAccount - arts\nParent - arts\nUser - ben\nParent - science\nUser - ben");
+  const JobId job = lab.Sbatch("--hold", kBen);
+  const OrRefusal<> moved = lab.Update("1", "Account=arts", kAda);
+  ASSERT_FALSE(moved);
+  EXPECT_EQ(moved.error().code(), Refusal::INVALID_USER);
+  EXPECT_EQ(lab.Row(job).job().request().account(), "physics");
+  EXPECT_TRUE(lab.Update("1", "Account=Science", kAda));
+  EXPECT_EQ(lab.Row(job).job().request().account(), "science");
+  EXPECT_TRUE(lab.Update("1", "Account=arts", kBen));
+}
+
+TEST(Directory, ACoordinatorIsToldWhyAnOperatorCannotBeDeleted) {
+  Lab lab({.ada = "Coordinator=physics"});
+  lab.Load("Parent - physics\nUser - ben:AdminLevel=Operator");
+  const OrRefusal<> deleted = lab.ChangeAccounts(
+      [](Draft& draft) {
+        draft.users.erase("ben");
+        draft.associations.erase({"ben", "physics", ""});
+      },
+      kAda);
+  ASSERT_FALSE(deleted);
+  EXPECT_THAT(deleted.error().hint(), HasSubstr("may delete ben, who is an operator"));
+}
+
+TEST(Directory, ACoordinatorMayClearALimitOnTheirOwnAssociation) {
+  Lab lab({.ada = "Coordinator=physics:MaxJobs=0"});
+  lab.Sbatch("");
+  EXPECT_TRUE(lab.ChangeAccounts(
+      [](Draft& draft) {
+        draft.associations[{"ada", "physics", ""}].clear_limits();
+      },
+      kAda));
+  EXPECT_EQ(lab.Queue(), "1 R");
+}
+
 }  // namespace
 }  // namespace sluice

@@ -223,6 +223,10 @@ OrRefusal<> CheckRights(const Directory& before, const Directory& after, const p
     };
     return level_in(before) != level_in(after);
   };
+  for (const pb::User& old : change.before().users()) {
+    if (changes_level(old) && after.FindUser(old.name()) == nullptr)
+      return Denied("only root, SlurmUser or an admin may delete " + old.name() + ", who is an operator or an admin");
+  }
   for (const pb::Directory* records : {&change.before(), &change.after(), &change.cleared()}) {
     if (!records->qos().empty() || std::ranges::any_of(records->users(), changes_level))
       return Denied("only root, SlurmUser or an admin may change a QoS or an admin level");
