@@ -76,6 +76,16 @@ def test_an_empty_name_deletes_nothing(cluster):
         assert "Nothing deleted" in cluster.attempt("sacctmgr", "-i", "delete", "account", condition).stderr
 
 
+def test_an_accounts_qos_reach_only_those_with_no_list_of_their_own(cluster):
+    with_accounts(cluster, "lab")
+    cluster.run("sacctmgr", "-i", "add", "qos", "long,short")
+    cluster.run("sacctmgr", "-i", "add", "account", "sub", "parent=lab", "qos=normal,short")
+    for change, inherited in (("qos+=long,short", "long,normal,short"), ("qos-=short", "long,normal")):
+        cluster.run("sacctmgr", "-i", "modify", "account", "lab", "set", change)
+        assert rows(cluster, "sacctmgr", "show", "assoc", "account=lab,sub", "format=account,user,qos") == [
+            ["lab", "", inherited], ["lab", ME, inherited], ["sub", "", "normal,short"]]
+
+
 def test_reports_count_a_job_once_before_and_after_it_is_rolled_up(cluster):
     with_accounts(cluster, "lab")
     job = cluster.submit("sleep 2", "-A", "lab", "-c", 2)

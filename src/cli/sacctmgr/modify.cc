@@ -42,18 +42,13 @@ Told ModifyUsers(Draft& draft, Clauses& conditions, Clauses& settings) {
          (of_association.empty() && !resets ? "" : " Modified user associations...\n" + lines);
 }
 
-// A reset reaches all beneath the account, and so does a QoS that is added to its list or taken from it.
-Status PassDown(Draft& draft, const std::string& account, bool resets, const std::string& qos) {
-  for (auto& [key, beneath] : draft.associations) {
-    if ((!resets && !Adjusts(qos)) || !draft.IsWithin(beneath.account(), account)) continue;
-    if (resets) *draft.cleared.add_associations() = beneath;
-    if (Adjusts(qos) && qos != "-1" && !std::ranges::all_of(beneath.qos(), Adjusts)) TRY(EditQosList(beneath, qos));
+void ResetAllWithin(Draft& draft, const std::string& account) {
+  for (const auto& [key, beneath] : draft.associations) {
+    if (draft.IsWithin(beneath.account(), account)) *draft.cleared.add_associations() = beneath;
   }
-  return Ok{};
 }
 
 Told ModifyAccounts(Draft& draft, Clauses& conditions, Clauses& settings) {
-  const std::string qos = Clauses(settings).TakeSigned("QOS,QosLevel", 1).value_or("");
   const Edits<pb::Association> of_association(settings);
   const Edits<pb::Account> of_account(settings);
   const std::optional<std::string> parent = settings.Take("Parent", 3);
@@ -71,7 +66,7 @@ Told ModifyAccounts(Draft& draft, Clauses& conditions, Clauses& settings) {
                          association.parent().empty() ? "" : " of " + association.parent());
     TRY(of_association.ApplyTo(association));
     if (parent) association.set_parent(Lower(*parent));
-    TRY(PassDown(draft, name, resets, qos));
+    if (resets) ResetAllWithin(draft, name);
   }
   return (of_account.empty() ? "" : " Modified accounts...\n" + Indented(accounts)) +
          (of_association.empty() && !parent && !resets ? "" : " Modified account associations...\n" + lines);
