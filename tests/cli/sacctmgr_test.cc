@@ -80,5 +80,13 @@ TEST(Settings, ASignMovesALimitOnAResourceAndIsRefusedElsewhere) {
   EXPECT_FALSE(set("GrpTRESMins-=billing=150"));
 }
 
+TEST(Settings, TheOlderNamesOfAQosLimitSetOneResource) {
+  pb::Qos qos;
+  Clauses clauses(Names{"MaxCPUsPerUser=8", "MaxNodesPerUser=2", "MinCPUs=4", "MaxCPUs=6"});
+  ASSERT_TRUE(Edits<pb::Qos>(clauses).ApplyTo(qos) && clauses.empty());
+  EXPECT_EQ(SettingsOf(qos),
+            (Settings{{"MaxTRESPerJob", "cpu=6"}, {"MaxTRESPerUser", "cpu=8,node=2"}, {"MinTRESPerJob", "cpu=4"}}));
+}
+
 }  // namespace
 }  // namespace sluice

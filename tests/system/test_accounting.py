@@ -86,6 +86,43 @@ def test_an_accounts_qos_reach_only_those_with_no_list_of_their_own(cluster):
             ["lab", "", inherited], ["lab", ME, inherited], ["sub", "", "normal,short"]]
 
 
+def test_a_load_leaves_out_the_limits_that_are_not_supported(cluster):
+    cluster.up()
+    (cluster.work / "slurm.cfg").write_text(
+        "QOS - 'long':MaxJobsAccruePerUser=2:MaxJobsAccruePerAccount=3:MinPrioThresh=9:MaxJobsPerUser=4\n"
+        "Parent - 'root'\nAccount - 'a':GrpJobsAccrue=5:MaxJobsAccrue=1:MaxJobs=7\nAccount - 'b':GrpJobsAccrue=5\n")
+    loaded = cluster.attempt("sacctmgr", "-i", "load", "slurm.cfg")
+    assert loaded.returncode == 0 and loaded.stderr.count("is not supported, so it is left out") == 5
+    assert rows(cluster, "sacctmgr", "show", "qos", "long", "format=maxjobspu") == [["4"]]
+    assert rows(cluster, "sacctmgr", "show", "assoc", "account=a,b", "format=maxjobs") == [["7"], [""]]
+
+
+def test_what_only_slurm_has_is_refused_by_name(cluster):
+    cluster.up()
+    for command, named in {
+            "sacctmgr -i add qos long MinPrioThreshold=9": "MinPrioThreshold",
+            "sacctmgr -i modify account root set maxjobsaccrue=1": "maxjobsaccrue",
+            "sacctmgr show qos format=name,MaxJobsAccruePU%9": "MaxJobsAccruePU",
+            "sacctmgr -i modify user root set newname=toor": "NewName",
+            "sacctmgr show config": "sacctmgr list config", "sacctmgr show stats": "sacctmgr list stats",
+            "sacctmgr show wckey": "sacctmgr list wckey", "sacctmgr show reservation": "sacctmgr list reservation",
+            "sacctmgr -i add resource x": "sacctmgr add resource",
+            "sreport job SizesByAccount": "sreport job", "sreport reservation Utilization": "sreport reservation",
+            "sreport cluster UserUtilizationByWckey": "sreport cluster UserUtilizationByWckey"}.items():
+        refused = cluster.attempt(*command.split())
+        assert (refused.returncode, refused.stderr.splitlines()[0].strip()) == (1, f"{named} is not supported")
+
+
+def test_problems_are_listed_and_no_job_runs_away(cluster):
+    with_accounts(cluster, "lab")
+    cluster.run("sacctmgr", "-i", "add", "account", "empty")
+    cluster.run("sacctmgr", "-i", "add", "user", "no-such-login", "account=lab")
+    assert rows(cluster, "sacctmgr", "show", "problem", "format=account,user,problem") == [
+        ["empty", "", "Account has no users"], ["", "no-such-login", "User does not have a uid"]]
+    assert "No runaway jobs found" in cluster.run("sacctmgr", "show", "runawayjobs")
+    assert rows(cluster, "sacctmgr", "show", "runaway") == []
+
+
 def test_reports_count_a_job_once_before_and_after_it_is_rolled_up(cluster):
     with_accounts(cluster, "lab")
     job = cluster.submit("sleep 2", "-A", "lab", "-c", 2)

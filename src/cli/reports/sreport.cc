@@ -147,10 +147,14 @@ Result<const Report*> FindReport(Words words) {
   if (words.empty()) return Error{"no report is named", std::string(kHint)};
   if (!NamesOneOf(words.front(), "cluster,job,reservation,user", 1))
     return Error{"invalid keyword: " + Excerpt(words.front()), std::string(kHint)};
+  if (NamesOneOf(words.front(), "job,reservation", 1))
+    return Error{fmt::format("sreport {} is not supported", words.front()), std::string(kHint)};
   const std::string name = words.size() > 1 ? words[1] : "";
   for (const Report& report : kReports) {
     if (Abbreviates(words.front(), report.subject) && Abbreviates(name, report.name, report.shortest)) return &report;
   }
+  if (NamesOneOf(name, "AccountUtilizationByQOS,UserUtilizationByWCKey,WCKeyUtilizationByUser", 2))
+    return Error{fmt::format("sreport {} {} is not supported", words.front(), name), std::string(kHint)};
   return Error{"Not valid report " + Excerpt(name), std::string(kHint)};
 }
 

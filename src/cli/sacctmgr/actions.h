@@ -36,7 +36,12 @@ Result<const Row*> FindEntity(const Row (&table)[size], Words words, std::string
     if (!words.empty() && NamesOneOf(words.front(), row.first, 1)) return &row;
     names.push_back(Lower(Cut(row.first, ',').before));
   }
-  return Error{"No valid entity in " + std::string(command) + " command", "name one of: " + Join(names, ", ")};
+  const bool is_slurms =
+      !words.empty() &&
+      NamesOneOf(words.front(), "Configuration,Federations,Instances,Jobs,Reservations,Resources,Stats,WCKeys", 3);
+  return Error{is_slurms ? "sacctmgr " + std::string(command) + " " + words.front() + " is not supported"
+                         : "No valid entity in " + std::string(command) + " command",
+               "name one of: " + Join(names, ", ")};
 }
 
 }  // namespace sluice

@@ -78,7 +78,17 @@ std::vector<std::string> Clauses::TakeNames(std::string_view keys) {
 
 Status Clauses::CheckAllTaken(std::string_view before, std::string_view after) const {
   if (clauses_.empty()) return Ok{};
+  TRY(CheckSupported(Cut(clauses_.front(), '=').before));
   return Error{std::string(before) + Excerpt(clauses_.front()) + std::string(after)};
+}
+
+Status CheckSupported(std::string_view key) {
+  if (NamesOneOf(key, kUnsupportedLimits, 8))
+    return Error{" " + Excerpt(key) + " is not supported",
+                 "MaxSubmitJobs and GrpSubmitJobs limit how many jobs may wait"};
+  if (Abbreviates(key, "NewName", 3))
+    return Error{" NewName is not supported", "add the new name, and then delete the old one"};
+  return Ok{};
 }
 
 std::vector<std::string> LowerEach(std::vector<std::string> names) {

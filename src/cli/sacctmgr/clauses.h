@@ -42,6 +42,13 @@ class Clauses {
 
 using Names = std::vector<std::string>;
 
+// Slurm's limits on which jobs gain priority by waiting, or have nodes kept for them.
+inline constexpr std::string_view kUnsupportedLimits =
+    "GrpJobsAccrue,MaxJobsAccrue,MaxJobsAccruePA,MaxJobsAccruePerAccount,MaxJobsAccruePU,MaxJobsAccruePerUser,"
+    "MinPrioThresh,MinPrioThreshold";
+// Refuses a setting or field that Slurm has and Sluice lacks, so that it does not look like a typing mistake.
+Status CheckSupported(std::string_view key);
+
 // An empty list allows all.
 inline bool Allows(const Names& wanted, const std::string& name) { return wanted.empty() || Contains(wanted, name); }
 std::vector<std::string> LowerEach(std::vector<std::string> names);

@@ -116,6 +116,7 @@ std::vector<Entry> AssociationEntries(const pb::DirectoryListing& listing, Inher
 }
 
 Status PrintEntries(const std::vector<Entry>& entries, std::string_view format, const TableStyle& style, bool tree) {
+  for (const std::string& item : SplitList(format)) TRY(CheckSupported(Cut(item, '%').before));
   return PrintTable(Fields(tree), format, entries, style);
 }
 

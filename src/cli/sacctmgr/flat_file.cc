@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "cli/sacctmgr/entries.h"
 #include "cli/sacctmgr/settings.h"
 
@@ -87,6 +89,9 @@ class Loader {
     const Names fields = TRY(SplitFields(" " + std::string(*rest)));
     Clauses clauses(Words(fields).subspan(1));
     TRY(Read(Lower(Trim(kind)), fields.front(), clauses));
+    for (const std::string_view limit : Split(kUnsupportedLimits, ',')) {
+      if (clauses.Take(limit, limit.size())) left_out_.insert(limit);
+    }
     return clauses.CheckAllTaken("Unknown option: ");
   }
 
@@ -97,6 +102,8 @@ class Loader {
         return Error{fmt::format(" {} is to coordinate '{}', which is no account", user, Excerpt(account))};
       if (!Contains(draft_.accounts[account].coordinators(), user)) draft_.accounts[account].add_coordinators(user);
     }
+    for (const std::string_view limit : left_out_)
+      PrintHint(fmt::format("{} is not supported, so it is left out", limit));
     return Ok{};
   }
 
@@ -167,6 +174,7 @@ class Loader {
   const bool any_cluster_;
   std::string parent_;
   std::vector<std::pair<std::string, std::string>> coordinators_;
+  std::set<std::string_view> left_out_;
 };
 
 }  // namespace

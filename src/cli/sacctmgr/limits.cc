@@ -27,10 +27,12 @@ constexpr LimitField kFields[] = {
     {"GrpWall", "GrpWall", 11, Limit::GRP_WALL, kWall},
     {"MaxCPUMins", "MaxCPUMins,MaxCPUMinsPerJob", 11, Limit::MAX_TRES_MINUTES, kCount, false, "cpu"},
     {"MaxCPUs", "MaxCPUs,MaxCPUsPerJob", 8, Limit::MAX_TRES, kCount, false, "cpu"},
+    {"MaxCPUsPU", "MaxCPUsPerUser", 9, Limit::MAX_TRES_PER_USER, kCount, true, "cpu"},
     {"MaxJobs", "MaxJobs", 7, Limit::MAX_JOBS, kCount},
     {"MaxJobsPA", "MaxJobsPerAccount", 9, Limit::MAX_JOBS_PER_ACCOUNT, kCount, true},
     {"MaxJobsPU", "MaxJobsPerUser", 9, Limit::MAX_JOBS, kCount, true},
     {"MaxNodes", "MaxNodes,MaxNodesPerJob", 8, Limit::MAX_TRES, kCount, false, "node"},
+    {"MaxNodesPU", "MaxNodesPerUser", 10, Limit::MAX_TRES_PER_USER, kCount, true, "node"},
     {"MaxSubmit", "MaxSubmitJobs", 9, Limit::MAX_SUBMIT, kCount},
     {"MaxSubmitPA", "MaxSubmitJobsPerAccount,MaxSubmitJobsPA", 11, Limit::MAX_SUBMIT_PER_ACCOUNT, kCount, true},
     {"MaxSubmitPU", "MaxSubmitJobsPerUser,MaxSubmitJobsPU", 11, Limit::MAX_SUBMIT, kCount, true},
@@ -42,6 +44,7 @@ constexpr LimitField kFields[] = {
     {"MaxTRESRunMinsPA", "MaxTRESRunMinsPerAccount", 22, Limit::MAX_TRES_RUN_MINUTES_PER_ACCOUNT, kTres, true},
     {"MaxTRESRunMinsPU", "MaxTRESRunMinsPerUser", 22, Limit::MAX_TRES_RUN_MINUTES_PER_USER, kTres, true},
     {"MaxWall", "MaxWall,MaxWallDurationPerJob", 11, Limit::MAX_WALL, kWall},
+    {"MinCPUs", "MinCPUs,MinCPUsPerJob", 8, Limit::MIN_TRES, kCount, true, "cpu"},
     {"MinTRES", "MinTRESPerJob", 13, Limit::MIN_TRES, kTres, true},
 };
 

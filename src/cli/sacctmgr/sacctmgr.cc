@@ -20,6 +20,7 @@ Commands:
   show association [Account=NAMES] [User=NAMES] [Tree] [WOPLimits] [format=...]
   show qos|cluster|tres [NAMES] [format=...]
   show transactions|events [Start=TIME] [End=TIME] [format=...]
+  show problems|runawayjobs
   dump [File=PATH]
   load PATH [clean]
 

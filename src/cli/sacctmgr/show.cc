@@ -5,6 +5,7 @@
 #include "cli/sacctmgr/actions.h"
 #include "cli/sacctmgr/selection.h"
 #include "model/accounts.h"
+#include "os/users.h"
 
 namespace sluice {
 namespace {
@@ -142,12 +143,47 @@ Status ShowTres(const SacctmgrOptions& options, Clauses& clauses) {
                           format, rows, options.style);
 }
 
+Status ShowProblems(const SacctmgrOptions& options, Clauses& clauses) {
+  struct Problem {
+    std::string account;
+    std::string user;
+    std::string text;
+  };
+  const std::string format = clauses.Take("Format", 1).value_or("Cluster,Account,User,Problem");
+  clauses.Take("Clusters", 1);
+  TRY(clauses.CheckAllTaken(" Unknown condition: "));
+  const pb::DirectoryListing found = TRY(AskForDirectory());
+  std::set<std::string> parents;
+  for (const pb::Association& association : found.directory().associations()) parents.insert(ParentNameOf(association));
+  std::vector<Problem> rows;
+  for (const pb::Account& account : found.directory().accounts()) {
+    if (!parents.contains(account.name())) rows.push_back({account.name(), "", "Account has no users"});
+  }
+  for (const pb::User& user : found.directory().users()) {
+    if (!FindUser(user.name())) rows.push_back({"", user.name(), "User does not have a uid"});
+  }
+  return PrintTable<Problem>({{"Account,Acct", {"Account", 10}, [](const Problem& row) { return row.account; }},
+                              {"Cluster", {"Cluster", 10}, [&](const Problem&) { return found.cluster(); }},
+                              {"Problem", {"Problem", 40}, [](const Problem& row) { return row.text; }},
+                              {"User", {"User", 10}, [](const Problem& row) { return row.user; }}},
+                             format, rows, options.style);
+}
+
+// A job leaves the queue and enters the history in one commit, so the two cannot disagree.
+Status ShowRunawayJobs(const SacctmgrOptions& options, Clauses& /*clauses*/) {
+  const pb::DirectoryListing found = TRY(AskForDirectory());
+  if (!options.style.no_header) Print("Runaway Jobs: No runaway jobs found on cluster " + found.cluster() + "\n");
+  return Ok{};
+}
+
 constexpr std::pair<std::string_view, Status (*)(const SacctmgrOptions&, Clauses&)> kEntities[] = {
     {"Accounts,Acct", ShowRecords<ListAccounts>},
     {"Associations", ShowRecords<ListAssociations>},
     {"Clusters", ShowRecords<ListCluster>},
     {"Events", ShowEvents},
+    {"Problems", ShowProblems},
     {"QOS", ShowRecords<ListQos>},
+    {"RunawayJobs,OrphanJobs", ShowRunawayJobs},
     {"Transactions,Txn", ShowTransactions},
     {"TRES", ShowTres},
     {"Users", ShowRecords<ListUsers>}};
