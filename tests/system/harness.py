@@ -1,6 +1,7 @@
 """Drives real daemons through the real commands."""
 
 import os
+import pty
 import pwd
 import re
 import signal
@@ -64,6 +65,16 @@ def processes_naming(path):
         except OSError:
             continue
     return found
+
+
+def on_a_terminal(cluster, *command):
+    """What the command writes to standard error when a person is reading."""
+    ours, theirs = pty.openpty()
+    cluster.run(*command, stderr=theirs)
+    os.write(theirs, b".")
+    os.close(theirs)
+    with open(ours, "rb", buffering=0) as terminal:
+        return terminal.read(65536).decode()
 
 
 class Shell:

@@ -6,7 +6,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import BUILD, ONE_NODE, REPOSITORY, UNTIL_GO, eventually, kill, needs_root
+from harness import BUILD, ONE_NODE, REPOSITORY, UNTIL_GO, eventually, kill, needs_root, on_a_terminal
 
 ME = pwd.getpwuid(os.getuid()).pw_name
 BURN = "timeout 2 sh -c 'while :; do :; done'; true"
@@ -121,6 +121,15 @@ def test_problems_are_listed_and_no_job_runs_away(cluster):
         ["empty", "", "Account has no users"], ["", "no-such-login", "User does not have a uid"]]
     assert "No runaway jobs found" in cluster.run("sacctmgr", "show", "runawayjobs")
     assert rows(cluster, "sacctmgr", "show", "runaway") == []
+
+
+def test_a_person_is_told_of_a_login_that_the_host_does_not_know(cluster):
+    with_accounts(cluster, "lab")
+    hints = on_a_terminal(cluster, "sacctmgr", "-i", "add", "user", "daemon,Daemon", "account=lab")
+    assert hints.count("hint:") == 1 and "no login called Daemon;" in hints
+    assert "hint:" not in on_a_terminal(cluster, "sacctmgr", "-i", "modify", "user", "Daemon", "set", "admin=operator")
+    scripted = cluster.attempt("sacctmgr", "-i", "add", "user", "no-such-login", "account=lab")
+    assert (scripted.returncode, scripted.stderr) == (0, "")
 
 
 def test_reports_count_a_job_once_before_and_after_it_is_rolled_up(cluster):

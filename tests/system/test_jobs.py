@@ -1,20 +1,7 @@
 """What a job finds on its node, and what its owner is told."""
 
-import os
-import pty
-
 import pytest
-from harness import UNTIL_GO, eventually, needs_root
-
-
-def on_a_terminal(cluster, *command):
-    """What the command writes to standard error when a person is reading."""
-    ours, theirs = pty.openpty()
-    cluster.run(*command, stderr=theirs)
-    os.write(theirs, b".")
-    os.close(theirs)
-    with open(ours, "rb", buffering=0) as terminal:
-        return terminal.read(65536).decode()
+from harness import UNTIL_GO, eventually, needs_root, on_a_terminal
 
 
 def test_hints_go_to_a_person_and_stay_with_the_job(cluster):

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "model/limits.h"
+#include "os/users.h"
 
 namespace sluice {
 namespace {
@@ -44,6 +45,16 @@ void HintAtIdleLimits(const pb::DirectoryChange& change, const pb::DirectoryList
   for (const std::string& tres : limited) {
     if (Contains(tres, '/') && !Contains(LowerEach({listing.tres().begin(), listing.tres().end()}), tres))
       PrintHint(tres + " is not in AccountingStorageTRES; check its spelling with `sacctmgr show tres`");
+  }
+}
+
+// It is no error, since the login may be made later, or be known only on other hosts.
+void HintAtUnknownLogins(const pb::DirectoryChange& change) {
+  std::set<std::string> added;
+  for (const pb::User& user : change.after().users()) added.insert(user.name());
+  for (const pb::User& user : change.before().users()) added.erase(user.name());
+  for (const std::string& name : added) {
+    if (!FindUser(name)) PrintHint("this host has no login called " + name + "; check its spelling and its case");
   }
 }
 
@@ -119,7 +130,10 @@ Status Commit(const SacctmgrOptions& options, const std::function<Result<std::st
     if (!sent && sent.error().code() == Refusal::OUT_OF_DATE && tries < kMostTries) continue;
     if (!sent) return AsSacctmgrWordsIt(sent.error());
     if (!options.quiet || !options.immediate) Print(told);
-    HintAtIdleLimits(change, draft.original);
+    if (isatty(STDERR_FILENO) != 0) {
+      HintAtIdleLimits(change, draft.original);
+      HintAtUnknownLogins(change);
+    }
     if (options.immediate) return Ok{};
     if (!Confirm()) {
       Print(" Changes Discarded\n");
