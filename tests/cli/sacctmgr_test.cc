@@ -28,7 +28,7 @@ std::string Reloaded(const std::string& text) {
 
 constexpr const char* kFile =
     R"(QOS - 'long':Description='a: b # c':Flags='DenyOnLimit,NoDecay':GraceTime=30:MaxJobsPerUser=2:MaxTRESPerUser=cpu=8,gres/gpu:a40=2:MaxWallDurationPerJob=10080:UsageFactor=0.500000
-QOS - 'normal':Description='normal qos default'
+QOS - 'normal':Description='Normal QOS default'
 Cluster - 'campus':Fairshare=1:QOS='normal'
 Parent - 'root'
 User - 'root':DefaultAccount='root':AdminLevel='Administrator':Fairshare=1

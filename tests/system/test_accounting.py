@@ -132,6 +132,14 @@ def test_a_person_is_told_of_a_login_that_the_host_does_not_know(cluster):
     assert (scripted.returncode, scripted.stderr) == (0, "")
 
 
+def test_loading_a_fresh_dump_changes_nothing(cluster):
+    with_accounts(cluster, "lab", "free")
+    cluster.run("sacctmgr", "-i", "modify", "account", "lab", "set", "fairshare=1", "maxjobs=2", "grptres=cpu=4")
+    cluster.run("sacctmgr", "dump", "file=all.cfg")
+    for flags in ((), ("clean",)):
+        assert cluster.run("sacctmgr", "-i", "load", "all.cfg", *flags).splitlines()[1:] == [" Nothing new added."]
+
+
 def test_reports_count_a_job_once_before_and_after_it_is_rolled_up(cluster):
     with_accounts(cluster, "lab")
     job = cluster.submit("sleep 2", "-A", "lab", "-c", 2)

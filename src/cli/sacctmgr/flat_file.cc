@@ -78,7 +78,11 @@ Result<Names> SplitFields(std::string_view text) {
 // What a line leaves out stays as it is.
 class Loader {
  public:
-  Loader(Draft& draft, bool any_cluster) : draft_(draft), any_cluster_(any_cluster) {}
+  Loader(Draft& draft, bool any_cluster) : draft_(draft), any_cluster_(any_cluster) {
+    for (const pb::Association& association : draft.original.directory().associations()) {
+      if (association.has_shares()) had_shares_.insert(KeyOf(association));
+    }
+  }
 
   Status Read(std::string_view line) {
     if (line.empty() || line.starts_with('#')) return Ok{};
@@ -164,14 +168,15 @@ class Loader {
     association.set_user(std::get<0>(key));
     association.set_account(std::get<1>(key));
     association.set_partition(std::get<2>(key));
-    const bool had_shares = association.has_shares();
     TRY(Edits<pb::Association>(clauses).ApplyTo(association));
-    if (!had_shares && association.shares() == 1) association.clear_shares();
+    // A dump has Fairshare=1 whether it was set or not.
+    if (!had_shares_.contains(key) && association.shares() == 1) association.clear_shares();
     return Ok{};
   }
 
   Draft& draft_;
   const bool any_cluster_;
+  std::set<AssociationKey> had_shares_;
   std::string parent_;
   std::vector<std::pair<std::string, std::string>> coordinators_;
   std::set<std::string_view> left_out_;

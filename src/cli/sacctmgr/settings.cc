@@ -49,9 +49,10 @@ Status SetSeconds(Qos& qos, Text text) {
   return Ok{};
 }
 
+// The normal QoS begins with capitals in its description, which loading a dump must not change.
 template <auto field>
 Status SetLower(auto& record, Text text) {
-  *(record.*field)() = text == "-1" ? "" : Lower(text);
+  if (std::string& value = *(record.*field)(); value != text || text == "-1") value = text == "-1" ? "" : Lower(text);
   return Ok{};
 }
 
