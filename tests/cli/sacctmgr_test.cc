@@ -73,6 +73,8 @@ TEST(Settings, ASignMovesALimitOnAResourceAndIsRefusedElsewhere) {
     Clauses clauses(Names{clause});
     return Edits<pb::Association>(clauses).ApplyTo(association) && clauses.empty();
   };
+  EXPECT_FALSE(set("GrpTRESMins+=billing=50"));
+  EXPECT_THAT(association.limits(), testing::IsEmpty());
   EXPECT_TRUE(set("GrpTRESMins=billing=100") && set("GrpTRESMins+=billing=50") && set("GrpTRESMins-=billing=1") &&
               set("MaxJobs=4"));
   EXPECT_FALSE(set("MaxJobs-=1"));

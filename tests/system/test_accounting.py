@@ -4,6 +4,7 @@ import os
 import pwd
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import pytest
 from harness import BUILD, ONE_NODE, REPOSITORY, UNTIL_GO, eventually, kill, needs_root, on_a_terminal
@@ -60,14 +61,31 @@ def test_a_budget_shows_what_is_granted_held_and_left(cluster):
     cluster.go()
 
 
+def test_a_balance_adds_up_as_it_is_rounded(cluster):
+    with_accounts(cluster, "lab")
+    cluster.run("sacctmgr", "-i", "modify", "account", "lab", "set", "GrpTRESMins=billing=602")
+    cluster.await_state(cluster.submit(UNTIL_GO, "-A", "lab", "-t", 304), "RUNNING")
+    for flags in ((), ("--hours",)):
+        granted, *parts = map(Decimal, rows(cluster, "sluice", "balance", "-A", "lab", *flags)[0][2:])
+        assert granted == sum(parts) == (10 if flags else 602)
+    cluster.go()
+
+
+def test_sshare_lists_a_tracked_gres_that_is_not_in_use(cluster):
+    cluster.up("NodeName=n1 CPUs=2 RealMemory=1000 Gres=gpu:2\nAccountingStorageTRES=gres/gpu\n")
+    nothing = "cpu=0,mem=0,energy=0,node=0,billing=0,gres/gpu=0"
+    assert rows(cluster, "sshare", "-o", "tresrunmins,grptresraw")[0] == [nothing, nothing]
+
+
 def test_admins_who_work_at_once_lose_no_change_and_each_is_logged(cluster):
     with_accounts(cluster, "lab")
+    cluster.run("sacctmgr", "-i", "modify", "account", "lab", "set", "GrpTRES=cpu=0")
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda _: cluster.run("sacctmgr", "-i", "modify", "account", "lab", "set", "GrpTRES+=cpu=1"),
                       range(24)))
     assert rows(cluster, "sacctmgr", "show", "assoc", "account=lab", "user=", "format=grptres") == [["cpu=24"]]
     log = rows(cluster, "sacctmgr", "show", "transactions", "action=Modify Associations", "format=actor,where,info")
-    assert len(log) == 24 and log[-1] == [ME, "account lab", "GrpTRES=cpu=24 (was cpu=23)"]
+    assert len(log) == 25 and log[-1] == [ME, "account lab", "GrpTRES=cpu=24 (was cpu=23)"]
 
 
 def test_an_empty_name_deletes_nothing(cluster):

@@ -27,17 +27,19 @@ struct Budget {
 };
 using Row = const Budget&;
 
-Budget BudgetOf(const AssociationStanding& standing, std::optional<double> left_above) {
+// Each figure is rounded to `step` minutes before what is left is worked out, so that a row adds up as it is shown.
+Budget BudgetOf(const AssociationStanding& standing, std::optional<double> left_above, double step) {
+  const auto rounded = [&](double minutes) { return std::round(minutes / step) * step; };
   const pb::Association& association = standing.entry.association;
   Budget budget{association.account(),
                 association.user(),
                 std::nullopt,
-                AmountIn(standing.balance.used_seconds(), "billing") / 60,
-                AmountIn(standing.balance.promised_seconds(), "billing") / 60,
+                rounded(AmountIn(standing.balance.used_seconds(), "billing") / 60),
+                rounded(AmountIn(standing.balance.promised_seconds(), "billing") / 60),
                 left_above};
   for (const pb::Limit& limit : association.limits()) {
     if (limit.kind() != pb::Limit::GRP_TRES_MINUTES || limit.tres() != "billing") continue;
-    budget.granted = static_cast<double>(limit.value());
+    budget.granted = rounded(static_cast<double>(limit.value()));
     budget.left = std::clamp(*budget.granted - budget.used - budget.held, 0.0, left_above.value_or(*budget.granted));
   }
   return budget;
@@ -75,7 +77,7 @@ Status Balance(Words words) {
   std::map<std::string, std::optional<double>> left;
   std::vector<Budget> rows;
   for (const AssociationStanding& standing : standings) {
-    const Budget budget = BudgetOf(standing, left[ParentNameOf(standing.entry.association)]);
+    const Budget budget = BudgetOf(standing, left[ParentNameOf(standing.entry.association)], in_hours ? 6 : 1);
     if (budget.user.empty()) left[budget.account] = budget.left;
     if (budget.user.empty() ? wanted.contains(budget.account) || (budget.granted && above.contains(budget.account))
                             : wanted.contains(budget.account) && budget.granted && (all || budget.user == user))

@@ -9,6 +9,16 @@
 #include "os/users.h"
 
 namespace sluice {
+namespace {
+
+// The controller leaves out what is 0.
+void ListTracked(const pb::DirectoryListing& listing, google::protobuf::RepeatedPtrField<pb::TresAmount>& amounts) {
+  for (const std::string& gres : listing.tres()) {
+    if (AmountIn(amounts, gres) == 0) AddAmount(amounts, gres, 0);
+  }
+}
+
+}  // namespace
 
 Result<std::vector<AssociationStanding>> AskForStandings() {
   pb::Request request;
@@ -27,6 +37,8 @@ Result<std::vector<AssociationStanding>> AskForStandings() {
   std::vector<AssociationStanding> standings;
   for (std::size_t at = 0; at < entries.size(); ++at) {
     const std::uint32_t id = entries[at].association.id();
+    ListTracked(reply->accounts(), *balances[id].mutable_used_seconds());
+    ListTracked(reply->accounts(), *balances[id].mutable_promised_seconds());
     standings.push_back({std::move(entries[at]), std::move(balances[id]), shares[at]});
   }
   return standings;

@@ -65,12 +65,14 @@ Status SetOne(Limits& limits, const LimitField& field, std::string_view tres, st
     if (time.unlimited()) return Ok{};
     value = time.minutes();
   }
-  if (sign == '-' && old.value_or(0) < value)
-    return Error{fmt::format("the limit on {} is less than {}", tres, Excerpt(text))};
+  // No limit is not a limit of 0: adding to it must not impose one.
+  if (sign != 0 && !old)
+    return Error{fmt::format("it has no limit of its own on {} to move", tres), "set one first, with = and no sign"};
+  if (sign == '-' && *old < value) return Error{fmt::format("the limit on {} is less than {}", tres, Excerpt(text))};
   Limit& limit = *limits.Add();
   limit.set_kind(field.kind);
   limit.set_tres(std::string(tres));
-  limit.set_value(sign == 0 ? value : sign == '+' ? old.value_or(0) + value : old.value_or(0) - value);
+  limit.set_value(sign == 0 ? value : sign == '+' ? *old + value : *old - value);
   return Ok{};
 }
 
