@@ -173,6 +173,20 @@ def test_reports_count_a_job_once_before_and_after_it_is_rolled_up(cluster):
     assert rows(cluster, "sreport", "-t", "seconds", "user", "top", *TODAY, "format=login,used") == [[ME, used]]
 
 
+def test_a_deleted_accounts_usage_stays_beneath_its_parent(cluster):
+    with_accounts(cluster, "lab")
+    cluster.run("sacctmgr", "-i", "add", "account", "team", "parent=lab")
+    cluster.run("sacctmgr", "-i", "add", "account", "sub", "parent=team")
+    cluster.run("sacctmgr", "-i", "add", "user", ME, "account=sub")
+    job = cluster.submit("sleep 1", "-A", "sub")
+    cluster.await_end(job)
+    [[used]] = rows(cluster, "sacct", "-X", "-j", job, "-o", "cputimeraw")
+    cluster.run("sacctmgr", "-i", "delete", "account", "team")
+    assert rows(cluster, "sreport", "-t", "seconds", "cluster", "AccountUtilizationByUser", *TODAY, "account=lab",
+                "format=account,login,used") == [
+        ["lab", "", used], ["team", "", used], ["sub", "", used], ["sub", ME, used]]
+
+
 def test_time_out_of_service_is_logged_and_reported_as_down(cluster):
     cluster.up()
     cluster.run("scontrol", "update", "nodename=n1", "state=drain", "reason=fan")

@@ -1,6 +1,9 @@
 #include <fmt/format.h>
 #include <pwd.h>
 
+#include <map>
+#include <set>
+
 #include "cli/client.h"
 #include "cli/clusters.h"
 #include "cli/listing/cell.h"
@@ -142,6 +145,33 @@ Result<Names> ChooseTres(const std::string& list, const pb::DirectoryListing& li
   return chosen;
 }
 
+// Usage outlives its account, and the log of transactions still knows where in the tree that was.
+Status RestoreDeletedAccounts(const pb::Window& window, pb::DirectoryListing& listing) {
+  std::set<std::string> present;
+  for (const pb::Account& account : listing.directory().accounts()) present.insert(account.name());
+  const auto is_placed = [&](const pb::RollUp& usage) {
+    return usage.account().empty() || present.contains(usage.account());
+  };
+  if (std::ranges::all_of(listing.report().usage(), is_placed)) return Ok{};
+  pb::Request request;
+  request.mutable_list_transactions()->set_since(window.since() - 3600);  // Usage is kept by UTC's hours.
+  const OrRefusal<Replies> log = AskForPages(request);
+  if (!log) return ToError(log.error());
+  std::map<std::string, pb::Association> last_places;
+  for (const pb::Reply* page : log->pages) {
+    for (const pb::Transaction& transaction : page->log().transactions()) {
+      for (const pb::Association& place : transaction.change().before().associations()) {
+        if (place.user().empty() && !present.contains(place.account())) last_places[place.account()] = place;
+      }
+    }
+  }
+  for (const auto& [name, place] : last_places) {
+    listing.mutable_directory()->add_accounts()->set_name(name);
+    *listing.mutable_directory()->add_associations() = place;
+  }
+  return Ok{};
+}
+
 Result<const Report*> FindReport(Words words) {
   constexpr std::string_view kHint = "sreport --help lists the reports";
   if (words.empty()) return Error{"no report is named", std::string(kHint)};
@@ -191,8 +221,9 @@ Status Sreport(Words words) {
                                                        : tres.empty() ? "Used,Energy"
                                                                       : "Used"));
   TRY(clauses.CheckAllTaken(" Unknown condition: "));
-  const OrRefusal<pb::Reply> reply = Ask(request);
+  OrRefusal<pb::Reply> reply = Ask(request);
   if (!reply) return ToError(reply.error());
+  if (!is_whole) TRY(RestoreDeletedAccounts(window, *reply->mutable_accounts()));
   query.tres = TRY(ChooseTres(tres, reply->accounts()));
   const auto table = TRY(FieldTable<UsageRow>::Choose(Fields(reply->accounts(), *unit, tree), format));
 

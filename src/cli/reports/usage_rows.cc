@@ -17,7 +17,7 @@ struct Line {
   std::size_t depth = 0;
 };
 
-// The accounts in the order of the tree. One that has been deleted comes last, beneath root.
+// The accounts in the order of the tree. One whose place is not known comes last, beneath root.
 class Tree {
  public:
   explicit Tree(const pb::DirectoryListing& listing) {
