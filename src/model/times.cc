@@ -91,6 +91,13 @@ bool ConsumeByPattern(std::string_view& text, std::initializer_list<const char*>
   return false;
 }
 
+// MMDD or MMDDYY. The digits are counted, since strptime would also take a month or a day of one.
+bool ConsumeBareDate(std::string_view& text, std::tm& into) {
+  std::string_view digits = ConsumeAny(text, "0123456789");
+  return (digits.size() == 4 || digits.size() == 6) &&
+         ConsumeByPattern(digits, {digits.size() == 4 ? "%m%d" : "%m%d%y"}, into) && digits.empty();
+}
+
 bool ConsumeDate(std::string_view& text, std::tm& into) {
   if (Consume(text, "today")) return true;
   if (Consume(text, "tomorrow")) {
@@ -99,7 +106,9 @@ bool ConsumeDate(std::string_view& text, std::tm& into) {
   }
   std::string_view rest = text;
   std::tm date = into;
-  if (!ConsumeByPattern(rest, {"%Y-%m-%d", "%m/%d/%y", "%m.%d.%y", "%m/%d", "%m.%d"}, date)) return false;
+  if (!ConsumeByPattern(rest, {"%Y-%m-%d", "%m/%d/%y", "%m.%d.%y", "%m/%d", "%m.%d"}, date) &&
+      !ConsumeBareDate(rest, date))
+    return false;
   using namespace std::chrono;
   const auto exact = year{date.tm_year + 1900} / (date.tm_mon + 1) / date.tm_mday;
   if (!exact.ok()) return false;

@@ -44,7 +44,7 @@ enum class DurationStyle {
 std::string FormatDuration(Seconds duration, DurationStyle style);
 std::string FormatTimeLimit(TimeLimit limit, DurationStyle style);
 
-// In the local zone: now+1hour, tomorrow, noon, 16:30, 4pm, 2040-03-04[T05:06[:07]], 03/04[/40][-05:06].
+// In the local zone: now+1hour, tomorrow, noon, 16:30, 4pm, 2040-03-04[T05:06[:07]], 03/04[/40][-05:06], 0304[40].
 // A time of day that has passed means tomorrow's, and one that a clock change repeats means the first.
 // Anywhere: 2040-03-04T05:06:07Z, 2040-03-04T05:06+01:00, and seconds since 1970, with or without an @.
 Result<Time> ParseTime(std::string_view text, Time now);

@@ -80,6 +80,15 @@ TEST(Times, ATimeOfDayThatHasPassedMeansTomorrow) {
   EXPECT_FALSE(ParseTime("2040-02-30", now));
 }
 
+TEST(Times, ADateNeedsNoSeparators) {
+  const Time now = *ParseTime("2040-03-04T12:30", Time{});
+  EXPECT_EQ(FormatTime(*ParsePastTime("0102", now)), "2040-01-02T00:00:00");
+  EXPECT_EQ(FormatTime(*ParsePastTime("123139", now)), "2039-12-31T00:00:00");
+  EXPECT_EQ(FormatTime(*ParsePastTime("0102-05:06", now)), "2040-01-02T05:06:00");
+  for (const char* text : {"102", "2011", "0230", "1301", "01020", "20400102", "2040-13-01"})
+    EXPECT_FALSE(ParsePastTime(text, now)) << text;
+}
+
 TEST(Times, BothClockChangesAreReadAsPeopleMeanThem) {
   const Zone berlin("CET-1CEST,M3.5.0,M10.5.0/3");
   const auto utc = [](const std::string& text) { return *ParsePastTime(text + "Z", Time{}); };
