@@ -31,6 +31,12 @@ std::string Size(double bytes) {
   return fmt::format("{:.2f} {}B", bytes, kUnits[unit]);
 }
 
+// Such a job ends TIMEOUT too, but more time would not have helped it.
+bool RanOutOfBudget(const pb::Job& job) {
+  return job.state() == pb::TIMEOUT && job.outcome().reason() == pb::TIME_LIMIT && !job.outcome().explanation().empty();
+}
+bool RanOutOfTime(const pb::Job& job) { return job.state() == pb::TIMEOUT && !RanOutOfBudget(job); }
+
 // For each node.
 std::optional<Megabytes> FittingMemory(const pb::Job& job) {
   Megabytes given = 0;
@@ -43,9 +49,9 @@ std::optional<Megabytes> FittingMemory(const pb::Job& job) {
 }
 
 std::uint64_t FittingMinutes(const pb::Job& job, const Efficiency& use) {
-  const double minutes = use.seconds / 60 * (job.state() == pb::TIMEOUT ? 2 : kMargin);
+  const double minutes = use.seconds / 60 * (RanOutOfTime(job) ? 2 : kMargin);
   const std::uint64_t rounded = RoundUp(minutes, minutes > 600 ? 60 : minutes > 30 ? 10 : 5);
-  return job.state() == pb::TIMEOUT ? rounded : std::min<std::uint64_t>(rounded, LimitOf(job).minutes());
+  return RanOutOfTime(job) ? rounded : std::min<std::uint64_t>(rounded, LimitOf(job).minutes());
 }
 
 std::string DescribeMemory(const pb::Job& job, const Efficiency& use) {
@@ -130,9 +136,10 @@ std::string DescribeEfficiency(const pb::Job& job, const std::string& cluster) {
   if (const auto limit = static_cast<double>(LimitOf(job).duration().count()); !LimitOf(job).unlimited())
     text += fmt::format("Time Efficiency: {:.2f}% of {} time limit\n", 100 * Part(use.seconds, limit), Duration(limit));
   text += DescribeGpus(job, use);
+  if (RanOutOfBudget(job)) text += fmt::format("Ended by a budget: {}\n", job.outcome().explanation());
   return text + fmt::format("{}: {}\n",
                             state == pb::COMPLETED ? "Request that would have fitted"
-                            : state == pb::TIMEOUT || state == pb::OUT_OF_MEMORY
+                            : RanOutOfTime(job) || state == pb::OUT_OF_MEMORY
                                 ? "It was cut short, so try"
                                 : "Request that would have fitted as far as it got",
                             FittingRequest(job));

@@ -1,3 +1,4 @@
+#include "model/efficiency.h"
 #include "support/site.h"
 
 namespace sluice {
@@ -215,6 +216,9 @@ TEST(Budgets, WithoutSafeJobsAreEndedWhenItIsUsedUp) {
   lab.Advance(1min);
   EXPECT_EQ(lab.Describe(job), "TIMEOUT");
   EXPECT_THAT(lab.Row(job).job().outcome().explanation(), HasSubstr("account science has GrpTRESMins=billing=120"));
+  EXPECT_THAT(DescribeEfficiency(lab.Row(job).job(), "campus"),
+              testing::EndsWith("Ended by a budget: account science has GrpTRESMins=billing=120, which is used up\n"
+                                "Request that would have fitted as far as it got: --time=0:40:00\n"));
   lab.Sbatch("");
   lab.Advance(24h * 100);
   EXPECT_EQ(lab.Queue(), "3 AssocGrpBillingMinutes");
