@@ -57,7 +57,7 @@ constexpr Unit kUnits[] = {{"SecPer", 4, "Seconds", 1, true},    {"MinPer", 4, "
                            {"Percent", 1, "", 0, true}};
 
 std::string Figure(const Unit& unit, double seconds, double whole) {
-  const std::string percentage = fmt::format("{:.2f}%", whole > 0 ? 100 * seconds / whole : 0);
+  std::string percentage = fmt::format("{:.2f}%", whole > 0 ? 100 * seconds / whole : 0);
   if (unit.seconds == 0) return percentage;
   return fmt::format("{:.0f}{}", seconds / unit.seconds, unit.with_percentage ? "(" + percentage + ")" : "");
 }

@@ -36,8 +36,8 @@ std::map<std::string, std::set<std::string>> CoordinatorsIn(const std::vector<En
 
 template <class Record>
 void KeepOneForEach(std::vector<Entry>& entries, Record Entry::*record) {
-  const auto repeats = std::ranges::unique(entries, {}, [&](const Entry& entry) { return (entry.*record).name(); });
-  entries.erase(repeats.begin(), repeats.end());
+  const auto are_one = [&](const Entry& a, const Entry& b) { return (a.*record).name() == (b.*record).name(); };
+  entries.erase(std::unique(entries.begin(), entries.end(), are_one), entries.end());
   for (Entry& entry : entries) {
     Entry bare;
     bare.*record = entry.*record;

@@ -110,7 +110,8 @@ class Settlement {
     }
     const double factor = own != nullptr && own->has_limit_factor() ? own->limit_factor() : 1;
     for (const pb::Association* above : directory_.LineageOf(association)) Add(*above, factor);
-    std::ranges::stable_partition(terms_.bounds, [](const Bound& bound) { return bound.tres == TresIndex::kJobs; });
+    std::stable_partition(terms_.bounds.begin(), terms_.bounds.end(),
+                          [](const Bound& bound) { return bound.tres == TresIndex::kJobs; });
     return std::move(terms_);
   }
 
