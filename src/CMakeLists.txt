@@ -40,7 +40,7 @@ add_folder(ctld USES core net store)
 add_folder(noded USES net PRIVATE PkgConfig::HWLOC ${CMAKE_DL_LIBS})
 add_folder(stepd USES os PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(stepd SYSTEM PRIVATE ${PMIX_INCLUDE_DIRS})  # The library is loaded only for a PMIx step.
-add_folder(cli USES config os)
+add_folder(cli USES os sim PRIVATE nlohmann_json::nlohmann_json -l:libz.a)
 
 add_program(sluice-ctld ctld protobuf::libprotobuf-lite)
 add_program(sluice-noded noded protobuf::libprotobuf-lite)

@@ -30,7 +30,9 @@ int RunBalance(Words words);
 int RunCheck(Words words);
 int RunDown(Words words);
 int RunEfficiency(Words words);
+int RunSimulate(Words words);
 int RunToken(Words words);
 int RunUp(Words words);
+int RunWhy(Words words);
 
 }  // namespace sluice

@@ -23,6 +23,8 @@ constexpr Command kCommands[] = {
     {"down", RunDown, "Stop it, and keep its state."},
     {"check", RunCheck, "Say how a slurm.conf would be read."},
     {"token", RunToken, "Make a token with which nodes join the cluster."},
+    {"why", RunWhy, "Say why a job waits, or what ended it."},
+    {"simulate", RunSimulate, "Try a scheduling policy on a trace, or on the cluster's history."},
     {"balance", RunBalance, "Show what is left of your accounts' budgets."},
     {"efficiency", RunEfficiency, "Show who leaves the most of their allocations unused."},
     {"sacct", RunSacct},

@@ -40,37 +40,54 @@ Result<Options> ReadScancelOptions(Words words) {
     return Ok{};
   };
   using Text = const std::string&;
-  const std::vector<std::string> ids = TRY(ReadCommandLine(
-      {.usage = "Usage: scancel [OPTION...] [JOB[_TASKS][.STEP]...]\nCancels or signals the jobs that match every "
-                "option given.",
-       .options = {{{"account", 'A', "LIST", "Jobs of these accounts.", "SCANCEL_ACCOUNT"},
-                    [&](Text list) { return SetNames(*filter.mutable_accounts(), Lower(list)); }},
-                   {{"batch", 'b', "", "Send the signal to the script alone."}, &batch},
-                   ClustersOption(cluster),
-                   Ignored({"ctld"}),
-                   {{"full", 'f', "", "Send the signal to every process of the job."}, &full},
-                   Ignored({"hurry", 'H'}),
-                   Unsupported({"interactive", 'i'}),
-                   {{"jobname", 0, "LIST"}, [&](Text list) { return SetNames(*filter.mutable_names(), list); }},
-                   {{"me", 0, "", "Your own jobs."}, [&](Text) { return AddUsers(filter, std::to_string(getuid())); }},
-                   {{"name", 'n', "LIST", "Jobs with these names.", "SCANCEL_NAME"},
-                    [&](Text list) { return SetNames(*filter.mutable_names(), list); }},
-                   {{"nodelist", 'w', "NODES", "Jobs that run on these nodes."},
-                    [&](Text list) { return SetNodes(filter, list); }},
-                   {{"partition", 'p', "LIST", "Jobs in these partitions.", "SCANCEL_PARTITION"},
-                    [&](Text list) { return SetNames(*filter.mutable_partitions(), list); }},
-                   {{"qos", 'q', "LIST", "Jobs with these QoS.", "SCANCEL_QOS"},
-                    [&](Text list) { return SetNames(*filter.mutable_qos(), Lower(list)); }},
-                   {{"quiet", 'Q', "", "Say nothing of jobs that have ended or are unknown."}, &options.quiet},
-                   Unsupported({"reservation", 'R', "NAME"}),
-                   {{"signal", 's', "SIGNAL", "Send this signal, and do not cancel."}, signal},
-                   {{"state", 't', "LIST", "Jobs in these states.", "SCANCEL_STATE"},
-                    [&](Text list) { return Worded("Invalid job state specified: ", AddStates(filter, list)); }},
-                   {{"user", 'u', "LIST", "Jobs of these users.", "SCANCEL_USER"},
-                    [&](Text list) { return Worded("Invalid user name: ", AddUsers(filter, list)); }},
-                   {{"verbose", 'v', "", "Report jobs that have ended or are unknown."}, &options.verbose},
-                   Unsupported({"wckey", 0, "NAME"})}},
-      words));
+  const std::vector<std::string>
+      ids = TRY(ReadCommandLine({.usage = "Usage: scancel [OPTION...] [JOB[_TASKS][.STEP]...]\nCancels or signals the "
+                                          "jobs that match every "
+                                          "option given.",
+                                 .options = {{{"account", 'A', "LIST", "Jobs of these accounts.", "SCANCEL_ACCOUNT"},
+                                              [&](Text list) {
+                                                return SetNames(*filter.mutable_accounts(), Lower(list));
+                                              }},
+                                             {{"batch", 'b', "", "Send the signal to the script alone."}, &batch},
+                                             ClustersOption(cluster),
+                                             Ignored({"ctld"}),
+                                             {{"full", 'f', "", "Send the signal to every process of the job."}, &full},
+                                             Ignored({"hurry", 'H'}),
+                                             Unsupported({"interactive", 'i'}),
+                                             {{"jobname", 0, "LIST"},
+                                              [&](Text list) { return SetNames(*filter.mutable_names(), list); }},
+                                             {{"me", 0, "", "Your own jobs."},
+                                              [&](Text) { return AddUsers(filter, std::to_string(getuid())); }},
+                                             {{"name", 'n', "LIST", "Jobs with these names.", "SCANCEL_NAME"},
+                                              [&](Text list) { return SetNames(*filter.mutable_names(), list); }},
+                                             {{"nodelist", 'w', "NODES", "Jobs that run on these nodes."},
+                                              [&](Text list) { return SetNodes(filter, list); }},
+                                             {{"partition", 'p',
+                                               "LIST", "Jobs in these partitions.", "SCANCEL_PARTITION"},
+                                              [&](Text list) { return SetNames(*filter.mutable_partitions(), list); }},
+                                             {{"qos", 'q', "LIST", "Jobs with these QoS.", "SCANCEL_QOS"},
+                                              [&](Text list) { return SetNames(*filter.mutable_qos(), Lower(list)); }},
+                                             {{"quiet", 'Q', "", "Say nothing of jobs that have ended or are unknown."},
+                                              &options.quiet},
+                                             {{"reservation", 'R', "NAME", "Jobs of this reservation."},
+                                              [&](Text name) {
+                                                return name.empty() ? Error{"the reservation has no name"}
+                                                                    : SetNames(*filter.mutable_reservations(), name);
+                                              }},
+                                             {{"signal", 's', "SIGNAL", "Send this signal, and do not cancel."},
+                                              signal},
+                                             {{"state", 't', "LIST", "Jobs in these states.", "SCANCEL_STATE"},
+                                              [&](Text list) {
+                                                return Worded("Invalid job state specified: ", AddStates(filter, list));
+                                              }},
+                                             {{"user", 'u', "LIST", "Jobs of these users.", "SCANCEL_USER"},
+                                              [&](Text list) {
+                                                return Worded("Invalid user name: ", AddUsers(filter, list));
+                                              }},
+                                             {{"verbose", 'v', "", "Report jobs that have ended or are unknown."},
+                                              &options.verbose},
+                                             Unsupported({"wckey", 0, "NAME"})}},
+                                words));
   for (const std::string& list : ids) {
     for (const std::string& item : SplitList(list).empty() ? std::vector{list} : SplitJobList(list)) {
       if (const Halves parts = Cut(item, '.');

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <map>
 #include <set>
 #include <unordered_set>
@@ -37,6 +39,7 @@ struct Options {
   bool is_long = false;
   bool no_header = false;
   bool reasons = false;
+  bool reservations = false;
   bool responding = false;
   bool summary = false;
 };
@@ -86,7 +89,7 @@ Result<Options> ReadSinfoOptions(FieldSpecs fields, Words words) {
                    {{"nodes", 'n', "NODES", "Only these nodes."}, &nodes},
                    {{"noheader", 'h', "", "Leave out the header."}, &options.no_header},
                    {{"partition", 'p', "LIST", "Only these partitions.", "SINFO_PARTITION"}, &partitions},
-                   Unsupported({"reservation", 'T'}),
+                   {{"reservation", 'T', "", "List the reservations."}, &options.reservations},
                    {{"responding", 'r', "", "Only nodes that respond."}, &options.responding},
                    {{"sort", 'S', "FIELDS", "Order by these fields; a minus reverses one.", "SINFO_SORT"}, &sort},
                    {{"states", 't', "LIST", "Only nodes in these states."}, &states},
@@ -149,9 +152,29 @@ std::vector<NodeGroup> GroupNodes(const Options& options, const pb::ClusterListi
   return groups;
 }
 
+int ListReservations(const pb::ClusterListing& cluster, bool header) {
+  std::size_t width = std::string_view("RESV_NAME").size();
+  for (const pb::ReservationInfo& each : cluster.reservations())
+    width = std::max(width, each.reservation().name().size());
+  const auto print = [&](const auto& name, const auto&... rest) {
+    Print(fmt::format("{:{}}  {:>8}  {:>19}  {:>19}  {:>11}  {}\n", name, width, rest...));
+  };
+  if (header && cluster.reservations().empty()) Print("No reservations in the system\n");
+  if (header && !cluster.reservations().empty())
+    print("RESV_NAME", "STATE", "START_TIME", "END_TIME", "DURATION", "NODELIST");
+  for (const pb::ReservationInfo& each : cluster.reservations()) {
+    const pb::Reservation& record = each.reservation();
+    print(Printable(record.name()), each.active() ? "ACTIVE" : "INACTIVE", ShowTime(FromUnix(record.start_time())),
+          ShowTime(FromUnix(record.start_time() + record.seconds())),
+          FormatDuration(Seconds{record.seconds()}, DurationStyle::kPadded), OrNull(record.nodes()));
+  }
+  return 0;
+}
+
 int List(FieldSpecs fields, const Options& options) {
   const OrRefusal<pb::ClusterListing> cluster = AskForCluster();
   if (!cluster) return Report(cluster.error(), "slurm_load_partitions: ");
+  if (options.reservations) return ListReservations(*cluster, !options.no_header);
   const std::span<const NodeField> table = NodeFields();
   std::vector<NodeGroup> groups = GroupNodes(options, *cluster);
   SortRows(groups, options.keys, [&](const NodeGroup& group, const SortKey& key) -> Cell {

@@ -89,7 +89,8 @@ std::vector<Option> OptionsFor(Options& options) {
        [&](Text seconds) { return ReadInterval(seconds, options.interval); }},
       {{"jobs", 'j', "[LIST]", "These jobs."}, [&](Text ids) { return AddJobs(options, ids); }},
       Unsupported({"json", 0, "[VERSION]"}),
-      Unsupported({"licenses", 'L', "LIST"}),
+      {{"licenses", 'L', "LIST", "Jobs that need one of these licences.", "SQUEUE_LICENSES"},
+       [&](Text list) { return SetNames(*filter.mutable_licences(), list); }},
       Ignored({"local"}),
       {{"long", 'l', "", "Show the full state and the time limit."}, choose_long},
       {{"me", 0, "", "Your own jobs."}, [=](Text) { return users(std::to_string(getuid())); }},
@@ -104,10 +105,11 @@ std::vector<Option> OptionsFor(Options& options) {
       Unsupported({"priority", 'P'}),
       {{"qos", 'q', "LIST", "Jobs with these QoS.", "SQUEUE_QOS"},
        [&](Text list) { return SetNames(*filter.mutable_qos(), Lower(list)); }},
-      Unsupported({"reservation", 'R', "NAME"}),
+      {{"reservation", 'R', "NAME", "Jobs of this reservation."},
+       [&](Text list) { return SetNames(*filter.mutable_reservations(), list); }},
       {{"sort", 'S', "FIELDS", "Order by these fields; a minus reverses one (P,t,-p).", "SQUEUE_SORT"}, &options.sort},
       {{"start", 0, "", "Show when waiting jobs are expected to start."}, &options.start},
-      {{"states", 't', "LIST", "Jobs in these states, or ALL (PD,R,CG).", "SQUEUE_STATES"}, states},
+      {{"states", 't', "LIST", "Jobs in these states, or ALL (PD,R,S,CG).", "SQUEUE_STATES"}, states},
       {{"steps", 's', "[LIST]", "Show running steps, or these, in place of jobs."}, steps},
       {{"user", 'u', "LIST", "Jobs of these users.", "SQUEUE_USERS"}, users},
       {{"users", 0, "LIST"}, users},
@@ -149,7 +151,7 @@ Result<int> Squeue(Words words) {
                             DescribeFields(FieldSpecsOf(JobFields()));
   for (const std::string& ids : TRY(ReadCommandLine({usage, OptionsFor(options)}, words))) TRY(AddJobs(options, ids));
   pb::JobFilter& filter = *options.list.mutable_filter();
-  if (filter.states().empty()) TRY(AddStates(filter, options.start ? "PD" : options.steps ? "R,CG" : "PD,R,CG"));
+  if (filter.states().empty()) TRY(AddStates(filter, options.start ? "PD" : options.steps ? "R,S,CG" : "PD,R,S,CG"));
   options.list.set_hidden_partitions(options.all);
   if (!options.steps) {
     std::deque<pb::JobRow> joined;

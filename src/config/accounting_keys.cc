@@ -6,8 +6,7 @@ namespace {
 using Policy = PriorityPolicy;
 
 Status ReadType(Policy& policy, const Reading& reading) {
-  const std::string_view plugin = Cut(reading.value(), '/').after.value_or(reading.value());
-  policy.multifactor = TRY(ParseChoice(plugin, "multifactor,basic")) == 0;
+  policy.multifactor = TRY(ParseChoice(reading.plugin(), "multifactor,basic")) == 0;
   return Ok{};
 }
 

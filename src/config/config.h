@@ -1,4 +1,4 @@
-// A cluster as slurm.conf, gres.conf and cgroup.conf describe it.
+// A cluster as slurm.conf and the files beside it describe it.
 #pragma once
 
 #include <algorithm>
@@ -20,6 +20,9 @@ namespace sluice {
 
 using CoreSet = std::bitset<kMaxCoresPerNode>;
 
+// The site's licences are counted as the resources of one more node, which is in no partition and has nothing else.
+inline constexpr NodeId kLicenceDesk{std::numeric_limits<std::uint32_t>::max()};
+
 // A node's resources of one name and type.
 struct GresPool {
   std::string name;
@@ -29,6 +32,7 @@ struct GresPool {
   std::uint32_t first_index = 0;   // Among the node's devices of this name.
   std::vector<std::string> files;  // For each device, or empty.
   std::vector<std::vector<std::uint32_t>> near_cores;  // Likewise.
+  std::optional<std::uint32_t> on_gpu;                 // Each GPU's shards are a pool of their own.
 };
 
 struct NodeConfig {
@@ -56,6 +60,36 @@ struct NodeConfig {
   bool starts_drained = false;
   std::string reason;
   std::vector<PartitionId> partitions;
+  std::optional<std::uint32_t> leaf_switch;
+};
+
+struct SwitchConfig {
+  std::string name;
+  std::uint32_t level = 0;  // 0 for a leaf, which has nodes.
+  std::string children;
+  std::vector<std::uint32_t> leaves;  // All that are beneath it, or itself.
+};
+
+enum class PreemptMode { kOff, kCancel, kRequeue, kSuspend };
+
+struct SchedulingPolicy {
+  enum class Backfill { kDefault, kEasy, kPredict };
+  enum class Preempt { kNone, kByQos, kByTier };
+
+  bool predicts() const { return fill_gaps && backfill == Backfill::kPredict; }
+  // How many jobs hold a planned start, in each partition and each reservation there.
+  std::uint32_t plans() const { return fill_gaps && backfill == Backfill::kDefault ? planned_jobs : 1; }
+
+  bool fill_gaps = true;
+  Backfill backfill = Backfill::kDefault;
+  std::uint32_t planned_jobs = 24;
+  Seconds max_switch_wait{300};
+  bool uses_topology = false;
+  bool topology_is_optional = false;
+  TimeLimit reservation_overrun{0};
+  Preempt preempt = Preempt::kNone;
+  PreemptMode preempt_mode = PreemptMode::kOff;
+  Seconds preempt_exempt{0};
 };
 
 // What the whole site or one partition gives a job that does not say, and the most memory that it may ask for.
@@ -95,6 +129,11 @@ struct PartitionConfig {
   bool root_only = false;
   bool no_root_jobs = false;
   pb::Resources::Sharing sharing = pb::Resources::SHARED;
+  std::uint32_t jobs_per_core = 1;  // OverSubscribe.
+  bool forces_sharing = false;
+  std::optional<PreemptMode> preempt_mode;
+  Seconds grace_time{0};
+  bool needs_reservation = false;
   TimeLimit max_time = TimeLimit::Unlimited();
   std::optional<TimeLimit> default_time;
   std::optional<TimeLimit> overtime;  // In place of the site's.
@@ -154,7 +193,7 @@ struct Config {
 
   std::optional<NodeId> FindNode(std::string_view name) const;
   std::optional<PartitionId> FindPartition(std::string_view name) const;
-  const NodeConfig& operator[](NodeId id) const { return nodes[id.value()]; }
+  const NodeConfig& operator[](NodeId id) const { return id == kLicenceDesk ? licences : nodes[id.value()]; }
   const PartitionConfig& operator[](PartitionId id) const { return partitions[id.value()]; }
 
   std::string cluster_name = "cluster";
@@ -195,8 +234,8 @@ struct Config {
   Unit unit = Unit::kCore;
   bool memory_is_consumable = true;
   bool one_task_per_core = false;
-  bool fill_gaps = true;
 
+  SchedulingPolicy scheduling;
   PriorityPolicy priority;
   Retention retention;
 
@@ -208,6 +247,8 @@ struct Config {
   pb::Confinement confinement;
 
   std::vector<NodeConfig> nodes;  // In order of name.
+  NodeConfig licences;
+  std::vector<SwitchConfig> switches;  // The lowest first.
   std::vector<PartitionConfig> partitions;
   std::optional<PartitionId> default_partition;
   std::set<std::string, std::less<>> features;

@@ -24,6 +24,12 @@ Status ReadAutoDetect(Entry& entry, const Reading& reading) {
   return choice > 2 ? reading.NotBuilt(reading.value()) : Ok{};
 }
 
+// All of them are one device, such as a MIG instance.
+Status ReadMultipleFiles(Entry& entry, const Reading& reading) {
+  entry.files = {Join(TRY(ExpandHostList(reading.value())))};
+  return Ok{};
+}
+
 constexpr Key<Entry> kGresKeys[] = {
     {"AutoDetect", ReadAutoDetect},
     {"Cores", kInto<&Entry::cores, ExpandNumbers>},
@@ -31,12 +37,13 @@ constexpr Key<Entry> kGresKeys[] = {
     {"CPUs", kInto<&Entry::cores, ExpandNumbers>},
     {"File", kInto<&Entry::files, ExpandHostList>},
     {"Files", kInto<&Entry::files, ExpandHostList>},
+    {"MultipleFiles", ReadMultipleFiles},
     {"Name", kInto<&Entry::name, ParseText>},
     {"NodeName", kInto<&Entry::nodes, ExpandHostList>},
     {"Type", kInto<&Entry::type, ParseText>},
 };
 
-constexpr KeyTable<Entry> kGresTable{.keys = kGresKeys, .not_built = "Flags,Link,Links,MultipleFiles"};
+constexpr KeyTable<Entry> kGresTable{.keys = kGresKeys, .not_built = "Flags,Link,Links"};
 
 struct Device {
   const Entry* entry;
@@ -46,6 +53,7 @@ struct Device {
 std::vector<Device> DevicesOf(std::span<const Entry* const> entries) {
   std::vector<Device> devices;
   for (const Entry* entry : entries) {
+    if (entry->name == kShard) continue;
     for (const std::string& file : entry->files) devices.push_back({entry, file});
     if (entry->files.empty() && entry->name == kGpu) devices.resize(devices.size() + entry->count, {entry, ""});
   }
@@ -79,16 +87,58 @@ void Claim(const GresPool& declared, std::vector<Device>& spare, NodeConfig& nod
   if (missing > 0) node.gres.push_back({declared.name, declared.type, missing, declared.name == kGpu});
 }
 
-void Attach(std::span<const Entry* const> entries, NodeConfig& node) {
+// The GPUs that a line of gres.conf names by their files get its count between them. The others share what is left.
+// Returns how many could be given to none.
+std::uint64_t DealShards(const GresPool& declared, std::span<const Entry* const> entries, NodeConfig& node) {
+  std::vector<GresPool> cards;
+  for (const GresPool& pool : node.gres) {
+    if (pool.name != kGpu || (!declared.type.empty() && declared.type != pool.type)) continue;
+    for (std::uint32_t device = 0; device < pool.count; ++device) {
+      if (std::ranges::count(node.gres, pool.first_index + device, &GresPool::on_gpu) > 0) continue;
+      cards.push_back({.name = declared.name, .type = pool.type, .on_gpu = pool.first_index + device});
+      if (device < pool.files.size()) cards.back().files = {pool.files[device]};
+    }
+  }
+  std::uint64_t left = declared.count;
+  const auto deal = [&](std::uint64_t count, auto is_meant) {
+    auto takers = static_cast<std::uint64_t>(std::ranges::count_if(cards, is_meant));
+    for (GresPool& card : cards) {
+      if (!is_meant(card)) continue;
+      card.count = DivideUp(count, takers--);
+      count -= card.count;
+      left -= card.count;
+    }
+  };
+  for (const Entry* entry : entries) {
+    if (entry->name != kShard) continue;
+    deal(std::min(entry->count, left), [&](const GresPool& card) {
+      return card.count == 0 && !card.files.empty() && Contains(entry->files, card.files.front());
+    });
+  }
+  deal(left, [](const GresPool& card) { return card.count == 0; });
+  std::ranges::copy_if(cards, std::back_inserter(node.gres), &GresPool::count);
+  return left;
+}
+
+Status Attach(std::span<const Entry* const> entries, NodeConfig& node) {
   for (const Entry* entry : entries) node.detect_gpus = entry->detect.value_or(node.detect_gpus);
   std::vector<Device> spare = DevicesOf(entries);
-  for (const GresPool& declared : std::exchange(node.gres, {})) Claim(declared, spare, node);
+  const std::vector<GresPool> all = std::exchange(node.gres, {});
+  for (const GresPool& declared : all) {
+    if (declared.name != kShard) Claim(declared, spare, node);
+  }
   std::map<std::string, std::uint32_t> devices_named;
   for (GresPool& pool : node.gres) {
     if (!pool.indexed) continue;
     pool.first_index = devices_named[pool.name];
     devices_named[pool.name] += static_cast<std::uint32_t>(pool.count);
   }
+  for (const GresPool& declared : all) {
+    if (declared.name != kShard || DealShards(declared, entries, node) == 0) continue;
+    return Error{fmt::format("{} has shards that belong to no GPU", node.name),
+                 "its Gres needs GPUs too, and the counts in gres.conf must add up to its shards"};
+  }
+  return Ok{};
 }
 
 Result<Entry> ReadEntry(const ConfigLine& line, Config& config) {
@@ -130,7 +180,7 @@ Status AttachDevices(const ConfigLines& lines, Config& config) {
   std::vector<std::string> without_files;
   for (std::size_t index = 0; index < config.nodes.size(); ++index) {
     NodeConfig& node = config.nodes[index];
-    Attach(by_node[index], node);
+    TRY(Attach(by_node[index], node));
     const auto lacks_files = [](const GresPool& pool) { return pool.indexed && pool.files.empty(); };
     if (!node.detect_gpus && std::ranges::any_of(node.gres, lacks_files)) without_files.push_back(node.name);
   }

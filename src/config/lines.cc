@@ -149,6 +149,7 @@ Result<ConfigFiles> ReadConfigFiles(const std::string& path, const FileSource& s
   if (!TRY(reader.Read(path, files.slurm))) return SystemError(path, ENOENT);
   TRY(reader.Read(folder + "gres.conf", files.gres));
   TRY(reader.Read(folder + "cgroup.conf", files.cgroup));
+  TRY(reader.Read(folder + "topology.conf", files.topology));
   return files;
 }
 

@@ -31,9 +31,10 @@ struct ConfigFiles {
   ConfigLines slurm;
   ConfigLines gres;
   ConfigLines cgroup;
+  ConfigLines topology;
 };
 
-// Reads a slurm.conf, and the gres.conf and cgroup.conf beside it, with all that they include.
+// Reads a slurm.conf, and the gres.conf, cgroup.conf and topology.conf beside it, with all that they include.
 Result<ConfigFiles> ReadConfigFiles(const std::string& path, const FileSource& source = FromDisk);
 
 // One file that reads back as the same lines.

@@ -5,6 +5,7 @@
 #include "config/node_lines.h"
 #include "config/partition_lines.h"
 #include "config/site_keys.h"
+#include "config/topology_lines.h"
 
 namespace sluice {
 
@@ -27,6 +28,7 @@ Result<Config> ParseConfig(const ConfigFiles& files) {
   for (const ConfigLine* line : lines_of["DownNodes"]) TRY(ReadDownNodesLine(*line, config));
   TRY(ReadPartitionLines(lines_of["NodeSet"], lines_of["PartitionName"], config));
   TRY(AttachDevices(files.gres, config));
+  TRY(ReadTopologyLines(files.topology, config));
   for (const ConfigLine& line : files.cgroup) {
     for (const ConfigPair& pair : line.pairs) TRY(ReadCgroupPair(pair, config));
   }

@@ -29,7 +29,7 @@ Status ReadState(Draft& node, const Reading& reading) {
 Status ReadGres(Draft& node, const Reading& reading) {
   node.gres.clear();
   for (const std::string& item : SplitList(reading.value())) {
-    if (item.find(":no_consume") != std::string::npos || FindName("mps,shard", Cut(item, ':').before)) {
+    if (item.find(":no_consume") != std::string::npos || EqualsIgnoreCase(Cut(item, ':').before, "mps")) {
       reading.NotBuilt(item);
       continue;
     }

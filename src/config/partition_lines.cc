@@ -2,6 +2,7 @@
 
 #include "config/accounting_keys.h"
 #include "config/node_lines.h"
+#include "config/scheduling_keys.h"
 #include "model/hostlist.h"
 
 namespace sluice {
@@ -30,9 +31,17 @@ Result<std::optional<TimeLimit>> ParseDefaultTime(std::string_view text) {
 }
 
 Status ReadOverSubscribe(Partition& partition, const Reading& reading) {
-  const std::size_t choice = TRY(ParseChoice(Cut(reading.value(), ':').before, "NO,EXCLUSIVE,YES,FORCE"));
+  const auto [word, count] = Cut(reading.value(), ':');
+  const std::size_t choice = TRY(ParseChoice(word, "NO,EXCLUSIVE,YES,FORCE"));
   partition.sharing = choice == 1 ? pb::Resources::EXCLUSIVE : pb::Resources::SHARED;
-  return choice > 1 ? reading.NotBuilt(reading.value()) : Ok{};
+  partition.jobs_per_core = choice > 1 ? TRY(ParsePositive(count.value_or("4"))) : 1;
+  partition.forces_sharing = choice == 3;
+  return Ok{};
+}
+
+Status ReadOwnPreemptMode(Partition& partition, const Reading& reading) {
+  partition.preempt_mode = TRY(ReadPreemptMode(reading));
+  return Ok{};
 }
 
 Status ReadExclusive(Partition& partition, const Reading& reading) {
@@ -70,6 +79,7 @@ constexpr Key<Partition> kPartitionKeys[] = {
     {"DisableRootJobs", kInto<&Partition::no_root_jobs, ParseBoolean>},
     {"Exclusive", ReadExclusive},
     {"ExclusiveUser", ReadExclusiveUser},
+    {"GraceTime", kInto<&Partition::grace_time, ParseSeconds>},
     {"Hidden", kInto<&Partition::hidden, ParseBoolean>},
     {"MaxCPUsPerNode", kInto<&Partition::max_cpus_per_node, ParseCountOrUnlimited>},
     {"MaxNodes", kInto<&Partition::max_nodes, ParseCountOrUnlimited>},
@@ -78,10 +88,12 @@ constexpr Key<Partition> kPartitionKeys[] = {
     {"Nodes", kInto<&Partition::node_list, ParseText>},
     {"OverSubscribe", ReadOverSubscribe},
     {"OverTimeLimit", kInto<&Partition::overtime, ParseOvertime>},
+    {"PreemptMode", ReadOwnPreemptMode},
     {"Priority", ReadPriority},
     {"PriorityJobFactor", kInto<&Partition::priority_factor, ParseCount>},
     {"PriorityTier", kInto<&Partition::priority_tier, ParseCount>},
     {"QoS", kInto<&Partition::own_qos, ParseLowerText>},
+    {"ReqResv", kInto<&Partition::needs_reservation, ParseBoolean>},
     {"RootOnly", kInto<&Partition::root_only, ParseBoolean>},
     {"Shared", ReadOverSubscribe},
     {"State", kInto<&Partition::state, ParseState>},
@@ -91,8 +103,8 @@ constexpr Key<Partition> kPartitionKeys[] = {
 constexpr KeyTable<Partition> kPartitionTable{
     .keys = kPartitionKeys,
     .not_built =
-        "AllocNodes,Alternate,CpuBind,ExclusiveTopo,GraceTime,LLN,MaxCPUsPerSocket,PowerDownOnIdle,"
-        "PreemptMode,ReqResv,ResumeTimeout,SelectTypeParameters,SuspendTime,SuspendTimeout,Topology"};
+        "AllocNodes,Alternate,CpuBind,ExclusiveTopo,LLN,MaxCPUsPerSocket,PowerDownOnIdle,"
+        "ResumeTimeout,SelectTypeParameters,SuspendTime,SuspendTimeout,Topology"};
 
 Status ReadPartitionPair(const ConfigPair& pair, Partition& partition, Config& config) {
   if (FindKey(JobDefaultKeys(), pair.key) != nullptr) {

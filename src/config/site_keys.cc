@@ -1,16 +1,13 @@
 #include "config/site_keys.h"
 
 #include "config/accounting_keys.h"
+#include "config/scheduling_keys.h"
+#include "model/gres.h"
 #include "model/resource_limits.h"
 #include "model/step.h"
 
 namespace sluice {
 namespace {
-
-// "select/cons_tres" may also be written "cons_tres".
-std::string_view PluginName(const Reading& reading) {
-  return Cut(reading.value(), '/').after.value_or(reading.value());
-}
 
 Status ReadControllerHost(Config& config, const Reading& reading) {
   config.controller_hosts.emplace_back(Cut(reading.value(), '(').before);
@@ -41,7 +38,7 @@ Status ReadFastSchedule(Config& config, const Reading& reading) {
 }
 
 Status ReadSelectType(Config& config, const Reading& reading) {
-  config.whole_nodes = TRY(ParseChoice(PluginName(reading), "linear,cons_tres,cons_res,cray_aries,cray")) == 0;
+  config.whole_nodes = TRY(ParseChoice(reading.plugin(), "linear,cons_tres,cons_res,cray_aries,cray")) == 0;
   return Ok{};
 }
 
@@ -62,11 +59,6 @@ Status ReadSelectParameters(Config& config, const Reading& reading) {
       return Error{fmt::format("'{}' is not a parameter of any SelectType", Excerpt(word))};
     }
   }
-  return Ok{};
-}
-
-Status ReadSchedulerType(Config& config, const Reading& reading) {
-  config.fill_gaps = TRY(ParseChoice(PluginName(reading), "backfill,builtin")) == 0;
   return Ok{};
 }
 
@@ -110,7 +102,7 @@ Status ReadLimitExceptions(Config& config, const Reading& reading) {
 
 Status ReadGresTypes(Config& config, const Reading& reading) {
   for (const std::string& name : SplitList(reading.value())) {
-    if (FindName("mps,shard", name)) {
+    if (EqualsIgnoreCase(name, "mps")) {
       reading.NotBuilt(name);
     } else {
       config.gres_names.insert(name);
@@ -135,7 +127,7 @@ Status ReadLaunchParameters(Config& config, const Reading& reading) {
 }
 
 Status ReadMpiDefault(Config& config, const Reading& reading) {
-  const Result<pb::TaskLaunch::Mpi> mpi = ParseMpi(PluginName(reading));
+  const Result<pb::TaskLaunch::Mpi> mpi = ParseMpi(reading.plugin());
   if (!mpi) return reading.NotBuilt(reading.value());
   config.mpi = *mpi;
   return Ok{};
@@ -156,12 +148,19 @@ Status ReadQueueParameters(Config& config, const Reading& reading) {
       config.cancel_if_dependency_fails = true;
     } else if (EqualsIgnoreCase(name, "max_array_tasks")) {
       config.max_array_tasks = TRY(ParseCount(value.value_or("")));
-    } else {
+    } else if (!TRY(ReadSchedulerParameter(config.scheduling, name, value.value_or("")))) {
       rest.push_back(word);
     }
   }
   if (rest.size() == SplitList(reading.value()).size()) return reading.NotNeeded();
   return rest.empty() ? Ok{} : reading.NotNeeded(Join(rest));
+}
+
+Status ReadLicences(Config& config, const Reading& reading) {
+  config.licences.gres.clear();
+  for (const Gres& licence : TRY(ParseLicences(reading.value())))
+    config.licences.gres.push_back({.name = licence.name, .count = licence.count});
+  return Ok{};
 }
 
 Result<IndexSet> ParseExitCodes(std::string_view text) { return text.empty() ? IndexSet() : IndexSet::Parse(text); }
@@ -182,6 +181,7 @@ constexpr Key<Config> kSiteKeys[] = {
     {"KillOnBadExit", kInto<&Config::kill_on_bad_exit, ParseBoolean>, "0"},
     {"KillWait", kInto<&Config::kill_wait, ParseSeconds>, "30", " sec"},
     {"LaunchParameters", ReadLaunchParameters, "(null)"},
+    {"Licenses", ReadLicences, "(null)"},
     {"MaxArraySize", kInto<&Config::max_array_size, ParseCount>, "1001"},
     {"MaxJobCount", kInto<&Config::max_job_count, ParseCount>, "10000"},
     {"MaxStepCount", kInto<&Config::max_step_count, ParseCount>, "40000"},
@@ -195,7 +195,6 @@ constexpr Key<Config> kSiteKeys[] = {
     {"RequeueExitHold", kInto<&Config::requeue_exit_hold, ParseExitCodes>, "(null)"},
     {"ReturnToService", kInto<&Config::return_to_service, ParseReturnToService>, "0"},
     {"SchedulerParameters", ReadQueueParameters, "(null)"},
-    {"SchedulerType", ReadSchedulerType, "sched/backfill"},
     {"SelectType", ReadSelectType, "select/cons_tres"},
     {"SelectTypeParameters", ReadSelectParameters, "CR_CORE_MEMORY"},
     {"SlurmctldHost", ReadControllerHost},
@@ -234,18 +233,16 @@ constexpr std::string_view kNotBuilt =
     "Epilog,EpilogSlurmctld,EpilogTimeout,ExtSensorsFreq,ExtSensorsType,"
     "FederationParameters,GpuFreqDef,HealthCheckInterval,HealthCheckNodeState,HealthCheckProgram,HealthCheckTimeout,"
     "InactiveLimit,InteractiveStepOptions,JobCompHost,JobCompLoc,JobCompParams,JobCompPass,JobCompPort,JobCompType,"
-    "JobCompUser,JobContainerType,JobSubmitPlugins,Layouts,LicenseParameters,Licenses,"
+    "JobCompUser,JobContainerType,JobSubmitPlugins,Layouts,LicenseParameters,"
     "MailDomain,MailProg,MaxBatchRequeue,MCSParameters,MCSPlugin,MetricsParameters,MetricsType,MpiParams,"
-    "NamespaceType,NodeFeaturesPlugins,PlugStackConfig,PowerParameters,PowerPlugin,PreemptExemptTime,"
-    "PreemptMode,PreemptParameters,PreemptType,PriorityParameters,PrioritySiteFactorParameters,"
-    "PrioritySiteFactorPlugin,"
-    "PrivateData,Prolog,"
+    "NamespaceType,NodeFeaturesPlugins,PlugStackConfig,PowerParameters,PowerPlugin,PreemptParameters,"
+    "PriorityParameters,PrioritySiteFactorParameters,PrioritySiteFactorPlugin,PrivateData,Prolog,"
     "PrologEpilogTimeout,PrologFlags,PrologSlurmctld,PrologTimeout,PropagatePrioProcess,RebootProgram,"
-    "ResumeFailProgram,ResumeProgram,ResumeRate,ResumeTimeout,ResvEpilog,ResvOverRun,ResvProlog,"
+    "ResumeFailProgram,ResumeProgram,ResumeRate,ResumeTimeout,ResvEpilog,ResvProlog,"
     "SallocDefaultCommand,SbcastParameters,SchedulerTimeSlice,ScronParameters,SlurmctldPlugstack,"
     "SlurmctldPrimaryOffProg,SlurmctldPrimaryOnProg,SrunEpilog,SrunProlog,SuspendExcNodes,SuspendExcParts,"
     "SuspendExcStates,SuspendProgram,SuspendRate,SuspendTime,SuspendTimeout,SwitchParameters,SwitchType,TaskEpilog,"
-    "TaskProlog,TopologyParam,TopologyPlugin,TrackWCKey,UnkillableStepProgram,UsePAM,VSizeFactor,X11Parameters";
+    "TaskProlog,TrackWCKey,UnkillableStepProgram,UsePAM,VSizeFactor,X11Parameters";
 
 Result<double> ParsePercent(std::string_view text) {
   if (const auto percent = ParseNumber<double>(text); percent && *percent >= 0 && *percent <= 10'000) return *percent;
@@ -283,7 +280,10 @@ Result<std::string_view> ReadIntoItsPart(const ConfigPair& pair, Config& config)
     return ReadPair<PriorityPolicy>({PriorityKeys()}, pair, config.priority, config.notices);
   if (FindKey(RetentionKeys(), pair.key) != nullptr)
     return ReadPair<Retention>({RetentionKeys()}, pair, config.retention, config.notices);
+  if (FindKey(SchedulingKeys(), pair.key) != nullptr)
+    return ReadPair<SchedulingPolicy>({SchedulingKeys()}, pair, config.scheduling, config.notices);
   std::vector<std::string_view> elsewhere;
+  for (const auto& key : SchedulingKeys()) elsewhere.push_back(key.name);
   for (const auto& key : JobDefaultKeys()) elsewhere.push_back(key.name);
   for (const auto& key : PriorityKeys()) elsewhere.push_back(key.name);
   for (const auto& key : RetentionKeys()) elsewhere.push_back(key.name);
@@ -304,6 +304,7 @@ Config DefaultSite() {
     }
   };
   show_defaults(kSiteKeys);
+  show_defaults(SchedulingKeys());
   show_defaults(PriorityKeys());
   show_defaults(RetentionKeys());
   return config;

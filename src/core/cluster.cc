@@ -37,10 +37,11 @@ Cluster::Cluster(const Config& config, pb::StoredState stored, Time now)
       ledger_(config_, stored, OpenDirectory(stored, journal_, counters_), now),
       enrolment_(stored, journal_),
       nodes_(config_, stored, journal_, now),
+      reservations_(config_, stored, journal_, counters_, now),
       scheduler_(config_, nodes_, table_, ledger_,
-                 std::make_shared<Priorities>(live_config_.snapshot(), ledger_.directory())),
+                 std::make_shared<Priorities>(live_config_.snapshot(), ledger_.directory()), reservations_.book()),
       steps_(config_, journal_, nodes_),
-      jobs_({config_, journal_, counters_, table_, nodes_, ledger_, scheduler_, steps_}, stored) {
+      jobs_({config_, journal_, counters_, table_, nodes_, ledger_, reservations_, scheduler_, steps_}, stored) {
   for (pb::Step& step : *stored.mutable_steps()) steps_.Restore(std::move(step));
   jobs_.Restore(std::move(*stored.mutable_jobs()), now);
   ledger_.Recount(now);
@@ -56,7 +57,11 @@ void Cluster::Advance(Time now) {
   constexpr int kAlarmsInASlice = 1000;
   while (const std::optional<NodeId> silent = nodes_.TakeTimedOut(now)) {
     FailJobsOn(*silent, true, now);
-    scheduler_.NodeChanged(*silent);
+    scheduler_.Reconsider();
+  }
+  if (reservations_.NextTurn() <= now) {
+    for (const std::uint32_t over : reservations_.Turn(now)) jobs_.ReviewJobsOf(over);
+    scheduler_.SetReservations(reservations_.book());
   }
   for (const auto& [id, limit] : ledger_.RingAlarms(now)) {
     if (std::optional<pb::Job> job = table_.Find(id); job && job->state() == pb::RUNNING)
@@ -66,23 +71,22 @@ void Cluster::Advance(Time now) {
   steps_.EnforceTimeLimits(now);
   if (!jobs_.is_reviewing()) scheduler_.Resume();
   if (NextRanking() <= now) RankShares(now);
-  scheduler_.Run(now, [&](pb::Job job, const Demand& demand, Placement placement) {
-    jobs_.Start(std::move(job), demand, std::move(placement), now);
-  });
+  scheduler_.Run(
+      now,
+      {.start = [&](pb::Job job, const Demand& demand,
+                    Placement placement) { return jobs_.Start(std::move(job), demand, std::move(placement), now); },
+       .evict = [&](const Victim& victim,
+                    const pb::Job& for_job) { jobs_.Evict(*table_.Find(victim.job), victim, for_job, now); },
+       .suspend = [&](JobId victim, JobId for_job) { jobs_.Suspend(*table_.Find(victim), for_job, now); }});
+  jobs_.ResumeDisplaced(now);  // Only now, since a job that has just started may have displaced them again.
 }
 
 std::optional<Time> Cluster::NextAdvance() const {
   const bool jobs_wait = table_.size() > ledger_.running_jobs();
   const Time next = std::min({scheduler_.NextRun(), nodes_.NextTimeout().value_or(Time::max()),
                               jobs_.NextAlarm().value_or(Time::max()), steps_.NextAlarm(), ledger_.NextAlarm(),
-                              jobs_wait ? NextRanking() : Time::max()});
+                              reservations_.NextTurn(), jobs_wait ? NextRanking() : Time::max()});
   return next == Time::max() ? std::nullopt : std::optional(next);
-}
-
-QueueView Cluster::ViewQueue(Time now) {
-  QueueView view = scheduler_.View(now);
-  view.config = config();
-  return view;
 }
 
 void Cluster::KeepHouse(pb::Upkeep upkeep) {
@@ -139,9 +143,10 @@ void Cluster::NodeConnected(NodeId node, const pb::Hello& hello, Time now) {
     }
     if (job.state() == pb::COMPLETING || !known.contains(id)) jobs_.RepeatOrder(job, name);
     if (job.state() == pb::RUNNING && known.contains(id) && job.allocation().warned()) jobs_.Warn(job, name);
+    if (job.state() == pb::RUNNING) jobs_.SignalSuspension(job, name);
     steps_.RepeatOrders(id, name);
   }
-  !was_in_service&& nodes_[node].in_service() ? scheduler_.NodeReturned(node) : scheduler_.NodeChanged(node);
+  !was_in_service&& nodes_[node].in_service() ? scheduler_.NodeReturned(node) : scheduler_.Reconsider();
 }
 
 void Cluster::NodeReported(NodeId node, const pb::NodeMessage& message, Time now) {
@@ -155,14 +160,14 @@ void Cluster::NodeReported(NodeId node, const pb::NodeMessage& message, Time now
 
 void Cluster::NodeDisconnected(NodeId node, Time now) {
   nodes_.Disconnect(node, now);
-  scheduler_.NodeChanged(node);
+  scheduler_.Reconsider();
 }
 
 void Cluster::SetNodeState(NodeId node, pb::UpdateNodes::State state, const std::string& reason, const Caller* by,
                            Time now) {
   nodes_.Update(node, state, Printable(reason.substr(0, kMaxNameBytes)), by, now);
   if (state == pb::UpdateNodes::DOWN) FailJobsOn(node, !nodes_[node].connected, now);
-  nodes_[node].in_service() ? scheduler_.NodeReturned(node) : scheduler_.NodeChanged(node);
+  nodes_[node].in_service() ? scheduler_.NodeReturned(node) : scheduler_.Reconsider();
 }
 
 void Cluster::FailJobsOn(NodeId node, bool unreachable, Time now) {

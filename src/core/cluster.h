@@ -38,10 +38,14 @@ class Cluster {
   void Abandon(JobId id, std::optional<std::uint32_t> step, Time now);
   OrRefusal<> UpdateNodes(const Caller& caller, const pb::UpdateNodes& update, Time now);
   OrRefusal<> UpdatePartition(const Caller& caller, const pb::PartitionUpdate& update, Time now);
+  // Returns its name.
+  OrRefusal<std::string> ChangeReservation(const Caller& caller, const pb::ChangeReservation& change, Time now);
   OrRefusal<> ChangeAccounts(const Caller& caller, pb::ChangeAccounts request, Time now);
   // Returns those of the additions that were new.
   OrRefusal<pb::Directory> AddAccounts(const Caller& caller, const pb::AddAccounts& request, Time now);
   OrRefusal<> AddToken(const Caller& caller, const pb::JoinToken& token);
+  // Why a job in the queue waits, and what would start it.
+  OrRefusal<pb::Diagnosis> Diagnose(const Caller& caller, JobId id, Time now);
   // Whether the caller may act on a job of `owner`'s. Slurm's commands word the refusal differently, hence `code`.
   OrRefusal<> CheckOwner(const Caller& caller, std::uint32_t owner, Refusal::Code code) const;
 
@@ -71,8 +75,9 @@ class Cluster {
   const Nodes& nodes() const { return nodes_; }
   const std::shared_ptr<const Config>& config() const { return live_config_.snapshot(); }
   const Ledger& ledger() const { return ledger_; }
+  const std::shared_ptr<const ReservationBook>& reservations() const { return reservations_.book(); }
   const Scheduler& scheduler() const { return scheduler_; }
-  QueueView ViewQueue(Time now);
+  QueueView ViewQueue(Time now) { return scheduler_.View(config(), now); }
 
  private:
   pb::User::Level LevelOf(const Caller& caller) const;
@@ -99,6 +104,11 @@ class Cluster {
   OrRefusal<> Requeue(const Caller& caller, pb::Job job, const IndexSet& members, const JobCommand& command, Time now);
   OrRefusal<> Update(const Caller& caller, pb::Job job, const IndexSet& members, const JobCommand& command, Time now);
   OrRefusal<> Signal(const pb::Job& job, const pb::Signal& signal);
+  OrRefusal<> Suspend(const Caller& caller, pb::Job job, bool suspends, Time now);
+
+  Assessment AssessFully(const pb::Job& job) const;
+  bool DiagnoseIn(const std::string& partition, const pb::Job& job, Time now, pb::Diagnosis& diagnosis);
+  bool WouldStart(const Caller& owner, const pb::Job& job, const pb::JobRequest& changes, Time now);
 
   void SetNodeState(NodeId node, pb::UpdateNodes::State state, const std::string& reason, const Caller* by, Time now);
   void FailJobsOn(NodeId node, bool unreachable, Time now);
@@ -116,6 +126,7 @@ class Cluster {
   Ledger ledger_;
   Enrolment enrolment_;
   Nodes nodes_;
+  Reservations reservations_;
   JobTable table_;
   Scheduler scheduler_;
   Steps steps_;

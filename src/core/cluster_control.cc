@@ -127,6 +127,9 @@ OrRefusal<> Cluster::Control(const Caller& caller, pb::Job job, const IndexSet& 
       return Requeue(caller, std::move(job), members, command, now);
     case pb::ControlJobs::UPDATE:
       return Update(caller, std::move(job), members, command, now);
+    case pb::ControlJobs::SUSPEND:
+    case pb::ControlJobs::RESUME:
+      return Suspend(caller, std::move(job), control.action() == pb::ControlJobs::SUSPEND, now);
     default:
       return Refuse(Refusal::NOT_SUPPORTED, "the controller is older than this command");
   }
@@ -163,12 +166,24 @@ OrRefusal<> Cluster::Hold(const Caller& caller, pb::Job job, const IndexSet& mem
 
 OrRefusal<> Cluster::Signal(const pb::Job& job, const pb::Signal& signal) {
   if (job.state() == pb::PENDING) return Refuse(Refusal::JOB_NOT_RUNNING, "only a running job can be signalled");
+  if (IsSuspended(job)) return Refuse(Refusal::JOB_SUSPENDED, "it is suspended");
   for (const pb::Share& share : job.allocation().shares()) {
     const std::optional<NodeId> node = config_.FindNode(share.node());
     if (!node || !nodes_[*node].connected)
       return Refuse(Refusal::NODES_UNAVAILABLE, share.node() + " is not responding");
   }
   jobs_.Signal(job, signal);
+  return Ok{};
+}
+
+OrRefusal<> Cluster::Suspend(const Caller& caller, pb::Job job, bool suspends, Time now) {
+  if (LevelOf(caller) < pb::User::OPERATOR) return Refuse(Refusal::ACCESS_DENIED);
+  if (job.state() != pb::RUNNING)
+    return Refuse(job.state() == pb::PENDING ? Refusal::JOB_NOT_RUNNING : Refusal::JOB_FINISHED);
+  const bool by_admin = IsSuspended(job) && job.allocation().suspension().for_jobs().empty();
+  if (suspends ? by_admin : !IsSuspended(job))
+    return Refuse(suspends ? Refusal::JOB_SUSPENDED : Refusal::JOB_NOT_SUSPENDED);
+  suspends ? jobs_.Suspend(std::move(job), std::nullopt, now) : jobs_.Resume(std::move(job), now);
   return Ok{};
 }
 
@@ -201,8 +216,8 @@ OrRefusal<> Cluster::Requeue(const Caller& caller, pb::Job job, const IndexSet& 
 OrRefusal<> Cluster::Update(const Caller& caller, pb::Job job, const IndexSet& members, const JobCommand& command,
                             Time now) {
   const auto apply = [&](const pb::Job& to) {
-    return ApplyUpdate(config_, ledger_, caller, LevelOf(caller) >= pb::User::OPERATOR, to, command.request.update(),
-                       now);
+    return ApplyUpdate(config_, ledger_, *reservations_.book(), caller, LevelOf(caller) >= pb::User::OPERATOR, to,
+                       command.request.update(), now);
   };
   const pb::Job trial = TRY(apply(job));  // What will be refused splits nothing.
   if (const std::string& account = trial.request().account();

@@ -55,6 +55,24 @@ OrRefusal<> Cluster::UpdatePartition(const Caller& caller, const pb::PartitionUp
   return Ok{};
 }
 
+OrRefusal<std::string> Cluster::ChangeReservation(const Caller& caller, const pb::ChangeReservation& change, Time now) {
+  if (LevelOf(caller) < pb::User::OPERATOR) return Refuse(Refusal::INVALID_USER);
+  Advance(now);  // So that one that is over is gone.
+  const pb::Reservation changed = TRY(reservations_.Change(change, nodes_, *ledger_.directory(), now));
+  // One that has been cut short so that it is over ends its jobs now.
+  for (const JobId id : reservations_.book()->Find(changed.id()) == nullptr ? reservations_.JobsOf(changed.id())
+                                                                            : std::vector<JobId>()) {
+    pb::Job job = *table_.Find(id);
+    if (!job.allocation().has_cutoff_time()) continue;
+    pb::Job cut = job;
+    cut.mutable_allocation()->set_cutoff_time(ToUnix(now + config_.scheduling.reservation_overrun.duration()));
+    jobs_.Update(std::move(job), std::move(cut), std::nullopt, now);
+  }
+  jobs_.ReviewJobsOf(changed.id());
+  scheduler_.SetReservations(reservations_.book());
+  return changed.name();
+}
+
 OrRefusal<> Cluster::AddToken(const Caller& caller, const pb::JoinToken& token) {
   // A login node speaks for root, so a token is worth more than an admin's rights.
   if (!caller.superuser || caller.compute_node)

@@ -60,6 +60,7 @@ OrRefusal<pb::StepCredential> Cluster::CreateStep(const Caller& caller, const pb
   if (const pb::Step* made = steps_.FindKey(id, request.key()))
     return CredentialFor(caller, pb::StepCredential::RUN, *made);
   if (job.state() != pb::RUNNING) return Refuse(Refusal::JOB_FINISHED);
+  if (IsSuspended(job)) return Refuse(Refusal::DISABLED, "the job is suspended");
   pb::Step step = TRY(steps_.Create(job, request, now));
   jobs_.CountStep(job, step);
   return CredentialFor(caller, pb::StepCredential::RUN, std::move(step));
@@ -100,6 +101,7 @@ OrRefusal<> Cluster::ControlStep(const Caller& caller, const pb::ControlStep& co
   const JobId id{control.id().job()};
   const pb::Job job = TRY(RunningJob(caller, id));
   const int number = control.has_signal() ? control.signal() : SIGKILL;
+  if (IsSuspended(job) && number != SIGKILL) return Refuse(Refusal::JOB_SUSPENDED, "it is suspended");
   if (control.id().step() == kBatchStep && HasScript(job)) {
     pb::Signal signal;
     signal.set_number(number);

@@ -3,6 +3,7 @@
 
 #include "core/cluster.h"
 #include "core/jobs/prerequisites.h"
+#include "core/scheduler/rehearsal.h"
 
 namespace sluice {
 namespace {
@@ -32,8 +33,8 @@ pb::Family ComponentFamily(std::size_t offset, std::size_t components) {
 }
 
 // Each component in the first partition that would have it.
-struct Claims {
-  Claims(const Config& config, std::span<const Admitted> components) {
+struct FirstClaims {
+  FirstClaims(const Config& config, std::span<const Admitted> components) {
     for (const Admitted& component : components) {
       if (component.demands.empty()) continue;
       all.push_back({&component.demands.front(), nodes.emplace_back(PossibleNodes(config, component.demands.front()))});
@@ -72,7 +73,8 @@ OrRefusal<std::vector<Admitted>> Cluster::AdmitAll(const Caller& caller, const N
   const std::size_t count = fresh.components.size();
   std::vector<Admitted> all;
   for (const NewJob::Component& component : fresh.components) {
-    Admitted admitted = TRY(Admit(config_, ledger_, caller, is_operator, component.request, fresh.hold, now));
+    Admitted admitted =
+        TRY(Admit(config_, ledger_, *reservations_.book(), caller, is_operator, component.request, fresh.hold, now));
     const auto has_its_party = [&](const Admitted& earlier) {
       return PartyOf(earlier.job, "") == PartyOf(admitted.job, "");
     };
@@ -84,7 +86,7 @@ OrRefusal<std::vector<Admitted>> Cluster::AdmitAll(const Caller& caller, const N
     all.push_back(std::move(admitted));
   }
   if (count > 1 &&
-      !PlaceTogether(config_, Claims(config_, all).all, [](std::size_t, NodeId id) { return IdleNode(id); }))
+      !PlaceTogether(config_, FirstClaims(config_, all).all, [](std::size_t, NodeId id) { return IdleNode(id); }))
     return Refuse(Refusal::NO_SUCH_NODES, "each component would fit, but not all of them at once");
   return all;
 }
@@ -135,17 +137,23 @@ OrRefusal<pb::Submitted> Cluster::TestSubmission(const Caller& caller, NewJob fr
   }
   pb::Submitted submitted;
   submitted.set_job_id(counters_.last_job_id() + 1);
-  Claims claims(config_, all);
+  Advance(now);
+  std::vector<std::pair<pb::Job, PartitionId>> parts;
+  for (const Admitted& admitted : all) {
+    pb::Job& job = parts.emplace_back(admitted.job, admitted.demands.front().partition).first;
+    job.set_id(submitted.job_id());
+    job.set_eligible_time(std::max(job.request().begin_time(), ToUnix(now)));
+  }
   for (const Demand& demand : all.front().demands) {
-    claims.all.front() = {&demand, config_[demand.partition].nodes};
-    std::optional<Plan> plan = PlanStart(config_, nodes_, claims.all, now);
-    if (!plan) continue;
-    const Time start = std::max(plan->start, FromUnix(all.front().job.request().begin_time()));
-    if (submitted.has_expected() && FromUnix(submitted.expected().start_time()) <= start) continue;
-    *submitted.mutable_expected() = ToAllocation(config_, demand.partition, std::move(plan->placements.front()), start);
+    parts.front().second = demand.partition;
+    std::optional<Plan> plan =
+        Scheduler::Rehearsal(scheduler_, parts, true, now).Earliest(FromUnix(parts.front().first.eligible_time()));
+    if (!plan || (submitted.has_expected() && FromUnix(submitted.expected().start_time()) <= plan->start)) continue;
+    *submitted.mutable_expected() =
+        ToAllocation(config_, demand.partition, std::move(plan->placements.front()), plan->start);
   }
   if (!submitted.has_expected())
-    return Refuse(Refusal::NODES_UNAVAILABLE, "sinfo -R says why nodes are out of service");
+    return Refuse(Refusal::NODES_UNAVAILABLE, "sinfo -R and sinfo -T say which nodes are out of service or reserved");
   return submitted;
 }
 

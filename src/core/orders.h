@@ -18,6 +18,7 @@ inline pb::Order* OrderTo(const Config& config, const Nodes& nodes, Journal& jou
 // For a Terminate.
 inline std::string WhyStopped(const pb::Outcome& outcome) {
   if (outcome.state() == pb::REQUEUED) return "DUE TO JOB REQUEUE";
+  if (outcome.state() == pb::PREEMPTED) return "DUE TO PREEMPTION";
   if (outcome.state() == pb::TIMEOUT) return "DUE TO TIME LIMIT";
   return outcome.state() == pb::NODE_FAIL ? "DUE TO NODE FAILURE (" + outcome.explanation() + ")" : "";
 }

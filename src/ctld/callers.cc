@@ -7,9 +7,19 @@
 #include "os/users.h"
 
 namespace sluice {
+namespace {
 
-OrRefusal<Caller> Identify(const Config& config, pb::Credentials& credentials,
-                           const std::optional<NodeIdentity>& relay) {
+bool NeedsGroups(const Config& config, const pb::Request& request) {
+  const auto names_reservation = [](const auto& part) { return !part.request().reservation().empty(); };
+  return names_reservation(request.submit()) || std::ranges::any_of(request.submit().more(), names_reservation) ||
+         request.control_jobs().has_update() || request.has_diagnose() ||
+         std::ranges::any_of(config.partitions, [](const PartitionConfig& each) { return !each.groups.empty(); });
+}
+
+}  // namespace
+
+OrRefusal<Caller> Identify(const Config& config, pb::Credentials& credentials, const std::optional<NodeIdentity>& relay,
+                           const pb::Request& request) {
   const std::optional<SystemUser> user = FindUser(credentials.uid());
   if (!user)
     return Refuse(Refusal::INVALID_USER,
@@ -25,12 +35,35 @@ OrRefusal<Caller> Identify(const Config& config, pb::Credentials& credentials,
   }
   caller.gid = credentials.gid();
   caller.group = GroupName(caller.gid);
-  if (std::ranges::any_of(config.partitions,
-                          [](const PartitionConfig& partition) { return !partition.groups.empty(); })) {
+  if (NeedsGroups(config, request)) {
     caller.groups.push_back(caller.group);
     for (const gid_t gid : credentials.groups()) caller.groups.push_back(GroupName(gid));
   }
   return caller;
+}
+
+OrRefusal<> LookUpPeople(pb::ChangeReservation& change) {
+  using Edit = pb::ChangeReservation::Edit;
+  if (change.ByteSizeLong() > kMaxRequestBytes) return Refuse(Refusal::TOO_LARGE, "those lists are past the limit");
+  change.clear_members();
+  for (Edit& edit : *change.mutable_edits()) {
+    if (edit.how() == Edit::REMOVE) continue;  // It may have left the system since.
+    for (std::string& item : *edit.mutable_items()) {
+      if (edit.list() == Edit::USERS) {
+        const std::string bar = item.starts_with('-') ? "-" : "";
+        const std::optional<SystemUser> user = FindUser(item.substr(bar.size()));
+        if (!user) return Refuse(Refusal::INVALID_USER, "the controller's host has no user " + Excerpt(item));
+        item = bar + user->name;
+      } else if (edit.list() == Edit::GROUPS) {
+        const std::optional<SystemGroup> group = FindGroup(item);
+        if (!group) return Refuse(Refusal::INVALID_GROUP, "the controller's host has no group " + Excerpt(item));
+        pb::GroupMembers& members = *change.add_members();
+        members.set_group(item = group->name);
+        members.mutable_users()->Assign(group->members.begin(), group->members.end());
+      }
+    }
+  }
+  return Ok{};
 }
 
 }  // namespace sluice

@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/jobs/admission.h"
+#include "config/scheduling_keys.h"
+#include "ctld/resource_listing.h"
 #include "model/hostlist.h"
 #include "model/text.h"
 #include "model/version.h"
@@ -16,21 +17,41 @@ void Add(google::protobuf::RepeatedPtrField<pb::Setting>& settings, std::string 
   setting.set_value(std::move(value));
 }
 
-void DescribeGres(const NodeConfig& node, std::span<const NodeUse::Pool> pools, pb::NodeInfo& info, Tres& allocated) {
+// Pools of one name and type are shown as one.
+void DescribeGres(const NodeConfig& node, const NodeSnapshot& use, pb::NodeInfo& info, Tres& allocated) {
+  struct Kind {
+    const GresPool* first;
+    std::uint64_t all = 0;
+    std::uint64_t used = 0;
+    std::vector<std::uint32_t> indexes;
+    std::vector<std::string> shards;
+  };
+  std::vector<Kind> kinds;
+  std::set<std::uint32_t> whole_gpus;
+  for (std::size_t position = 0; const GresPool& pool : node.gres) {
+    if (kinds.empty() || kinds.back().first->name != pool.name || kinds.back().first->type != pool.type)
+      kinds.push_back({&pool});
+    Kind& kind = kinds.back();
+    const bool is_held_whole = pool.on_gpu && whole_gpus.contains(*pool.on_gpu);
+    const auto used = static_cast<std::uint64_t>(is_held_whole ? 0 : use.counts.pool(position));
+    kind.all += pool.count;
+    kind.used += used;
+    if (pool.on_gpu) kind.shards.push_back(fmt::format("{}/{}", used, pool.count));
+    for (std::uint32_t device = 0; pool.indexed && position < use.devices.size() && device < pool.count; ++device) {
+      if (((use.devices[position] >> device) & 1) != 0) kind.indexes.push_back(pool.first_index + device);
+    }
+    if (pool.name == kGpu) whole_gpus.insert(kind.indexes.begin(), kind.indexes.end());
+    ++position;
+  }
   std::vector<std::string> declared;
   std::vector<std::string> used;
-  for (std::size_t position = 0; position < node.gres.size(); ++position) {
-    const GresPool& pool = node.gres[position];
-    const NodeUse::Pool use = position < pools.size() ? pools[position] : NodeUse::Pool{};
-    allocated.AddGres(pool.name, pool.type, use.count);
-    declared.push_back(FormatGres(pool.name, pool.type, pool.count));
-    used.push_back(FormatGres(pool.name, pool.type, use.count));
-    if (!pool.indexed) continue;
-    std::vector<std::uint32_t> indexes;
-    for (std::uint32_t device = 0; device < pool.count; ++device) {
-      if (((use.devices >> device) & 1) != 0) indexes.push_back(pool.first_index + device);
-    }
-    used.back() += fmt::format("(IDX:{})", indexes.empty() ? "N/A" : FoldNumbers(indexes));
+  for (const Kind& kind : kinds) {
+    const GresPool& pool = *kind.first;
+    allocated.AddGres(pool.name, pool.type, kind.used);
+    declared.push_back(FormatGres(pool.name, pool.type, kind.all));
+    used.push_back(FormatGres(pool.name, pool.type, kind.used));
+    if (pool.indexed) used.back() += fmt::format("(IDX:{})", kind.indexes.empty() ? "N/A" : FoldNumbers(kind.indexes));
+    if (pool.on_gpu) used.back() += fmt::format("({})", Join(kind.shards));
   }
   info.set_gres(Join(declared));
   info.set_gres_used(Join(used));
@@ -53,7 +74,7 @@ pb::NodeInfo DescribeNode(const Config& config, const NodeConfig& node, NodeSnap
   info.set_features(Join(node.features));
 
   Tres allocated{.cpus = info.allocated_cpus(), .memory = info.allocated_megabytes()};
-  DescribeGres(node, snapshot.pools, info, allocated);
+  DescribeGres(node, snapshot, info, allocated);
   info.set_allocated_tres(FormatTres(allocated, 0, config));
   Tres whole;
   whole.Add(node);
@@ -86,7 +107,10 @@ std::vector<std::pair<std::string, std::string>> PartitionSettings(const Config&
     const auto found = partition.inert.find(key);
     return std::pair(key, found == partition.inert.end() ? otherwise : found->second);
   };
-  const auto preempt_mode = config.shown.find("PreemptMode");
+  const std::string oversubscribe =
+      partition.forces_sharing || partition.jobs_per_core > 1
+          ? fmt::format("{}:{}", partition.forces_sharing ? "FORCE" : "YES", partition.jobs_per_core)
+          : (partition.sharing == pb::Resources::EXCLUSIVE ? "EXCLUSIVE" : "NO");
   std::vector<std::string> job_defaults;
   if (const auto cpus = partition.defaults.cpus_per_gpu) job_defaults.push_back(fmt::format("DefCpuPerGPU={}", *cpus));
   if (const auto memory = partition.defaults.memory_per_gpu)
@@ -107,7 +131,7 @@ std::vector<std::pair<std::string, std::string>> PartitionSettings(const Config&
        partition.default_time ? FormatTimeLimit(*partition.default_time, DurationStyle::kPadded) : "NONE"},
       {"DisableRootJobs", yes_no(partition.no_root_jobs)},
       {"Exclusive", kSharing[partition.sharing]},
-      inert("GraceTime", "0"),
+      {"GraceTime", std::to_string(partition.grace_time.count())},
       {"Hidden", yes_no(partition.hidden)},
       {},
       {"MaxNodes", most(partition.max_nodes)},
@@ -122,13 +146,13 @@ std::vector<std::pair<std::string, std::string>> PartitionSettings(const Config&
       {"PriorityJobFactor", std::to_string(partition.priority_factor)},
       {"PriorityTier", std::to_string(partition.priority_tier)},
       {"RootOnly", yes_no(partition.root_only)},
-      inert("ReqResv", "NO"),
-      {"OverSubscribe", partition.sharing == pb::Resources::EXCLUSIVE ? "EXCLUSIVE" : "NO"},
+      {"ReqResv", yes_no(partition.needs_reservation)},
+      {"OverSubscribe", oversubscribe},
       {},
       {"OverTimeLimit", !partition.overtime               ? "NONE"
                         : partition.overtime->unlimited() ? "UNLIMITED"
                                                           : std::to_string(partition.overtime->minutes())},
-      inert("PreemptMode", preempt_mode == config.shown.end() ? "OFF" : Upper(preempt_mode->second)),
+      {"PreemptMode", std::string(NameOf(partition.preempt_mode.value_or(config.scheduling.preempt_mode)))},
       {},
       {"State", kStates[static_cast<int>(partition.state)]},
       {"TotalCPUs", std::to_string(partition.cpus)},
@@ -162,30 +186,34 @@ pb::PartitionInfo DescribePartition(const Config& config, const PartitionConfig&
 
 }  // namespace
 
-std::vector<NodeSnapshot> SnapshotNodes(const Config& config, const Nodes& nodes) {
-  std::vector<NodeSnapshot> snapshots(config.nodes.size());
-  for (std::size_t index = 0; index < snapshots.size(); ++index) {
-    const Node& node = nodes.all()[index];
-    pb::NodeInfo& info = snapshots[index].info;
+ClusterSnapshot TakeSnapshot(const Cluster& cluster, Time now) {
+  ClusterSnapshot snapshot{now, cluster.config(), cluster.reservations(), {}, cluster.nodes()[kLicenceDesk].use.counts};
+  const Config& config = *snapshot.config;
+  snapshot.nodes.reserve(config.nodes.size());
+  for (const Node& node : cluster.nodes().all()) {
+    const NodeConfig& declared = config.nodes[snapshot.nodes.size()];
+    pb::NodeInfo& info = snapshot.nodes.emplace_back(NodeSnapshot{{}, node.use.counts, node.use.devices}).info;
     *info.mutable_record() = node.record;
     *info.mutable_machine() = node.machine;
     *info.mutable_load() = node.load;
     info.set_responding(node.connected);
     info.set_completing(std::ranges::any_of(node.tenants, &Tenant::completing));
-    info.set_allocated_cpus(node.use.core_count * config.nodes[index].cpus_per_core());
-    info.set_allocated_megabytes(config.memory_is_consumable ? node.use.memory : 0);
+    info.set_allocated_cpus(static_cast<std::uint32_t>(node.use.counts.cores) * declared.cpus_per_core());
+    info.set_allocated_megabytes(config.memory_is_consumable ? static_cast<Megabytes>(node.use.counts.memory) : 0);
     info.set_last_busy_time(ToUnix(node.last_busy));
-    snapshots[index].pools = node.use.pools;
   }
-  return snapshots;
+  return snapshot;
 }
 
-pb::ClusterListing ListCluster(const Config& config, const Caller& caller, std::vector<NodeSnapshot> snapshots) {
+pb::ClusterListing ListCluster(const Caller& caller, ClusterSnapshot snapshot) {
+  const Config& config = *snapshot.config;
   pb::ClusterListing listing;
   listing.set_cluster(config.cluster_name);
-  for (std::size_t index = 0; index < snapshots.size(); ++index) {
-    *listing.add_nodes() = DescribeNode(config, config.nodes[index], std::move(snapshots[index]));
-  }
+  for (std::size_t index = 0; index < snapshot.nodes.size(); ++index)
+    *listing.add_nodes() = DescribeNode(config, config.nodes[index], std::move(snapshot.nodes[index]));
+  ListReservations(config, *snapshot.book, snapshot.now, listing);
+  ListLicences(config, *snapshot.book, snapshot.licences, snapshot.now, listing);
+  ListSwitches(config, listing);
   for (const PartitionConfig& partition : config.partitions)
     *listing.add_partitions() = DescribePartition(config, partition, caller);
   return listing;

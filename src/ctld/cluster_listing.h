@@ -1,19 +1,26 @@
-// Nodes, partitions and settings, as sinfo and scontrol are sent them.
+// Nodes, partitions, reservations and settings, as sinfo and scontrol are sent them.
 #pragma once
 
-#include "core/caller.h"
-#include "core/nodes/nodes.h"
+#include "core/cluster.h"
 
 namespace sluice {
 
-// What is copied of a node on the core's thread. The rest of the work is done elsewhere.
+// What is copied on the core's thread. The rest of the work is done elsewhere.
 struct NodeSnapshot {
   pb::NodeInfo info;
-  std::vector<NodeUse::Pool> pools;
+  Counts counts;
+  std::vector<std::uint64_t> devices;
 };
-std::vector<NodeSnapshot> SnapshotNodes(const Config& config, const Nodes& nodes);
+struct ClusterSnapshot {
+  Time now;
+  std::shared_ptr<const Config> config;
+  std::shared_ptr<const ReservationBook> book;
+  std::vector<NodeSnapshot> nodes;
+  Counts licences;
+};
+ClusterSnapshot TakeSnapshot(const Cluster& cluster, Time now);
 
-pb::ClusterListing ListCluster(const Config& config, const Caller& caller, std::vector<NodeSnapshot> snapshots);
+pb::ClusterListing ListCluster(const Caller& caller, ClusterSnapshot snapshot);
 pb::Settings ListSettings(const Config& config);
 
 }  // namespace sluice

@@ -18,6 +18,12 @@ pb::NodeSettings SettingsFor(const Config& config, NodeId id) {
   settings.set_affinity(config.affinity);
   settings.set_cores(node.cores());
   settings.set_threads_per_core(node.threads_per_core);
+  std::optional<std::uint32_t> level;
+  for (auto each = config.switches.rbegin(); each != config.switches.rend(); ++each) {
+    if (node.leaf_switch && Contains(each->leaves, *node.leaf_switch) &&
+        std::exchange(level, each->level) != each->level)
+      settings.add_switches(each->name);
+  }
   for (const GresPool& pool : node.gres) {
     if (!pool.indexed) continue;
     pb::GresDevices& devices = *settings.add_devices();

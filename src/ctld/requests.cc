@@ -74,7 +74,7 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
   pb::Request request;
   if (!request.ParseFromString(bytes)) return Refuse(Refusal::OTHER, "the request is malformed");
   const Config& config = context_.config;
-  const Caller caller = TRY(Identify(*engine_.live_config(), credentials, relay));
+  const Caller caller = TRY(Identify(*engine_.live_config(), credentials, relay, request));
   if (only_uid_ && caller.uid != *only_uid_) {
     return Refuse(Refusal::ACCESS_DENIED,
                   "this cluster was started without root, and serves only the user who started it");
@@ -125,10 +125,9 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
       return GetScript(caller, JobId{request.get_script()}, replies);
     case pb::Request::kListCluster:
       Inspect(
-          replies, [&config](Cluster& cluster, Time) { return SnapshotNodes(config, cluster.nodes()); },
-          [=, this](std::vector<NodeSnapshot> nodes) {
-            Answer(replies,
-                   ReplyOf(&pb::Reply::mutable_cluster, ListCluster(*engine_.live_config(), caller, std::move(nodes))));
+          replies, [](Cluster& cluster, Time now) { return TakeSnapshot(cluster, now); },
+          [=](ClusterSnapshot snapshot) {
+            Answer(replies, ReplyOf(&pb::Reply::mutable_cluster, ListCluster(caller, std::move(snapshot))));
           });
       break;
     case pb::Request::kUpdateNodes:
@@ -142,6 +141,18 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
     case pb::Request::kUpdatePartition:
       Decide(replies, [=](Cluster& cluster, Time now) {
         return Done(cluster.UpdatePartition(caller, request.update_partition(), now));
+      });
+      break;
+    case pb::Request::kChangeReservation:
+      TRY(LookUpPeople(*request.mutable_change_reservation()));
+      Decide(replies, [=](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
+        return ReplyOf(&pb::Reply::mutable_reservation,
+                       TRY(cluster.ChangeReservation(caller, request.change_reservation(), now)));
+      });
+      break;
+    case pb::Request::kDiagnose:
+      Decide(replies, [=](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
+        return ReplyOf(&pb::Reply::mutable_diagnosis, TRY(cluster.Diagnose(caller, JobId{request.diagnose()}, now)));
       });
       break;
     case pb::Request::kAddAccounts:

@@ -76,7 +76,7 @@ std::string DescribeGpus(const pb::Job& job, const Efficiency& use) {
 }  // namespace
 
 Efficiency::Efficiency(const pb::Job& job)
-    : seconds(static_cast<double>(job.outcome().end_time() - job.allocation().start_time())),
+    : seconds(static_cast<double>(job.outcome().end_time() - ToUnix(UnbrokenStartOf(job)))),
       cpus(job.size().cpus()),
       cpu_seconds(static_cast<double>(job.outcome().usage().user_cpu_microseconds() +
                                       job.outcome().usage().system_cpu_microseconds()) /

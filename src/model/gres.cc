@@ -53,6 +53,21 @@ Result<std::vector<Gres>> ParseGresList(std::string_view text) {
 
 Result<std::vector<Gres>> ParseGpuList(std::string_view text) { return ParseList(text, "gpu:"); }
 
+Result<std::vector<Gres>> ParseLicences(std::string_view text) {
+  if (Contains(text, '|')) return Error{"a choice between licences is not supported", "name those that are needed"};
+  std::vector<Gres> list;
+  for (const std::string& item : SplitList(ReplaceAll(text, ";", ","))) {
+    const std::size_t mark = item.find_first_of(":=*");
+    const std::string name = item.substr(0, mark);
+    const auto count = mark == std::string::npos ? 1U : ParseNumber<std::uint32_t>(item.substr(mark + 1));
+    if (name.empty() || !count) return Error{fmt::format("'{}' is not NAME[:COUNT]", Excerpt(item))};
+    if (list.size() == kMaxLicenceKinds) return Error{fmt::format("a list may name {} licences", kMaxLicenceKinds)};
+    const auto same = std::ranges::find(list, name, &Gres::name);
+    same == list.end() ? list.push_back({name, "", *count}) : void(same->count += *count);
+  }
+  return list;
+}
+
 std::string FormatGres(std::string_view name, std::string_view type, std::uint64_t count) {
   return fmt::format("{}:{}{}{}", name, type, type.empty() ? "" : ":", count);
 }

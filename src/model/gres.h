@@ -11,6 +11,7 @@
 namespace sluice {
 
 inline constexpr std::string_view kGpu = "gpu";
+inline constexpr std::string_view kShard = "shard";
 
 struct Gres {
   std::string name;
@@ -25,6 +26,9 @@ Result<std::uint64_t> ParseGresCount(std::string_view text);
 Result<std::vector<Gres>> ParseGresList(std::string_view text);
 // "[type:]count,...", as the --gpus options take.
 Result<std::vector<Gres>> ParseGpuList(std::string_view text);
+
+// "name[:count],...". Those of one name are added up.
+Result<std::vector<Gres>> ParseLicences(std::string_view text);
 
 std::string FormatGres(std::string_view name, std::string_view type, std::uint64_t count);
 

@@ -13,7 +13,8 @@ constexpr JobStateName kStates[] = {
     {pb::PENDING, "PENDING", "PD"},     {pb::RUNNING, "RUNNING", "R"},      {pb::COMPLETING, "COMPLETING", "CG"},
     {pb::COMPLETED, "COMPLETED", "CD"}, {pb::CANCELLED, "CANCELLED", "CA"}, {pb::FAILED, "FAILED", "F"},
     {pb::TIMEOUT, "TIMEOUT", "TO"},     {pb::NODE_FAIL, "NODE_FAIL", "NF"}, {pb::OUT_OF_MEMORY, "OUT_OF_MEMORY", "OOM"},
-    {pb::DEADLINE, "DEADLINE", "DL"},   {pb::REQUEUED, "REQUEUED", "RQ"},
+    {pb::DEADLINE, "DEADLINE", "DL"},   {pb::REQUEUED, "REQUEUED", "RQ"},   {pb::PREEMPTED, "PREEMPTED", "PR"},
+    {pb::SUSPENDED, "SUSPENDED", "S"},
 };
 
 constexpr std::pair<pb::Reason, std::string_view> kReasons[] = {
@@ -43,6 +44,11 @@ constexpr std::pair<pb::Reason, std::string_view> kReasons[] = {
     {pb::HELD_ON_REQUEUE, "job requeued in held state"},
     {pb::HELD_ON_EXIT, "JobHeldUser"},
     {pb::POLICY, "AccountingPolicy"},
+    {pb::LICENCES, "Licenses"},
+    {pb::RESERVATION, "Reservation"},
+    {pb::RESERVATION_DELETED, "ReservationDeleted"},
+    {pb::NODES_RESERVED, "ReqNodeNotAvail, May be reserved for other job"},
+    {pb::NODES_IN_MAINTENANCE, "ReqNodeNotAvail, Reserved for maintenance"},
 };
 
 std::optional<std::string> PatternValue(char letter, unsigned width, const pb::Job& job, const PatternPlace& place) {
@@ -97,12 +103,18 @@ const JobStateName& NameOf(pb::JobState state) {
 
 const JobStateName& StateNameOf(const pb::Job& job) {
   static constexpr JobStateName kSpecialExit{pb::PENDING, "SPECIAL_EXIT", "SE"};
+  if (IsSuspended(job)) return NameOf(pb::SUSPENDED);
   return job.state() == pb::PENDING && job.hold() == pb::HELD_ON_EXIT ? kSpecialExit : NameOf(job.state());
 }
 
 std::string_view NameOf(pb::Reason reason) {
   const auto* row = std::ranges::find(kReasons, reason, [](const auto& entry) { return entry.first; });
   return row == std::end(kReasons) ? "Unknown" : row->second;
+}
+
+Seconds SuspendedTimeOf(const pb::Job& job, Time now) {
+  const Time since = IsSuspended(job) ? FromUnix(job.allocation().suspension().since()) : now;
+  return Seconds{job.allocation().suspended_seconds()} + std::max(now - since, Seconds{0});
 }
 
 std::optional<Time> LatestStartOf(const pb::JobRequest& request) {

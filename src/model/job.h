@@ -22,10 +22,20 @@ const JobStateName& NameOf(pb::JobState state);
 const JobStateName& StateNameOf(const pb::Job& job);
 std::string_view NameOf(pb::Reason reason);
 
-inline bool HasEnded(pb::JobState state) { return state > pb::COMPLETING; }
+inline bool HasEnded(pb::JobState state) { return state > pb::COMPLETING && state != pb::SUSPENDED; }
 inline bool HoldsResources(pb::JobState state) { return state == pb::RUNNING || state == pb::COMPLETING; }
 inline TimeLimit LimitOf(const pb::Job& job) { return TimeLimit{job.size().time_limit_minutes()}; }
 inline Time StartOf(const pb::Job& job) { return FromUnix(job.allocation().start_time()); }
+
+inline bool IsSuspended(const pb::Job& job) { return job.state() == pb::RUNNING && job.allocation().has_suspension(); }
+Seconds SuspendedTimeOf(const pb::Job& job, Time now);
+// When it would have started, had it run as long without a break.
+inline Time UnbrokenStartOf(const pb::Job& job) { return StartOf(job) + Seconds{job.allocation().suspended_seconds()}; }
+inline bool AwaitsWarning(const pb::Job& job) { return job.request().has_warning() && !job.allocation().warned(); }
+// The one that it runs in, or asks for.
+inline const std::string& ReservationOf(const pb::Job& job) {
+  return job.has_allocation() ? job.allocation().reservation() : job.request().reservation();
+}
 
 // Of a heterogeneous job's components, only the first has the script.
 inline bool HasScript(const pb::Job& job) {

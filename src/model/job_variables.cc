@@ -70,6 +70,8 @@ void DescribeJob(const pb::Job& job, const pb::JobDetails& details, Variables& v
   variables.Set({"SLURM_JOB_NUM_NODES"}, cpus.size());
   variables.SetIfGiven("SLURM_JOB_ACCOUNT", job.request().account());
   variables.SetIfGiven("SLURM_JOB_QOS", job.request().qos());
+  variables.SetIfGiven("SLURM_JOB_RESERVATION", job.allocation().reservation());
+  variables.SetIfGiven("SLURM_JOB_LICENSES", job.request().resources().licences());
   variables.SetIfGiven("SLURM_RESTART_COUNT", job.attempt());
   variables.SetIfGiven("SLURM_JOB_DEPENDENCY", details.dependency());
   if (!IsArray(job)) return;

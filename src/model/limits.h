@@ -33,6 +33,8 @@ inline constexpr std::size_t kMaxNodesOnOneMachine = 512;  // For `sluice up`.
 inline constexpr std::size_t kMaxConstraintTerms = 256;
 inline constexpr int kMaxNesting = 16;  // Of parentheses in a constraint, and of Include.
 inline constexpr std::size_t kMaxGresKinds = 32;
+inline constexpr std::size_t kMaxLicenceKinds = 1024;
+inline constexpr std::size_t kMaxReservations = 1000;
 inline constexpr std::size_t kMaxColumnWidth = 4096;
 
 inline constexpr std::uint32_t kMaxCoresPerNode = 2048;

@@ -44,6 +44,16 @@ constexpr std::pair<Refusal::Code, std::string_view> kMessages[] = {
     {Refusal::PART_OF_A_WHOLE, "Operation not permitted on individual component of heterogeneous job"},
     {Refusal::OVER_LIMIT, "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"},
     {Refusal::OUT_OF_DATE, "Someone else has just changed the same records"},
+    {Refusal::INVALID_LICENCE, "Invalid license specification"},
+    {Refusal::INVALID_RESERVATION, "Requested reservation is invalid"},
+    {Refusal::RESERVATION_DENIED, "Access denied to requested reservation"},
+    {Refusal::RESERVATION_IN_USE, "Requested reservation is in use"},
+    {Refusal::RESERVATION_OVERLAP, "Requested reservation overlaps with another reservation"},
+    {Refusal::DUPLICATE_RESERVATION, "Duplicate reservation name"},
+    {Refusal::INVALID_TIME, "Invalid time specified"},
+    {Refusal::INVALID_GROUP, "Invalid group id"},
+    {Refusal::JOB_SUSPENDED, "Job is not running"},
+    {Refusal::JOB_NOT_SUSPENDED, "Job is not suspended"},
     {Refusal::NODES_UNAVAILABLE, "Required node not available (down, drained or reserved)"},
 };
 

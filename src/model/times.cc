@@ -237,6 +237,14 @@ Time StartOfPeriod(Period period, Time time, int later) {
   return FromLocal(local);
 }
 
+Time AddDays(Time time, int days) {
+  std::tm local = ToLocal(time);
+  local.tm_mday += days;
+  return days == 0 ? time : FromLocal(local);
+}
+
+bool IsWeekend(Time time) { return ToLocal(time).tm_wday % 6 == 0; }
+
 std::string FormatTime(Time time, std::string_view format, Time now) {
   std::string pattern(format);
   if (format == "relative") {

@@ -17,6 +17,15 @@ using Time = std::chrono::sys_seconds;
 constexpr Time FromUnix(std::int64_t seconds) { return Time{Seconds{seconds}}; }
 constexpr std::int64_t ToUnix(Time time) { return time.time_since_epoch().count(); }
 
+// It includes its beginning, and not its end.
+struct Interval {
+  bool Contains(Time time) const { return from <= time && time < until; }
+  bool Overlaps(const Interval& other) const { return from < other.until && other.from < until; }
+
+  Time from;
+  Time until;
+};
+
 // Whole minutes, or no limit, which compares as longer than any other.
 class TimeLimit {
  public:
@@ -54,6 +63,10 @@ Result<Time> ParsePastTime(std::string_view text, Time now);
 enum class Period { kDay, kWeek, kMonth, kQuarter, kYear };
 // The local midnight at which the period around `time`, or one so many later, begins. A week begins on Sunday.
 Time StartOfPeriod(Period period, Time time, int later = 0);
+
+// The same time by the local clock, so many days later.
+Time AddDays(Time time, int days);
+bool IsWeekend(Time time);
 
 // In the local zone. `format` is as for SLURM_TIME_FORMAT: standard, relative, or a strftime pattern.
 std::string FormatTime(Time time, std::string_view format = "standard", Time now = {});

@@ -11,9 +11,12 @@
 namespace sluice {
 namespace {
 
-// A declared type need only be part of the card's name, but "a100" is not to be found in "a1000".
+// A declared type need only be part of the card's name, but "a100" is not to be found in "a1000". Nor is a MIG
+// instance taken for the card that it is a part of.
 bool IsOfType(const Gpu& gpu, const std::string& declared) {
   const std::string type = Lower(declared);
+  if (gpu.uuid.starts_with("MIG-") && !type.empty())
+    return Contains(type, '.') && (gpu.type == type || gpu.type.ends_with("_" + type));
   const std::size_t at = gpu.type.find(type);
   if (type.empty() || at == std::string::npos) return type.empty();
   return at + type.size() == gpu.type.size() || !IsDigit(type.back()) || !IsDigit(gpu.type[at + type.size()]);
@@ -46,8 +49,10 @@ Devices::Devices(const pb::NodeSettings& settings, std::vector<Gpu> detected, st
       }
       if (std::cmp_less(offset, pool.files_size())) {
         device.set_file(pool.files(static_cast<int>(offset)));
+        const std::vector<std::string> files = SplitList(device.file());
         const bool found =
-            claim(device, [&](const Gpu& gpu) { return gpu.file == device.file(); }) || Exists(device.file());
+            claim(device, [&](const Gpu& gpu) { return std::ranges::is_permutation(SplitList(gpu.file), files); }) ||
+            std::ranges::all_of(files, Exists);
         if (!found) shortfall_ = fmt::format("gres/{}: there is no {}", pool.name(), device.file());
       } else if (settings.detect_gpus() && device.gpu() &&
                  !claim(device, [&](const Gpu& gpu) { return IsOfType(gpu, pool.type()); }) && shortfall_.empty()) {
@@ -63,7 +68,9 @@ Devices::Devices(const pb::NodeSettings& settings, std::vector<Gpu> detected, st
   const auto is_unplaced = [](const Entry& entry) { return entry.device.gpu() && entry.device.file().empty(); };
   if (std::ranges::none_of(entries_, is_gpu) || std::ranges::any_of(entries_, is_unplaced)) return;
   for (const std::string& file : present) {
-    if (std::ranges::any_of(entries_, [&](const Entry& entry) { return entry.device.file() == file; })) continue;
+    if (std::ranges::any_of(entries_,
+                            [&](const Entry& entry) { return Contains(SplitList(entry.device.file()), file); }))
+      continue;
     entries_.emplace_back().device.set_file(file);
   }
 }
@@ -72,6 +79,7 @@ void Devices::Grant(const pb::Share& share, pb::AttemptSpec& spec) const {
   for (const Entry& entry : entries_) {
     pb::Device& device = *spec.add_devices() = entry.device;
     device.set_granted(std::ranges::any_of(share.gres(), [&](const pb::GresShare& held) {
+      if (held.has_on_gpu()) return device.gpu() && held.on_gpu() == device.index();
       return held.name() == entry.name && Contains(held.indexes(), device.index());
     }));
   }

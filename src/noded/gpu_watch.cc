@@ -22,7 +22,10 @@ void GpuWatch::Begin(const std::string& attempt, const pb::AttemptSpec& spec) {
   for (const pb::Device& device : spec.devices()) {
     if (device.gpu() && device.granted() && !device.file().empty()) watched.files.push_back(device.file());
   }
-  if (watched.files.empty()) return;
+  // What a shared card does is not one job's doing.
+  const pb::Launch& launch = spec.launch();
+  const auto& held = launch.job().allocation().shares(static_cast<int>(launch.share())).gres();
+  if (watched.files.empty() || std::ranges::any_of(held, &pb::GresShare::has_on_gpu)) return;
   std::call_once(started_, [this] { loop_.RunOnThreads(1); });
   const std::lock_guard lock(mutex_);
   watched_[attempt] = std::move(watched);

@@ -12,9 +12,9 @@
 namespace sluice {
 
 struct Gpu {
-  std::string type;  // As in gres.conf: "nvidia_a40".
+  std::string type;  // As in gres.conf: "nvidia_a40", or for a MIG instance "nvidia_a100_1g.5gb".
   std::string uuid;
-  std::string file;
+  std::string file;  // An instance has a comma list: its card's, and those that give the right to use it.
 };
 
 struct GpuReading {
@@ -30,7 +30,7 @@ class Nvml {
   Nvml(const Nvml&) = delete;
   ~Nvml();
 
-  // None where there is no driver. A card that does not answer is left out.
+  // None where there is no driver. A card that does not answer is left out. One in MIG mode counts as its instances.
   Result<std::vector<Gpu>> Gpus() const;
   std::optional<GpuReading> Read(const std::string& file) const;
 

@@ -47,6 +47,17 @@ std::vector<gid_t> GroupsOf(const SystemUser& user) {
   return groups;
 }
 
+std::optional<SystemGroup> FindGroup(const std::string& name) {
+  const auto convert = [](const group& entry) {
+    SystemGroup found{entry.gr_name};
+    for (char** member = entry.gr_mem; *member != nullptr; ++member) found.members.emplace_back(*member);
+    return found;
+  };
+  if (auto found = LookUp(getgrnam_r, name.c_str(), convert)) return found;
+  const auto gid = ParseNumber<gid_t>(name);
+  return gid ? LookUp(getgrgid_r, *gid, convert) : std::nullopt;
+}
+
 std::string GroupName(gid_t gid) {
   return LookUp(getgrgid_r, gid, [](const group& entry) { return std::string(entry.gr_name); })
       .value_or(std::to_string(gid));

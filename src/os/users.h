@@ -21,6 +21,13 @@ std::optional<SystemUser> FindUser(uid_t uid);
 // By name, or failing that by number.
 std::optional<SystemUser> FindUser(const std::string& name);
 std::vector<gid_t> GroupsOf(const SystemUser& user);
+struct SystemGroup {
+  std::string name;
+  std::vector<std::string> members;  // Without those whose primary group it is.
+};
+
+// By name, or failing that by number.
+std::optional<SystemGroup> FindGroup(const std::string& name);
 // The number, if the group has no name.
 std::string GroupName(gid_t gid);
 

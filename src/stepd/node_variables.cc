@@ -22,10 +22,20 @@ void DescribeNode(const Tenancy& tenancy, const pb::Share& share, Variables& var
   variables.Set({"SLURM_CLUSTER_NAME"}, tenancy.spec.settings().cluster());
   variables.Set({"SLURM_CONF"}, tenancy.spec.slurm_conf());
   variables.Set({"SLURM_PRIO_PROCESS"}, 0);
-  variables.Set({"SLURMD_NODENAME", "SLURM_TOPOLOGY_ADDR"}, share.node());
-  variables.Set({"SLURM_TOPOLOGY_ADDR_PATTERN"}, "node");
+  variables.Set({"SLURMD_NODENAME"}, share.node());
+  std::string address;
+  std::string pattern;
+  for (const std::string& name : tenancy.spec.settings().switches()) {
+    address += name + ".";
+    pattern += "switch.";
+  }
+  variables.Set({"SLURM_TOPOLOGY_ADDR"}, address + share.node());
+  variables.Set({"SLURM_TOPOLOGY_ADDR_PATTERN"}, pattern + "node");
   variables.Set({"SLURM_CPUS_ON_NODE"}, share.usable_cpus());
-  variables.Erase({"SLURM_GPUS_ON_NODE", "SLURM_STEP_GPUS"});
+  variables.Erase({"SLURM_GPUS_ON_NODE", "SLURM_STEP_GPUS", "SLURM_SHARDS_ON_NODE"});
+  for (const pb::GresShare& gres : tenancy.share().gres()) {
+    if (gres.has_on_gpu()) variables.Set({"SLURM_SHARDS_ON_NODE"}, gres.count());
+  }
   variables.SetIfGiven("SLURM_GPUS_ON_NODE", GpusOf(share).size());
 }
 
@@ -97,12 +107,15 @@ void ShowGpus(const Tenancy& tenancy, std::span<const std::uint32_t> gpus, Envir
     if (!device.gpu()) continue;
     variables.Erase(variable_names);  // Whatever the submitting shell had chosen was chosen among other cards.
     // Behind a fence the driver numbers what is left from zero.
+    const bool is_renumbered = tenancy.fenced && !device.file().empty() && !device.uuid().starts_with("MIG-");
     if (device.granted())
-      names.emplace(device.index(),
-                    tenancy.fenced && !device.file().empty() ? std::to_string(names.size()) : UnfencedName(device));
+      names.emplace(device.index(), is_renumbered ? std::to_string(names.size()) : UnfencedName(device));
   }
   std::vector<std::string> visible;
   for (const std::uint32_t gpu : gpus) visible.push_back(names[gpu]);
+  for (const pb::GresShare& gres : tenancy.share().gres()) {
+    if (gres.has_on_gpu() && gpus.empty()) visible.push_back(names[gres.on_gpu()]);
+  }
   if (!visible.empty()) variables.Set(variable_names, Join(visible));
 }
 

@@ -50,6 +50,34 @@ TEST(Devices, CudaIsToldOfTheSameCardWithAndWithoutAFence) {
   }
 }
 
+TEST(Devices, AShardOpensItsCardAndNoOther) {
+  pb::AttemptSpec spec;
+  pb::Share& share = *spec.mutable_launch()->mutable_job()->mutable_allocation()->add_shares();
+  share.add_gres()->set_name("shard");
+  share.mutable_gres(0)->set_count(3);
+  share.mutable_gres(0)->set_on_gpu(1);
+  Devices(Declaring("A100", 2), kCards, kFiles).Grant(share, spec);
+  EXPECT_EQ(std::ranges::count_if(spec.devices(), &pb::Device::granted), 1);
+  Environment environment;
+  SetScriptVariables({spec, false}, environment);
+  EXPECT_EQ(environment["CUDA_VISIBLE_DEVICES"], "GPU-two");
+  EXPECT_EQ(environment["SLURM_SHARDS_ON_NODE"], "3");
+}
+
+TEST(Devices, AMigInstanceIsNamedByItsUuidEvenBehindAFence) {
+  const std::vector<Gpu> instances = {{"nvidia_a100_11g.5gb", "MIG-other", "/dev/nvidia0,/dev/cap1"},
+                                      {"nvidia_a100_1g.5gb", "MIG-one", "/dev/nvidia0,/dev/cap2"}};
+  EXPECT_THAT(Devices(Declaring("a100", 1), instances, {}).shortfall(), HasSubstr("(0 < 1)"));
+  pb::AttemptSpec spec;
+  pb::Share& share = *spec.mutable_launch()->mutable_job()->mutable_allocation()->add_shares();
+  share.add_gres()->set_name("gpu");
+  share.mutable_gres(0)->add_indexes(0);
+  Devices(Declaring("1g.5gb", 1), instances, {}).Grant(share, spec);
+  Environment environment;
+  SetScriptVariables({spec, true}, environment);
+  EXPECT_EQ(environment["CUDA_VISIBLE_DEVICES"], "MIG-one");
+}
+
 TEST(Devices, AShortfallGivesTheFigures) {
   EXPECT_EQ(Devices(Declaring("", 3), kCards, kFiles).shortfall(), "");
   EXPECT_THAT(Devices(Declaring("a100", 4), kCards, kFiles).shortfall(), HasSubstr("(2 < 4) for type a100"));

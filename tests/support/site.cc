@@ -3,8 +3,10 @@
 #include "cli/listing/job_fields.h"
 #include "cli/sacctmgr/flat_file.h"
 #include "cli/scontrol/job_update.h"
+#include "cli/scontrol/reservation_change.h"
 #include "cli/submit/directives.h"
 #include "cli/submit/surroundings.h"
+#include "cli/why/sentences.h"
 #include "model/job.h"
 #include "model/text.h"
 #include "model/tres_list.h"
@@ -16,10 +18,11 @@ std::string ReasonOf(const pb::JobRow& row) { return JobView{&row}.Reason(); }
 
 }  // namespace
 
-Config SiteConfig(const std::string& lines, const std::string& gres_conf) {
+Config SiteConfig(const std::string& lines, const std::string& gres_conf, const std::string& topology_conf) {
   const std::string common =
       "SelectType=select/cons_tres\nSelectTypeParameters=CR_Core_Memory\nDefMemPerCPU=100\nGresTypes=gpu\n";
-  Result<Config> config = LoadFiles({{"slurm.conf", common + lines}, {"gres.conf", gres_conf}});
+  Result<Config> config =
+      LoadFiles({{"slurm.conf", common + lines}, {"gres.conf", gres_conf}, {"topology.conf", topology_conf}});
   if (!config) throw std::invalid_argument(config.error().message);
   return *std::move(config);
 }
@@ -93,6 +96,32 @@ OrRefusal<> Site::UpdatePartition(const std::string& name, const std::string& ke
   return Do([&](Cluster& cluster, Time now) { return cluster.UpdatePartition(kRoot, update, now); });
 }
 
+OrRefusal<std::string> Site::Reserve(const std::string& words, pb::ChangeReservation::Action action) {
+  const std::vector<std::string_view> pieces = Split(words, ' ');
+  const Result<pb::ChangeReservation> change =
+      ReadReservationChange(action, std::vector<std::string>(pieces.begin(), pieces.end()), now());
+  if (!change) throw std::invalid_argument(Explain(change.error()));
+  return Do([&](Cluster& cluster, Time now) { return cluster.ChangeReservation(kRoot, *change, now); });
+}
+
+std::optional<Seconds> Site::Planned(JobId job) {
+  const pb::JobRow row = Row(job);
+  return row.has_expected_start() ? std::optional(FromUnix(row.expected_start()) - now()) : std::nullopt;
+}
+
+pb::Diagnosis Site::Diagnose(JobId job) {
+  const auto diagnosis = Do([&](Cluster& cluster, Time now) { return cluster.Diagnose(kAda, job, now); });
+  return diagnosis ? *diagnosis : pb::Diagnosis();
+}
+
+std::string Site::Why(JobId job) {
+  pb::JobRow row = Row(job);
+  for (const pb::Condition& condition : RecordsOf<pb::Condition>(disk().Load(), pb::Record::CONDITION)) {
+    if (condition.job() == job.value()) *row.add_conditions() = condition;
+  }
+  return Join(SayWhy({&row, &config().cluster_name, now()}, Diagnose(job)), "\n");
+}
+
 double Site::Used(const std::string& account, const std::string& user, std::string_view tres) const {
   const std::uint32_t id = core().ledger().directory()->associations().at({user, account, ""}).id();
   const pb::DirectoryListing listing = core().ledger().Balances(now());
@@ -121,7 +150,7 @@ std::string Site::Queue() {
 
 std::string Site::Describe(JobId job) {
   const pb::JobRow row = Row(job);
-  const std::string state(NameOf(row.job().state()).name);
+  const std::string state(IsSuspended(row.job()) ? "SUSPENDED" : NameOf(row.job().state()).name);
   if (row.job().state() == pb::PENDING) return state + " (" + ReasonOf(row) + ")";
   return row.job().state() == pb::RUNNING ? state + " on " + row.job().allocation().node_list() : state;
 }

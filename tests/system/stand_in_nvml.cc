@@ -1,5 +1,7 @@
 // Stands in for NVIDIA's libnvidia-ml: two A40s and a V100, whose device numbers are not in the order of the bus.
+// With STAND_IN_MIG set, the last A40 is cut into two instances.
 #include <cstdio>
+#include <cstdlib>
 #include <iterator>
 
 namespace {
@@ -12,6 +14,8 @@ struct Card {
 
 constexpr Card kCards[] = {
     {"NVIDIA A40", "GPU-aaaa", 1}, {"Tesla V100-PCIE-32GB", "GPU-bbbb", 2}, {"NVIDIA A40", "GPU-cccc", 0}};
+constexpr Card kInstances[] = {{"NVIDIA A40 MIG 1g.10gb", "MIG-dddd", 0}, {"NVIDIA A40 MIG 3g.20gb", "MIG-eeee", 0}};
+constexpr int kNotFound = 6;
 constexpr int kUninitialised = 1;
 constexpr int kInvalidArgument = 2;
 constexpr int kTooSmall = 7;
@@ -53,6 +57,32 @@ int nvmlDeviceGetUUID(const Card* card, char* uuid, unsigned size) { return Copy
 
 int nvmlDeviceGetMinorNumber(const Card* card, unsigned* minor) {
   *minor = card->minor;
+  return 0;
+}
+
+int nvmlDeviceGetMigMode(const Card* card, unsigned* mode, unsigned* next_mode) {
+  *mode = *next_mode = card->minor == 0 && std::getenv("STAND_IN_MIG") != nullptr ? 1 : 0;
+  return 0;
+}
+
+int nvmlDeviceGetMaxMigDeviceCount(const Card* /*card*/, unsigned* count) {
+  *count = 7;
+  return 0;
+}
+
+int nvmlDeviceGetMigDeviceHandleByIndex(const Card* /*card*/, unsigned index, const Card** instance) {
+  if (index >= std::size(kInstances)) return kNotFound;
+  *instance = &kInstances[index];
+  return 0;
+}
+
+int nvmlDeviceGetGpuInstanceId(const Card* instance, unsigned* id) {
+  *id = static_cast<unsigned>(instance - kInstances) + 1;
+  return 0;
+}
+
+int nvmlDeviceGetComputeInstanceId(const Card* /*instance*/, unsigned* id) {
+  *id = 0;
   return 0;
 }
 

@@ -9,9 +9,7 @@ import pytest
 from harness import BUILD, REPOSITORY, needs_namespaces
 
 COMPAT = REPOSITORY / "tests/compat"
-DELIVERED = ["0[1-6]-*/*", "07-policy/access", "07-policy/*-limits", "07-policy/limit-*", "07-policy/max-*",
-             "07-policy/partition-*", "07-policy/priority-*", "07-policy/tres-*", "08-admin/node-reasons",
-             "08-admin/update-*-job"]
+DELIVERED = ["0[1-7]-*/*", "08-admin/node-reasons", "08-admin/suspend-and-resume", "08-admin/update-*-job"]
 CLIENTS = ["09-clients/*"]
 
 pytestmark = needs_namespaces

@@ -27,7 +27,8 @@ Cell PerGpu(std::uint64_t amount) { return amount > 0 ? Cell(fmt::format("gres/g
 
 Cell NodesOrReason(View v) {
   const pb::JobState state = v.job().state();
-  if (HoldsResources(state) || state == pb::COMPLETED || state == pb::CANCELLED || state == pb::NODE_FAIL) {
+  if (HoldsResources(state) || state == pb::COMPLETED || state == pb::CANCELLED || state == pb::NODE_FAIL ||
+      state == pb::PREEMPTED) {
     return v.job().allocation().node_list();
   }
   return "(" + v.Reason() + ")";
@@ -99,7 +100,7 @@ constexpr JobField kFields[] = {
     {{"JobID", 'A', "JOBID"}, [](View v) -> Cell { return v.job().id(); }},
     {{"LastSchedEval", 0, "LAST_SCHED_EVAL"},
      [](View v) -> Cell { return v.job().has_allocation() ? StartOf(v.job()) : v.now; }},
-    {{"Licenses", 'W', "LICENSES"}, Null},
+    {{"Licenses", 'W', "LICENSES"}, [](View v) -> Cell { return OrNull(v.asked().licences()); }, kAsked},
     {{"MaxCPUs", 0, "MAX_CPUS"}, [](View v) -> Cell { return v.job().size().cpus(); }},
     {{"MaxNodes", 0, "MAX_NODES"}, [](View v) -> Cell { return v.asked().max_nodes(); }, kAsked},
     {{"mem-per-tres", 0, "MEM_PER_TRES"},
@@ -127,6 +128,7 @@ constexpr JobField kFields[] = {
     {{"NumTasks", 0, "TASKS"}, [](View v) -> Cell { return v.job().size().tasks(); }},
     {{"OverSubscribe", 'h', "OVER_SUBSCRIBE"},
      [](View v) -> Cell {
+       if (v.asked().oversubscribe()) return "YES";
        return v.asked().sharing() == pb::Resources::SHARED      ? "OK"
               : v.asked().sharing() == pb::Resources::EXCLUSIVE ? "NO"
                                                                 : "USER";
@@ -138,7 +140,7 @@ constexpr JobField kFields[] = {
        const bool waits = v.job().state() == pb::PENDING;
        return ToUnix(waits ? v.now : v.StartTime().value_or(v.now)) - v.job().submit_time();
      }},
-    {{"PreemptTime", 0, "PREEMPT_TIME"}, Nothing},
+    {{"PreemptTime", 0, "PREEMPT_TIME"}, [](View v) { return OrNotAvailable(v.PreemptTime()); }},
     {{"Prefer", 0, "PREFER"}, [](View v) -> Cell { return OrNull(v.asked().prefer()); }, kAsked},
     {{"Priority", 'p', "PRIORITY"},
      [](View v) -> Cell {
@@ -151,8 +153,9 @@ constexpr JobField kFields[] = {
     {{"ReasonList", 'R', "NODELIST(REASON)"}, NodesOrReason},
     {{"Reboot", 0, "REBOOT"}, [](View) -> Cell { return 0; }},
     {{"ReqNodes", 'n', "REQ_NODES"}, [](View v) -> Cell { return TidyHostList(v.asked().required_nodes()); }, kAsked},
+    {{"ReqSwitch", 0, "REQ_SWITCH"}, [](View v) -> Cell { return v.asked().most_switches(); }, kAsked},
     {{"Requeue", 0, "REQUEUE"}, [](View v) -> Cell { return v.request().requeue() ? 1 : 0; }},
-    {{"Reservation", 'v', "RESERVATION"}, Null},
+    {{"Reservation", 'v', "RESERVATION"}, [](View v) -> Cell { return OrNull(ReservationOf(v.job())); }},
     {{"RestartCnt", 0, "RESTART_COUNT"}, [](View v) -> Cell { return v.job().attempt(); }},
     {{"SchedNodes", 'Y', "SCHEDNODES"}, [](View v) -> Cell { return OrNull(v.row->planned_nodes()); }},
     {{"SCT", 'z', "S:C:T"},
@@ -223,12 +226,20 @@ std::optional<Time> JobView::StartTime() const {
 std::optional<Time> JobView::EndTime() const {
   if (job().has_outcome()) return FromUnix(job().outcome().end_time());
   const std::optional<Time> start = StartTime();
-  return start && !LimitOf(job()).unlimited() ? std::optional(*start + LimitOf(job()).duration()) : std::nullopt;
+  return start && !LimitOf(job()).unlimited()
+             ? std::optional(*start + SuspendedTimeOf(job(), now) + LimitOf(job()).duration())
+             : std::nullopt;
 }
 
 Seconds JobView::Elapsed() const {
   if (!job().has_allocation()) return Seconds{0};
-  return (job().has_outcome() ? FromUnix(job().outcome().end_time()) : now) - StartOf(job());
+  return (job().has_outcome() ? FromUnix(job().outcome().end_time()) : now) - StartOf(job()) -
+         SuspendedTimeOf(job(), now);
+}
+
+std::optional<Time> JobView::PreemptTime() const {
+  const pb::Allocation& allocation = job().allocation();
+  return allocation.has_eviction() ? std::optional(FromUnix(allocation.eviction().notice_time())) : std::nullopt;
 }
 
 std::string JobView::Reason() const {

@@ -26,6 +26,7 @@ struct JobView {
   // What is expected, where it has not happened yet.
   std::optional<Time> StartTime() const;
   std::optional<Time> EndTime() const;
+  std::optional<Time> PreemptTime() const;
   Seconds Elapsed() const;
 
   std::string Reason() const;

@@ -164,7 +164,7 @@ constexpr NodeField kFields[] = {
     {{"Reason", 'E', "REASON"},
      kByNode,
      [](Group g) -> Cell { return HasReason(g) ? g.first().record().reason() : "none"; }},
-    {{"Reservation", 'i', "RESERVATION"}, kAlways, [](Group) -> Cell { return ""; }},
+    {{"Reservation", 'i', "RESERVATION"}, kByNode, [](Group g) -> Cell { return g.first().reservation(); }},
     {{"Root", 'r', "ROOT"}, kByPartition, [](Group g) -> Cell { return Lower(SettingOf(g, "RootOnly")); }},
     {{"Size", 's', "JOB_SIZE"}, kByPartition, JobSize},
     {{"SocketCoreThread", 'z', "S:C:T"},

@@ -19,8 +19,15 @@ Names BaseNames(State state) {
 }
 
 Names NamesOf(State state) {
+  if (state.maintenance && state.base == Base::kIdle && !state.drain) return {"maint", "maint"};
+  if (state.reserved && state.base == Base::kIdle && !state.drain) return {"resv", "reserved"};
   if (state.drain) return state.busy() ? Names{"drng", "draining"} : Names{"drain", "drained"};
   return state.completing && state.base != Base::kDown ? Names{"comp", "completing"} : BaseNames(state);
+}
+
+std::string MarkOf(State state) {
+  if (state.silent) return "*";
+  return state.maintenance && (state.base != Base::kIdle || state.drain) ? "$" : "";
 }
 
 struct Filter {
@@ -37,12 +44,13 @@ constexpr Filter kFilters[] = {
     {"drained", [](State state) { return state.drain && !state.busy(); }},
     {"draining,drng", [](State state) { return state.drain && state.busy(); }},
     {"idle", [](State state) { return state.base == Base::kIdle; }},
+    {"maint,maintenance", [](State state) { return state.maintenance; }},
     {"mix,mixed", [](State state) { return state.base == Base::kMixed; }},
     {"no_respond,not_responding", [](State state) { return state.silent; }},
+    {"reserved,resv", [](State state) { return state.reserved; }},
     // Tools ask for these, and no node here is ever in one.
-    {"blocked,cloud,fail,failing,future,futr,inval,maint,npc,perfctrs,planned,plnd,power_down,powering_down,powered_"
-     "down,"
-     "powering_up,power_up,reboot_issued,reboot_requested,reserved,resv,unk,unknown",
+    {"blocked,cloud,fail,failing,future,futr,inval,npc,perfctrs,planned,plnd,power_down,powering_down,powered_down,"
+     "powering_up,power_up,reboot_issued,reboot_requested,unk,unknown",
      [](State) { return false; }},
 };
 
@@ -52,20 +60,23 @@ NodeState::NodeState(const pb::NodeInfo& node)
     : base(node.allocated_cpus() == 0 ? Base::kIdle : Base::kMixed),
       drain(node.record().drain()),
       completing(node.completing()),
-      silent(!node.responding()) {
+      silent(!node.responding()),
+      reserved(!node.reservation().empty()),
+      maintenance(node.maintenance()) {
   if (node.allocated_cpus() >= node.cpus()) base = Base::kAllocated;
   if (node.record().down()) base = Base::kDown;
 }
 
 int NodeState::Rank() const {
-  return static_cast<int>(base) + (drain ? 4 : 0) + (completing ? 8 : 0) + (silent ? 16 : 0);
+  return static_cast<int>(base) + (drain ? 4 : 0) + (completing ? 8 : 0) + (silent ? 16 : 0) + (reserved ? 32 : 0) +
+         (maintenance ? 64 : 0);
 }
-std::string NodeState::Compact() const { return std::string(NamesOf(*this).compact) + (silent ? "*" : ""); }
-std::string NodeState::Long() const { return std::string(NamesOf(*this).full) + (silent ? "*" : ""); }
+std::string NodeState::Compact() const { return NamesOf(*this).compact + MarkOf(*this); }
+std::string NodeState::Long() const { return NamesOf(*this).full + MarkOf(*this); }
 
 std::string NodeState::Complete() const {
   return std::string(BaseNames(*this).full) + (completing ? "+completing" : "") + (drain ? "+drain" : "") +
-         (silent ? "+not_responding" : "");
+         (maintenance ? "+maintenance" : "") + (reserved ? "+reserved" : "") + (silent ? "+not_responding" : "");
 }
 
 Result<NodeStateTest> ParseNodeStates(std::string_view text) {

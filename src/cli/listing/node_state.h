@@ -25,6 +25,8 @@ struct NodeState {
   bool drain;
   bool completing;
   bool silent;
+  bool reserved;
+  bool maintenance;
 };
 
 using NodeStateTest = std::function<bool(const NodeState& state)>;

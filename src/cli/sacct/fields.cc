@@ -91,7 +91,7 @@ Text WithStep(Row e, const Text& job) { return e.step != nullptr ? job + "." + S
 Text State(Row e) {
   // The history knows nothing of the moments in which a job's processes are being ended.
   const pb::JobState state = e.state() == pb::COMPLETING ? pb::RUNNING : e.state();
-  const Text name(NameOf(state).name);
+  const Text name(NameOf(state == pb::RUNNING && IsSuspended(e.job()) ? pb::SUSPENDED : state).name);
   return state == pb::CANCELLED && e.outcome().has_cancelled_by()
              ? fmt::format("{} by {}", name, e.outcome().cancelled_by())
              : name;
@@ -181,6 +181,7 @@ constexpr Field kFields[] = {
     {{"JobID", -12}, For::kAll, [](Row e) { return WithStep(e, e.view.Label()); }},
     {{"JobIDRaw", -12}, For::kAll, [](Row e) { return WithStep(e, Number(e.job().id())); }},
     {{"JobName", 10}, For::kAll, [](Row e) { return e.step != nullptr ? e.step->name() : e.view.request().name(); }},
+    {{"Licenses", 10}, For::kJobs, [](Row e) { return e.view.asked().licences(); }, pb::REQUESTED_RESOURCES},
     {{"MaxRSS", 10}, For::kMeasuredSteps, [](Row e) { return MemoryText(e, e.usage().peak_memory_bytes()); }},
     {{"MaxRSSNode", 10}, For::kMeasuredSteps, [](Row e) { return e.usage().peak_node(); }},
     {{"NCPUS", 10},
@@ -200,6 +201,13 @@ constexpr Field kFields[] = {
     {{"ReqMem", 10}, For::kJobs, [](Row e) { return Requested(e, "mem", 0); }, pb::REQUESTED_TRES},
     {{"ReqNodes", 8}, For::kAll, [](Row e) { return Requested(e, "node", e.nodes()); }, pb::REQUESTED_TRES},
     {{"ReqTRES", 10}, For::kJobs, [](Row e) { return TresText(e, e.view.row->requested_tres()); }, pb::REQUESTED_TRES},
+    {{"Reservation", 20}, For::kJobs, [](Row e) { return ReservationOf(e.job()); }},
+    {{"ReservationId", 8},
+     For::kJobs,
+     [](Row e) {
+       const std::uint32_t id = e.job().allocation().reservation_id();
+       return id == 0 ? Text() : Number(id);
+     }},
     {{"Restarts", 8}, For::kJobs, [](Row e) { return Number(e.job().attempt()); }},
     {{"Start", 19}, For::kAll, Start},
     {{"State", 10}, For::kAll, State},
@@ -219,7 +227,7 @@ constexpr Field kFields[] = {
      For::kAll,
      [](Row e) { return e.step != nullptr ? Start(e) : ShowTime(FromUnix(e.job().submit_time())); }},
     {{"SubmitLine", 20}, For::kJobs, [](Row e) { return e.view.details().submit_line(); }, pb::DETAILS},
-    {{"Suspended", 10}, For::kAll, [](Row) { return Duration(Seconds{0}); }},
+    {{"Suspended", 10}, For::kAll, [](Row e) { return Duration(SuspendedTimeOf(e.job(), e.view.now)); }},
     {{"SystemCPU", 10}, For::kAll, [](Row e) { return CpuTime(e.usage().system_cpu_microseconds()); }},
     {{"SystemComment", 14}, For::kJobs, [](Row e) { return e.outcome().explanation(); }},
     {{"Timelimit", 10}, For::kJobs, [](Row e) { return FormatTimeLimit(LimitOf(e.job()), DurationStyle::kPadded); }},
@@ -246,10 +254,10 @@ constexpr Field kFields[] = {
 // Scripts ask for these. Nothing is recorded for them, so they are empty, as in Slurm without the plugin concerned.
 constexpr std::string_view kUnrecorded =
     "AveCPUFreq,AveDiskRead,AveDiskWrite,AvePages,AveVMSize,BlockID,ConsumedEnergy,"
-    "ConsumedEnergyRaw,Container,DBIndex,Extra,Flags,Layout,Licenses,MaxDiskRead,MaxDiskReadNode,MaxDiskReadTask,"
+    "ConsumedEnergyRaw,Container,DBIndex,Extra,Flags,Layout,MaxDiskRead,MaxDiskReadNode,MaxDiskReadTask,"
     "MaxDiskWrite,MaxDiskWriteNode,MaxDiskWriteTask,MaxPages,MaxPagesNode,MaxPagesTask,MaxRSSTask,MaxVMSize,"
     "MaxVMSizeNode,MaxVMSizeTask,McsLabel,MinCPU,MinCPUNode,MinCPUTask,QOSRAW,QOSREQ,ReqCPUFreq,ReqCPUFreqGov,"
-    "ReqCPUFreqMax,ReqCPUFreqMin,Reservation,ReservationId,TRESUsageInMaxNode,TRESUsageInMaxTask,TRESUsageInMin,"
+    "ReqCPUFreqMax,ReqCPUFreqMin,TRESUsageInMaxNode,TRESUsageInMaxTask,TRESUsageInMin,"
     "TRESUsageInMinNode,TRESUsageInMinTask,TRESUsageOutAve,TRESUsageOutMax,TRESUsageOutMaxNode,TRESUsageOutMaxTask,"
     "TRESUsageOutMin,TRESUsageOutMinNode,TRESUsageOutMinTask,TRESUsageOutTot,WCKeyID";
 

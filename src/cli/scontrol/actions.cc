@@ -7,10 +7,12 @@
 #include "cli/client.h"
 #include "cli/job_filter.h"
 #include "cli/scontrol/job_update.h"
+#include "cli/scontrol/reservation_change.h"
 #include "config/partition_lines.h"
 #include "model/text.h"
 #include "os/command_line.h"
 #include "os/fd.h"
+#include "os/process.h"
 
 namespace sluice {
 namespace {
@@ -28,11 +30,16 @@ int Send(const pb::ControlJobs& control, const std::string& named) {
     return is_about_the_job ? Report(replies.error(), "", " for job " + Excerpt(named))
                             : Report(replies.error(), "slurm_update error: ");
   }
+  const bool suspends = control.action() == pb::ControlJobs::SUSPEND || control.action() == pb::ControlJobs::RESUME;
   int status = 0;
   std::uint32_t matched = 0;
   for (const pb::Reply* page : replies->pages) {
     matched += page->job_refusals().matched();
     for (const auto& entry : page->job_refusals().entries()) {
+      if (suspends && entry.refusal().code() == Refusal::JOB_FINISHED) {
+        status = Complain({"Job/step already completing or completed for job " + entry.job()});
+        continue;
+      }
       status = Contains(entry.job(), '_') ? Report(entry.refusal(), entry.job() + ": ")
                                           : Report(entry.refusal(), "", " for job " + entry.job());
     }
@@ -128,6 +135,19 @@ int UpdatePartition(Words words) {
   return reply ? 0 : Report(reply.error(), "slurm_update error: ");
 }
 
+// `failure` goes ahead of the controller's refusal.
+int ChangeReservation(pb::ChangeReservation::Action action, Words words, const std::string& failure) {
+  const Result<pb::ChangeReservation> change = ReadReservationChange(action, words, Now());
+  if (!change) return Fail(change.error());
+  pb::Request request;
+  *request.mutable_change_reservation() = *change;
+  const OrRefusal<pb::Reply> reply = Ask(request, OnlyOnce());
+  if (!reply) return Report(reply.error(), failure);
+  if (action == pb::ChangeReservation::CREATE) Print("Reservation created: " + Printable(reply->reservation()) + "\n");
+  if (action == pb::ChangeReservation::UPDATE) Print("Reservation updated.\n");
+  return 0;
+}
+
 }  // namespace
 
 int Hold(const ScontrolOptions& /*options*/, Words words) { return ControlEach(pb::ControlJobs::HOLD, words); }
@@ -136,6 +156,21 @@ int Release(const ScontrolOptions& /*options*/, Words words) { return ControlEac
 int Requeue(const ScontrolOptions& /*options*/, Words words) { return ControlEach(pb::ControlJobs::REQUEUE, words); }
 int RequeueAndHold(const ScontrolOptions& /*options*/, Words words) {
   return ControlEach(pb::ControlJobs::REQUEUE_AND_HOLD, words);
+}
+
+int Suspend(const ScontrolOptions& /*options*/, Words words) { return ControlEach(pb::ControlJobs::SUSPEND, words); }
+int Resume(const ScontrolOptions& /*options*/, Words words) { return ControlEach(pb::ControlJobs::RESUME, words); }
+
+int Create(const ScontrolOptions& /*options*/, Words words) {
+  if (!NamesReservation(words))
+    return Complain({"Invalid creation entity: " + Excerpt(words.front()), "only a reservation can be created"});
+  return ChangeReservation(pb::ChangeReservation::CREATE, words, "Error creating the reservation: ");
+}
+
+int Delete(const ScontrolOptions& /*options*/, Words words) {
+  if (!NamesReservation(words))
+    return Complain({"Invalid deletion entity: " + Excerpt(words.front()), "only a reservation can be deleted"});
+  return ChangeReservation(pb::ChangeReservation::DELETE, words, "delete_reservation " + Excerpt(words.front()) + ": ");
 }
 
 int Ping(const ScontrolOptions& /*options*/, Words /*words*/) {
@@ -151,6 +186,7 @@ int Ping(const ScontrolOptions& /*options*/, Words /*words*/) {
 
 int Update(const ScontrolOptions& /*options*/, Words words) {
   if (NamesJobs(words)) return UpdateJobs(words);
+  if (NamesReservation(words)) return ChangeReservation(pb::ChangeReservation::UPDATE, words, "slurm_update error: ");
   if (std::ranges::any_of(words, NamesPartition)) return UpdatePartition(words);
   const Result<pb::UpdateNodes> update = ReadNodeUpdate(words);
   if (!update) return Complain(update.error());

@@ -61,7 +61,16 @@ Status ReadOverSubscribe(Reading& reading, const std::string& value) {
   const bool shares = Abbreviates(value, "yes") || Abbreviates(value, "ok") || value == "1";
   if (!shares && !Abbreviates(value, "no") && value != "0") return Error{"write YES or NO"};
   reading.options.resources().set_sharing(shares ? pb::Resources::SHARED : pb::Resources::EXCLUSIVE);
+  reading.options.resources().set_oversubscribe(shares);
   return Ok{};
+}
+
+// "gres/gpu:a40:2"
+Status ReadTresPerJob(Reading& reading, const std::string& value) {
+  std::string_view gpus = value;
+  if (!Consume(gpus, "gres/")) Consume(gpus, "gres:");
+  if (!Consume(gpus, "gpu:") && !Consume(gpus, "gpu=") && !gpus.empty()) return Error{"write gres/gpu:[TYPE:]COUNT"};
+  return ReadAs("gpus", reading, std::string(gpus));
 }
 
 Status ReadMailType(Reading& reading, const std::string& value) {
@@ -96,6 +105,7 @@ constexpr Key kKeys[] = {
     {"Features", 1, "constraint"},
     {"Gres", 2, "gres"},
     {"JobName", 4, "job-name"},
+    {"Licenses", 1, "licenses"},
     {"MailType", 5, {}, ReadMailType},
     {"MailUser", 5, "mail-user"},
     {"MinCPUsNode", 4, "mincpus"},
@@ -113,15 +123,18 @@ constexpr Key kKeys[] = {
     {"QOS", 2, "qos"},
     {"ReqNodeList", 8, "nodelist"},
     {"Requeue", 4, {}, ReadRequeue},
+    {"ReservationName", 3, "reservation"},
     {"Shared", 2, {}, ReadOverSubscribe},
     {"SiteFactor", 5, {}, ReadSiteFactor},
     {"StartTime", 3, "begin"},
     {"StdErr", 6, "error"},
     {"StdIn", 5, "input"},
     {"StdOut", 6, "output"},
+    {"Switches", 5, "switches"},
     {"TasksPerNode", 2, "ntasks-per-node"},
     {"TimeLimit", 5, {}, ReadTimeLimit},
     {"TimeMin", 5, "time-min"},
+    {"TresPerJob", 8, {}, ReadTresPerJob},
     {"TresPerNode", 8, "gres"},
     {"WCKey", 1, "wckey"},
     {"WorkDir", 2, "chdir"},

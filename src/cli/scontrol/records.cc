@@ -10,6 +10,7 @@
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/job.h"
+#include "model/reservation.h"
 #include "model/step.h"
 #include "model/text.h"
 #include "os/command_line.h"
@@ -48,8 +49,12 @@ void DescribeTimes(const JobView& view, Record& record) {
   Add(record, "AccrueTime={}", OrUnknown(view.EligibleTime()));
   Add(record, "StartTime={} EndTime={} Deadline={}", OrUnknown(view.StartTime()), OrUnknown(view.EndTime()),
       view.request().deadline() != 0 ? OrNone(view.request().deadline()) : "N/A");
-  if (job.has_allocation()) Add(record, "PreemptEligibleTime={} PreemptTime=None", ShowTime(StartOf(job)));
-  Add(record, "SuspendTime=None SecsPreSuspend=0 LastSchedEval={} Scheduler=Main",
+  const pb::Allocation& allocation = job.allocation();
+  if (job.has_allocation())
+    Add(record, "PreemptEligibleTime={} PreemptTime={}", ShowTime(StartOf(job)),
+        OrNone(allocation.eviction().notice_time()));
+  Add(record, "SuspendTime={} SecsPreSuspend={} LastSchedEval={} Scheduler=Main",
+      OrNone(allocation.suspension().since()), IsSuspended(job) ? view.Elapsed().count() : 0,
       ShowTime(job.has_allocation() ? StartOf(job) : view.now));
 }
 
@@ -103,12 +108,15 @@ void DescribeResources(const JobView& view, bool detailed, Record& record) {
       FormatMegabytes(asked.tmp_disk_megabytes()));
   Add(record, "Features={} DelayBoot=00:00:00", OrNull(asked.constraint()));
   AddIfAny(record, "Prefer", asked.prefer());
+  AddIfAny(record, "Reservation", ReservationOf(job));
   const bool exclusive = asked.sharing() == pb::Resources::EXCLUSIVE;
-  Add(record, "OverSubscribe={} Exclusive={} Contiguous=0 Licenses=(null) LicensesAlloc=(null) Network=(null)",
-      exclusive ? "NO" : "OK",
-      exclusive                                  ? "NODE"
-      : asked.sharing() == pb::Resources::SHARED ? "NO"
-                                                 : "USER");
+  Add(record, "OverSubscribe={} Exclusive={} Contiguous=0 Licenses={} LicensesAlloc={} Network=(null)",
+      exclusive ? "NO" : (asked.oversubscribe() ? "YES" : "OK"),
+      exclusive ? "NODE" : (asked.sharing() == pb::Resources::SHARED ? "NO" : "USER"), OrNull(asked.licences()),
+      OrNull(HoldsResources(job.state()) ? asked.licences() : ""));
+  if (asked.most_switches() > 0)
+    Add(record, "Switches={}@{}", asked.most_switches(),
+        FormatDuration(Seconds{asked.switch_wait_seconds()}, DurationStyle::kPadded));
 }
 
 void DescribeSubmission(const JobView& view, Record& record) {
@@ -210,6 +218,7 @@ Record DescribeNode(const pb::NodeInfo& node, bool detailed) {
   if (const pb::NodeRecord& kept = node.record(); !kept.reason().empty()) {
     Add(record, "Reason={} [{}@{}]", kept.reason(), kept.reason_user(), OrNone(kept.reason_time()));
   }
+  AddIfAny(record, "ReservationName", node.reservation());
   return record;
 }
 
@@ -222,6 +231,27 @@ Record DescribePartition(const pb::PartitionInfo& partition) {
       record.back() += fmt::format("{}{}={}", record.back().empty() ? "" : " ", setting.key(), setting.value());
     }
   }
+  return record;
+}
+
+Record DescribeReservation(const pb::ReservationInfo& info) {
+  const pb::Reservation& of = info.reservation();
+  Record record;
+  Add(record, "ReservationName={} StartTime={} EndTime={} Duration={}", of.name(), OrNone(of.start_time()),
+      OrNone(of.start_time() + of.seconds()), FormatDuration(Seconds{of.seconds()}, DurationStyle::kPadded));
+  Add(record, "Nodes={} NodeCnt={} CoreCnt={} Features={} PartitionName={} Flags={}", OrNull(of.nodes()), info.nodes(),
+      info.cores(), OrNull(of.features()), OrNull(of.partition()), FormatReservationFlags(of.flags()));
+  if (const auto names = ExpandHostList(of.nodes()); names && std::ssize(*names) == of.cores_size()) {
+    for (int node = 0; const std::string& name : *names)
+      Add(record, "  NodeName={} CoreCnt={}", name, of.cores(node++));
+  }
+  Add(record, "TRES={}", info.cpus() > 0 ? fmt::format("cpu={}", info.cpus()) : "(null)");
+  Add(record, "AllowedPartitions={} QOS={}", OrNull(Join(of.allowed_partitions())), OrNull(Join(of.qos())));
+  Add(record, "Users={} Groups={} Accounts={} Licenses={} State={} BurstBuffer=(null)", OrNull(Join(of.users())),
+      OrNull(Join(of.groups())), OrNull(Join(of.accounts())), OrNull(of.licences()),
+      info.active() ? "ACTIVE" : "INACTIVE");
+  Add(record, "MaxStartDelay=(null)");
+  AddIfAny(record, "Comment", of.comment());
   return record;
 }
 

@@ -1,4 +1,4 @@
-// What `scontrol show` prints of a job, a node or a partition: lines of Key=Value pairs.
+// What `scontrol show` prints of a job, a node, a partition or a reservation: lines of Key=Value pairs.
 #pragma once
 
 #include <string>
@@ -15,6 +15,7 @@ Record DescribeJob(const JobView& view, bool detailed);
 Record DescribeStep(const pb::Job& job, const pb::Step& step);
 Record DescribeNode(const pb::NodeInfo& node, bool detailed);
 Record DescribePartition(const pb::PartitionInfo& partition);
+Record DescribeReservation(const pb::ReservationInfo& info);
 
 void PrintRecord(const Record& record, bool one_line);
 

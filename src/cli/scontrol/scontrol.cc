@@ -23,21 +23,27 @@ int Version(const ScontrolOptions& /*options*/, Words /*words*/) {
 }
 
 constexpr Keyword kKeywords[] = {
+    {"create", 2, Create, "reservation KEY=VALUE...", "Keep nodes, cores or licences for some people."},
+    {"delete", 3, Delete, "ReservationName=NAME", "End a reservation."},
     {"hold", 4, Hold, "JOBS", "Keep jobs from starting. JOBS is ids, or JobName=NAME."},
     {"ping", 3, Ping, "", "Say whether the controller answers."},
     {"release", 3, Release, "JOBS", "Let held jobs start."},
     {"requeue", 3, Requeue, "JOBS", "Run jobs again from the start."},
     {"requeuehold", 8, RequeueAndHold, "JOBS", "The same, once they are released."},
-    {"show", 3, Show, "WHAT [NAME]", "job, step, node, partition, config, hostnames, hostlist or hostlistsorted."},
+    {"resume", 4, Resume, "JOBS", "Let suspended jobs go on."},
+    {"show", 3, Show, "WHAT [NAME]",
+     "job, step, node, partition, reservation, licenses, topology, config or hostnames."},
+    {"suspend", 2, Suspend, "JOBS", "Stop running jobs where they are, and lend their cores to others."},
     {"uhold", 2, UserHold, "JOBS", "Hold jobs in a way that their owner can undo."},
-    {"update", 2, Update, "WHAT KEY=VALUE...", "JobId=JOBS, NodeName=NODES or PartitionName=NAME, and what to change."},
+    {"update", 2, Update, "WHAT KEY=VALUE...",
+     "JobId, NodeName, PartitionName or ReservationName, and what to change."},
     {"version", 4, Version, "", "Print the version."},
     {"write", 3, Write, "batch_script JOB [FILE]", "Save a job's script; - prints it."},
 };
 
 constexpr std::string_view kUnsupported =
-    "cancel_reboot,completing,create,delete,getent,listjobs,listpids,liststeps,notify,pidinfo,power,reboot,reconfigure,"
-    "resume,setdebug,setdebugflags,shutdown,suspend,takeover,token,top,wait_job";
+    "cancel_reboot,completing,getent,listjobs,listpids,liststeps,notify,pidinfo,power,reboot,reconfigure,"
+    "setdebug,setdebugflags,shutdown,takeover,token,top,wait_job";
 
 }  // namespace
 

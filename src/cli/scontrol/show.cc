@@ -125,10 +125,47 @@ int ShowHostList(Options /*options*/, const std::string& list) {
   return 0;
 }
 
-// There are none of these to show, and tools ask.
-int ShowNoReservations(Options /*options*/, const std::string& name) {
-  Print(name.empty() ? "No reservations in the system\n" : fmt::format("Reservation {} not found\n", Printable(name)));
-  return name.empty() ? 0 : 1;
+int ShowReservations(Options options, const std::string& name) {
+  const OrRefusal<pb::ClusterListing> cluster = AskForCluster();
+  if (!cluster) return Report(cluster.error(), "slurm_load_reservations error: ");
+  bool found = false;
+  for (const pb::ReservationInfo& info : cluster->reservations()) {
+    if (!name.empty() && info.reservation().name() != name) continue;
+    PrintRecord(DescribeReservation(info), options.one_line);
+    found = true;
+  }
+  if (!found)
+    Print(name.empty() ? "No reservations in the system\n"
+                       : fmt::format("Reservation {} not found\n", Printable(name)));
+  return found || name.empty() ? 0 : 1;
+}
+
+int ShowLicences(Options options, const std::string& name) {
+  const OrRefusal<pb::ClusterListing> cluster = AskForCluster();
+  if (!cluster) return Report(cluster.error(), "slurm_load_licenses error: ");
+  if (cluster->licences().empty()) Print("No licenses configured in Slurm.\n");
+  for (const pb::LicenceInfo& info : cluster->licences()) {
+    if (!name.empty() && info.name() != name) continue;
+    Print(fmt::format("LicenseName={}{}Total={} Used={} Free={} Reserved={} Remote=no\n", Printable(info.name()),
+                      options.one_line ? " " : "\n    ", info.total(), info.used(),
+                      info.total() - std::min(info.total(), info.used()), info.reserved()));
+  }
+  return 0;
+}
+
+// The switch of that name, or those above the node.
+int ShowTopology(Options /*options*/, const std::string& name) {
+  const OrRefusal<pb::ClusterListing> cluster = AskForCluster();
+  if (!cluster) return Report(cluster.error(), "slurm_load_topo error: ");
+  bool found = name.empty();
+  for (const pb::SwitchInfo& info : cluster->switches()) {
+    const auto nodes = ExpandHostList(info.nodes());
+    if (!name.empty() && info.name() != name && !(nodes && Contains(*nodes, name))) continue;
+    Print(fmt::format("SwitchName={} Level={} LinkSpeed=1 Nodes={}{}\n", Printable(info.name()), info.level(),
+                      info.nodes(), info.switches().empty() ? "" : " Switches=" + Printable(info.switches())));
+    found = true;
+  }
+  return found ? 0 : Fail({"Topology information contains no switch or node named " + Excerpt(name)});
 }
 
 struct Entity {
@@ -143,12 +180,15 @@ constexpr Entity kEntities[] = {{"configuration", 1, ShowConfig},
                                 {"hostnames", 5, ShowHostNames},
                                 {"jobs", 1, ShowJobs},
                                 {"jobid", 4, ShowJobs},
+                                {"licenses", 1, ShowLicences},
                                 {"nodes", 1, ShowNodes},
                                 {"nodename", 5, ShowNodes},
                                 {"partitions", 1, ShowPartitions},
                                 {"partitionname", 10, ShowPartitions},
-                                {"reservations", 1, ShowNoReservations},
-                                {"steps", 1, ShowSteps}};
+                                {"reservations", 1, ShowReservations},
+                                {"reservationname", 12, ShowReservations},
+                                {"steps", 1, ShowSteps},
+                                {"topology", 1, ShowTopology}};
 
 }  // namespace
 
@@ -161,7 +201,8 @@ int Show(Options options, Words words) {
     return Complain({"too many arguments for keyword:show", "join several names with commas"});
   }
   return Complain({fmt::format("invalid entity:{} for keyword:show", Excerpt(name)),
-                   "what can be shown: job, step, node, partition, config, hostnames, hostlist, hostlistsorted"});
+                   "what can be shown: job, step, node, partition, reservation, licenses, topology, config, hostnames, "
+                   "hostlist, hostlistsorted"});
 }
 
 }  // namespace sluice

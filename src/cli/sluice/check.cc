@@ -9,8 +9,8 @@ namespace sluice {
 int RunCheck(Words words) {
   const auto files = ReadCommandLine(
       {.usage = "Usage: sluice check FILE\n"
-                "Loads a slurm.conf, with the gres.conf and cgroup.conf beside it, and lists each key that has no\n"
-                "effect. It starts and contacts nothing.",
+                "Loads a slurm.conf, with the gres.conf, cgroup.conf and topology.conf beside it, and lists each key\n"
+                "that has no effect. It starts and contacts nothing.",
        .speaks_as_slurm = false},
       words);
   if (!files) return Fail(files.error());

@@ -50,7 +50,8 @@ Result<Files> CopyOf(const std::string& source) {
   TRY(ParseConfig(files));  // Here, a mistake is still reported with the admin's own file and line.
   return Files{{"slurm.conf", WriteConfigLines(files.slurm)},
                {"gres.conf", WriteConfigLines(files.gres)},
-               {"cgroup.conf", WriteConfigLines(files.cgroup)}};
+               {"cgroup.conf", WriteConfigLines(files.cgroup)},
+               {"topology.conf", WriteConfigLines(files.topology)}};
 }
 
 bool IsSameFile(const std::string& a, const std::string& b) {

@@ -144,6 +144,16 @@ Status TimeMin(JobOptions& options, Value value) {
   return Ok{};
 }
 
+Status Switches(JobOptions& options, Value value) {
+  const auto [count, wait] = Cut(value, '@');
+  options.resources().set_most_switches(TRY(ParseCount(std::string(count), 0)));
+  if (!wait) return Ok{};
+  const std::int64_t seconds =
+      std::min<std::int64_t>(TRY(ParseDuration(*wait)).count(), std::numeric_limits<int>::max());
+  options.resources().set_switch_wait_seconds(static_cast<std::uint32_t>(seconds));
+  return Ok{};
+}
+
 Status TmpDisk(JobOptions& options, Value value) {
   options.resources().set_tmp_disk_megabytes(TRY(ParseMegabytes(value)));
   return Ok{};
@@ -211,7 +221,7 @@ constexpr JobOption kForAll[] = {
     {{"job-name", 'J', "NAME", "The job's name (that of what it runs).", "*_JOB_NAME"},
      Text<&Request::mutable_name>,
      kText},
-    {{"licenses", 'L', "LIST"}},
+    {{"licenses", 'L', "LIST", "Licences that the job needs, as NAME[:COUNT]."}, Text<&Resources::mutable_licences>},
     {{"mail-type", 0, "LIST", "Events to mail about. It is kept with the job; no mail is sent."}, ReadMailTypes},
     {{"mail-user", 0, "ADDRESS", "Whom to mail."}, Text<&Details::mutable_mail_user>},
     {{"mcs-label", 0, "LABEL"}},
@@ -247,7 +257,7 @@ constexpr JobOption kForAll[] = {
      kNumber},
     {{"oom-kill-step", 0, "[0|1]"}},
     {{"overcommit", 'O', "", "Let tasks share CPUs.", "*_OVERCOMMIT"}, ResourceFlag<&Resources::set_overcommit>},
-    {{"oversubscribe", 's', "", "Undo --exclusive."},
+    {{"oversubscribe", 's', "", "Undo --exclusive, and share cores where the partition allows it."},
      [](JobOptions& options, Value) { return ReadExclusive(options, "oversubscribe"); }},
     {{"partition", 'p', "LIST", "Run in whichever of these partitions has room first.", "*_PARTITION"}, Partitions},
     {{"prefer", 0, "FEATURES", "Use nodes with these features if any are free."}, Text<&Resources::mutable_prefer>},
@@ -256,7 +266,7 @@ constexpr JobOption kForAll[] = {
     {{"qos", 'q', "NAME", "The quality of service.", "*_QOS"}, Text<&Request::mutable_qos>},
     {{"quiet", 'Q', "", "Print only errors."}, Flag<&JobOptions::quiet>},
     {{"reboot"}},
-    {{"reservation", 0, "NAME", {}, "*_RESERVATION"}},
+    {{"reservation", 0, "NAME", "Run in this reservation.", "*_RESERVATION"}, Text<&Request::mutable_reservation>},
     {{"resv-ports", 0, "[COUNT]"}},
     {{"segment", 0, "SIZE"}},
     {{"signal", 0, "[B:]SIGNAL[@SECONDS]", "Signal the steps, or with B: the script, ahead of the limit.", "*_SIGNAL"},
@@ -266,7 +276,9 @@ constexpr JobOption kForAll[] = {
      kNumber},
     {{"spread-job"}},
     {{"stepmgr"}, NoEffect},
-    {{"switches", 0, "COUNT", {}, "*_REQ_SWITCH"}},
+    {{"switches", 0, "COUNT[@TIME]", "Hold out, for so long, for nodes under at most so many switches.",
+      "*_REQ_SWITCH"},
+     Switches},
     {{"tasks-per-node", 0, "COUNT"}, Count<&Resources::set_tasks_per_node>, kNumber},
     {{"thread-spec", 0, "COUNT"}},
     {{"threads-per-core", 0, "COUNT", "Use so many threads of each core.", "*_THREADS_PER_CORE"},

@@ -103,6 +103,7 @@ Status ReadExclusive(JobOptions& options, const std::string& value) {
   if (IsOneOf(lower, "mcs,topo")) return Error{fmt::format("--exclusive={} is not supported", lower)};
   if (!IsOneOf(lower, ",exclusive,user,oversubscribe")) return Error{"write --exclusive alone, or --exclusive=user"};
   options.resources().set_sharing(lower == "user" ? pb::Resources::EXCLUSIVE_TO_USER : pb::Resources::EXCLUSIVE);
+  options.resources().set_oversubscribe(lower == "oversubscribe");
   if (lower == "oversubscribe") options.resources().clear_sharing();
   return Ok{};
 }

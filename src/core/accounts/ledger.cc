@@ -72,8 +72,8 @@ void Ledger::Settle(const Party& party, Tab& tab) {
 Holding Ledger::HoldingOf(const pb::Job& job) const {
   const pb::Allocation& allocation = job.allocation();
   Holding holding{.usage_factor = allocation.has_usage_factor() ? allocation.usage_factor() : 1,
-                  .start = StartOf(job),
-                  .end = StartOf(job) + CountedLength(LimitOf(job))};
+                  .start = UnbrokenStartOf(job),
+                  .end = UnbrokenStartOf(job) + CountedLength(LimitOf(job))};
   Tres tres;
   for (const pb::Share& share : allocation.shares()) {
     tres.Add(share);

@@ -82,6 +82,8 @@ OrRefusal<> CheckAccess(const PartitionConfig& partition, const Directory& direc
     return refuse(Refusal::PARTITION_CLOSED, "is taking no new jobs; sinfo shows which are up");
   if (partition.root_only && !caller.superuser) return refuse(Refusal::ACCESS_DENIED, "takes only root's jobs");
   if (partition.no_root_jobs && caller.uid == 0) return refuse(Refusal::INVALID_USER, "takes no jobs from root");
+  if (partition.needs_reservation && request.reservation().empty())
+    return refuse(Refusal::ACCESS_DENIED, "takes only jobs with a --reservation");
   if (!MayUseByGroup(partition, caller)) {
     return refuse(Refusal::GROUP_NOT_ALLOWED, "is open only to these groups: " + Join(partition.groups, ", "));
   }
@@ -108,6 +110,19 @@ OrRefusal<> KeepOpenPartitions(const Config& config, const Directory& directory,
   if (first_refusal && (open.empty() || config.partition_limits == Config::PartitionLimits::kAll))
     return *first_refusal;
   request.mutable_partitions()->Assign(open.begin(), open.end());
+  return Ok{};
+}
+
+OrRefusal<> SettleReservation(const Directory& directory, const Reservation* reservation, const Caller& caller,
+                              pb::Job& job) {
+  if (reservation == nullptr) {
+    const pb::Qos* qos = directory.FindQos(job.request().qos());
+    if (qos == nullptr || !HasFlag(*qos, "RequiresReservation")) return Ok{};
+    return Refuse(Refusal::INVALID_QOS, fmt::format("QoS {} is only for jobs with a --reservation", qos->name()));
+  }
+  if (!reservation->Admits(job, directory, &caller.groups))
+    return Refuse(Refusal::RESERVATION_DENIED, "scontrol show reservation says whom it is for");
+  job.set_reservation_id(reservation->record.id());
   return Ok{};
 }
 
@@ -199,8 +214,8 @@ bool MayUseByGroup(const PartitionConfig& partition, const Caller& caller) {
   return partition.groups.empty() || caller.superuser || std::ranges::any_of(partition.groups, is_member);
 }
 
-OrRefusal<Admitted> Admit(const Config& config, Ledger& ledger, const Caller& caller, bool is_operator,
-                          const pb::JobRequest& request, bool hold, Time now) {
+OrRefusal<Admitted> Admit(const Config& config, Ledger& ledger, const ReservationBook& book, const Caller& caller,
+                          bool is_operator, const pb::JobRequest& request, bool hold, Time now) {
   const Directory& directory = *ledger.directory();
   Admitted admitted;
   pb::Job& job = admitted.job;
@@ -224,13 +239,21 @@ OrRefusal<Admitted> Admit(const Config& config, Ledger& ledger, const Caller& ca
     settled.clear_priority();
     settled.clear_site_factor();
   }
+  const Reservation* reservation = book.Find(settled.reservation());
+  if (reservation == nullptr && !settled.reservation().empty())
+    return Refuse(Refusal::INVALID_RESERVATION,
+                  Contains(settled.reservation(), ',') ? "a job can ask for only one" : "");
+  if (reservation != nullptr && settled.partitions().empty() && !reservation->record.partition().empty())
+    settled.add_partitions(reservation->record.partition());
   TRY(SettlePartitions(config, settled));
   TRY(SettleAccountAndQos(config, directory, caller.user, settled));
   TRY(KeepOpenPartitions(config, directory, caller, settled));
   job.set_waivers(WaiversOf(directory.FindQos(settled.qos())));
+  TRY(SettleReservation(directory, reservation, caller, job));
 
   Assessment assessment = Assess(config, job);
   if (FitTimeToLimits(config, ledger, job, assessment.demands)) assessment = Assess(config, job);
+  AssessReservation(config, book, directory, job, assessment);
   const bool can_run = !assessment.demands.empty();
   for (const Obstacle& obstacle : assessment.obstacles) {
     if (IsFatal(obstacle, config, can_run, hold)) return obstacle.refusal;

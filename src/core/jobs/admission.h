@@ -15,8 +15,8 @@ struct Admitted {
   Prerequisites prerequisites;  // For the caller to fill in.
 };
 
-OrRefusal<Admitted> Admit(const Config& config, Ledger& ledger, const Caller& caller, bool is_operator,
-                          const pb::JobRequest& request, bool hold, Time now);
+OrRefusal<Admitted> Admit(const Config& config, Ledger& ledger, const ReservationBook& book, const Caller& caller,
+                          bool is_operator, const pb::JobRequest& request, bool hold, Time now);
 
 // For Job.waivers.
 std::uint32_t WaiversOf(const pb::Qos* qos);

@@ -142,4 +142,37 @@ Assessment Assess(const Config& config, const pb::Job& job) {
   return assessment;
 }
 
+void AssessReservation(const Config& config, const ReservationBook& book, const Directory& directory,
+                       const pb::Job& job, Assessment& assessment) {
+  if (job.reservation_id() == 0) return;
+  const Reservation* own = book.Find(job.reservation_id());
+  const auto rules_out = [&](pb::Reason reason, Refusal::Code code, std::string_view text) {
+    const std::string hint = fmt::format("reservation {} {}", job.request().reservation(), text);
+    assessment.obstacles.push_back({Kind::kRequest, reason, Refuse(code, hint)});
+    return true;
+  };
+  std::erase_if(assessment.demands, [&](const Demand& demand) {
+    if (own == nullptr) return rules_out(pb::RESERVATION_DELETED, Refusal::INVALID_RESERVATION, "is over");
+    if (!own->Admits(job, directory, nullptr))
+      return rules_out(pb::RESERVATION, Refusal::RESERVATION_DENIED, "is no longer open to the job");
+    if (own->Has(pb::Reservation::FLEX)) return false;
+    const auto desk = own->holds.find(kLicenceDesk);
+    const Counts licences = CountsOf(config.licences, LicenceShare(demand.licences));
+    for (std::size_t pool = 0; desk != own->holds.end() && pool < licences.pools.size(); ++pool) {
+      if (desk->second.pool(pool) > 0 && licences.pools[pool] > desk->second.pool(pool))
+        return rules_out(pb::LICENCES, Refusal::INVALID_LICENCE, "has only " + own->record.licences());
+    }
+    if (!own->has_nodes() || own->Has(pb::Reservation::ANY_NODES)) return false;
+    const auto view = [&](NodeId node) -> std::optional<NodeLoad> {
+      if (!own->holds.contains(node)) return std::nullopt;
+      return NodeLoad{IdleNode(node)->use, {config[node].cores() - own->holds.at(node).cores}};
+    };
+    return !Place(config, demand, config[demand.partition].nodes, view) &&
+           rules_out(pb::BAD_CONSTRAINTS, Refusal::NO_SUCH_NODES,
+                     fmt::format("has {}{}, and the job does not fit on those of them that are in partition {}",
+                                 own->record.cores().empty() ? "" : "some cores of ", own->record.nodes(),
+                                 config[demand.partition].name));
+  });
+}
+
 }  // namespace sluice

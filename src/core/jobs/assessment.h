@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "core/reservations/reservation_book.h"
 #include "core/scheduler/demand.h"
 
 namespace sluice {
@@ -25,5 +26,8 @@ struct Assessment {
 };
 
 Assessment Assess(const Config& config, const pb::Job& job);
+// Takes out the partitions where it could not run in the reservation that it asks for, if it asks for one.
+void AssessReservation(const Config& config, const ReservationBook& book, const Directory& directory,
+                       const pb::Job& job, Assessment& assessment);
 
 }  // namespace sluice

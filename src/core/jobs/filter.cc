@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "model/gres.h"
+#include "model/job.h"
+
 namespace sluice {
 
 JobMatcher::JobMatcher(const pb::JobFilter& filter)
@@ -11,15 +14,23 @@ JobMatcher::JobMatcher(const pb::JobFilter& filter)
       accounts_(filter.accounts().begin(), filter.accounts().end()),
       qos_(filter.qos().begin(), filter.qos().end()),
       names_(filter.names().begin(), filter.names().end()),
-      nodes_(filter.nodes().begin(), filter.nodes().end()) {}
+      nodes_(filter.nodes().begin(), filter.nodes().end()),
+      reservations_(filter.reservations().begin(), filter.reservations().end()),
+      licences_(filter.licences().begin(), filter.licences().end()) {}
+
+bool JobMatcher::HasWantedLicence(const pb::Job& job) const {
+  const Result<std::vector<Gres>> list = ParseLicences(job.request().resources().licences());
+  return list && std::ranges::any_of(*list, [&](const Gres& licence) { return licences_.contains(licence.name); });
+}
 
 bool JobMatcher::operator()(const pb::Job& job) const {
   const auto allows = [](const auto& wanted, const auto& value) { return wanted.empty() || wanted.contains(value); };
   const auto is_wanted_partition = [&](const std::string& name) { return allows(partitions_, name); };
   const auto is_wanted_node = [&](const pb::Share& share) { return nodes_.contains(share.node()); };
   const pb::JobRequest& request = job.request();
-  return allows(uids_, job.uid()) && allows(states_, job.state()) && allows(accounts_, request.account()) &&
-         allows(qos_, request.qos()) && allows(names_, request.name()) &&
+  return allows(uids_, job.uid()) && allows(states_, IsSuspended(job) ? pb::SUSPENDED : job.state()) &&
+         allows(reservations_, ReservationOf(job)) && (licences_.empty() || HasWantedLicence(job)) &&
+         allows(accounts_, request.account()) && allows(qos_, request.qos()) && allows(names_, request.name()) &&
          (job.has_allocation() ? is_wanted_partition(job.allocation().partition())
                                : std::ranges::any_of(request.partitions(), is_wanted_partition)) &&
          (nodes_.empty() || std::ranges::any_of(job.allocation().shares(), is_wanted_node));

@@ -15,6 +15,8 @@ class JobMatcher {
  private:
   using Names = std::unordered_set<std::string>;
 
+  bool HasWantedLicence(const pb::Job& job) const;
+
   std::unordered_set<std::uint32_t> uids_;
   std::unordered_set<int> states_;
   Names partitions_;
@@ -22,6 +24,8 @@ class JobMatcher {
   Names qos_;
   Names names_;
   Names nodes_;
+  Names reservations_;
+  Names licences_;
 };
 
 }  // namespace sluice

@@ -1,5 +1,5 @@
-// Keeping everything in step with a job's record, and the clock. Waiting is in jobs_waiting.cc, and running in
-// jobs_attempts.cc.
+// Keeping everything in step with a job's record, and the clock. Waiting is in jobs_waiting.cc, running in
+// jobs_attempts.cc, and making way in jobs_preemption.cc.
 #include "core/jobs/jobs.h"
 
 #include "core/jobs/admission.h"
@@ -10,13 +10,18 @@ namespace sluice {
 namespace {
 
 // A start time is rounded down, so a job has had its whole limit only a second later.
-Time LimitTimeOf(const pb::Job& job) { return StartOf(job) + LimitOf(job).duration() + Seconds{1}; }
+Time LimitTimeOf(const pb::Job& job) { return UnbrokenStartOf(job) + LimitOf(job).duration() + Seconds{1}; }
 
-bool AwaitsWarning(const pb::Job& job) { return job.request().has_warning() && !job.allocation().warned(); }
+// When it has to end whatever its time limit, for a reservation's sake or another job's.
+Time NoticeOf(const pb::Job& job) {
+  const pb::Allocation& allocation = job.allocation();
+  return std::min(allocation.has_cutoff_time() ? FromUnix(allocation.cutoff_time()) : Time::max(),
+                  allocation.has_eviction() ? FromUnix(allocation.eviction().end_time()) : Time::max());
+}
 
 std::optional<Time> AlarmOf(const Config& config, const pb::Job& job) {
   if (job.state() == pb::PENDING && job.has_eligible_time()) return FromUnix(job.eligible_time());
-  if (job.state() != pb::RUNNING || LimitOf(job).unlimited()) return std::nullopt;
+  if (job.state() != pb::RUNNING || LimitOf(job).unlimited() || IsSuspended(job)) return std::nullopt;
   if (AwaitsWarning(job)) {
     // A signal at the very start would kill the script before it could set a trap.
     constexpr Seconds kEarliestWarning{10};
@@ -28,10 +33,18 @@ std::optional<Time> AlarmOf(const Config& config, const pb::Job& job) {
   return grace.unlimited() ? std::nullopt : std::optional(LimitTimeOf(job) + grace.duration());
 }
 
-// When a job that still waits can no longer meet its deadline.
+// When a job that still waits can no longer meet its deadline, or one that runs has had its notice.
 std::optional<Time> ExpiryOf(const pb::Job& job) {
+  if (job.state() == pb::RUNNING && NoticeOf(job) != Time::max()) return NoticeOf(job);
   const std::optional<Time> latest = job.state() == pb::PENDING ? LatestStartOf(job.request()) : std::nullopt;
   return latest ? std::optional(*latest + Seconds{1}) : std::nullopt;
+}
+
+pb::Outcome OutcomeOnExpiry(const pb::Job& job, Time now) {
+  if (job.state() == pb::PENDING) return MakeOutcome(pb::DEADLINE, pb::PAST_DEADLINE);
+  if (job.allocation().has_eviction() && FromUnix(job.allocation().eviction().end_time()) <= now)
+    return OutcomeOfEviction(job);
+  return MakeOutcome(pb::TIMEOUT, pb::TIME_LIMIT, "reservation " + job.allocation().reservation() + " ended");
 }
 
 }  // namespace
@@ -43,6 +56,7 @@ Jobs::Jobs(const Parts& parts, const pb::StoredState& stored)
       table_(parts.table),
       nodes_(parts.nodes),
       ledger_(parts.ledger),
+      reservations_(parts.reservations),
       scheduler_(parts.scheduler),
       steps_(parts.steps),
       dependencies_(stored, journal_),
@@ -87,6 +101,7 @@ void Jobs::Attach(pb::Job& job, std::optional<std::span<const Demand>> demands, 
   families_.Enter(job);
   dependencies_.Enter(job);
   ledger_.Enter(job, now);
+  reservations_.Enter(job);
   if (job.state() == pb::PENDING) {
     if (job.obstacle() == pb::ARRAY_TASK_LIMIT) job.clear_obstacle();
     if (job.hold() != pb::NO_REASON || job.dependency() != pb::NO_REASON) {
@@ -105,6 +120,7 @@ void Jobs::Enqueue(pb::Job& job, std::optional<std::span<const Demand>> demands)
   Assessment assessment;
   if (!demands) {
     assessment = Assess(config_, job);
+    AssessReservation(config_, *reservations_.book(), *ledger_.directory(), job, assessment);
     demands = assessment.demands;
     job.set_obstacle(demands->empty() ? assessment.obstacles.front().reason : pb::NO_REASON);
   }
@@ -112,17 +128,58 @@ void Jobs::Enqueue(pb::Job& job, std::optional<std::span<const Demand>> demands)
   for (const Demand& demand : *demands) scheduler_.Enqueue(job, demand);
 }
 
+Tenant Jobs::TenantOf(const pb::Job& job, Time now) const {
+  const pb::Allocation& allocation = job.allocation();
+  Tenant tenant{.job = JobId{job.id()},
+                .uid = job.uid(),
+                .partition = config_.FindPartition(allocation.partition()),
+                .qos = job.request().qos(),
+                .reservation = allocation.reservation_id(),
+                .job_cpus = job.size().cpus(),
+                .bars_other_users = job.request().resources().sharing() == pb::Resources::EXCLUSIVE_TO_USER,
+                .completing = job.state() == pb::COMPLETING,
+                .leaving = job.state() == pb::COMPLETING || allocation.has_eviction(),
+                .start = UnbrokenStartOf(job)};
+  if (tenant.partition) {
+    tenant.bars_other_users |= config_[*tenant.partition].sharing == pb::Resources::EXCLUSIVE_TO_USER;
+    tenant.shares_cores = SharesCores(job, config_[*tenant.partition]);
+  }
+  const Time limit = std::min(tenant.start + LimitOf(job).duration(), NoticeOf(job));
+  tenant.expected_end = tenant.end = tenant.completing ? std::min(limit, now + config_.kill_wait) : limit;
+  if (config_.scheduling.predicts())
+    tenant.expected_end = std::min(tenant.end, tenant.start + scheduler_.predictor().Guess(job.user(), LimitOf(job)));
+  if (IsSuspended(job) && !tenant.leaving) tenant.suspended_since = FromUnix(allocation.suspension().since());
+  return tenant;
+}
+
+// A job that an admin suspended gives up its cores. One that was displaced keeps them from all but its displacers.
 void Jobs::Occupy(const pb::Job& job, Time now) {
-  const auto partition = config_.FindPartition(job.allocation().partition());
-  const bool bars_other_users = job.request().resources().sharing() == pb::Resources::EXCLUSIVE_TO_USER ||
-                                (partition && config_[*partition].sharing == pb::Resources::EXCLUSIVE_TO_USER);
-  const bool completing = job.state() == pb::COMPLETING;
-  const Time end = completing ? now + config_.kill_wait : StartOf(job) + LimitOf(job).duration();
+  Tenant tenant = TenantOf(job, now);
+  const bool is_displaced = IsSuspended(job) && !job.allocation().suspension().for_jobs().empty();
+  if (is_displaced) to_resume_.emplace(job.id());
   for (const pb::Share& share : job.allocation().shares()) {
-    if (const auto node = config_.FindNode(share.node())) {
-      nodes_.Occupy(*node, {JobId{job.id()}, job.uid(), partition, bars_other_users, completing, end, share});
+    tenant.share = share;
+    if (IsSuspended(job)) tenant.share.clear_cpus();
+    if (IsSuspended(job) && !is_displaced) tenant.share.clear_cores();
+    if (const auto node = config_.FindNode(share.node())) nodes_.Occupy(*node, tenant);
+  }
+  if (job.request().resources().licences().empty()) return;
+  const Result<std::vector<Gres>> licences = ParseLicences(job.request().resources().licences());
+  if (licences) tenant.share = LicenceShare(*licences);
+  if (licences) nodes_.Occupy(kLicenceDesk, tenant);
+}
+
+void Jobs::Vacate(const pb::Job& job, Time now) {
+  for (const pb::Share& share : job.allocation().shares()) {
+    const std::optional<NodeId> node = config_.FindNode(share.node());
+    if (!node) continue;
+    nodes_.Vacate(*node, JobId{job.id()}, now);
+    for (const Tenant& neighbour : nodes_[*node].tenants) {
+      if (neighbour.suspended_since) to_resume_.insert(neighbour.job);
     }
   }
+  if (!job.request().resources().licences().empty()) nodes_.Vacate(kLicenceDesk, JobId{job.id()}, now);
+  scheduler_.Reconsider();
 }
 
 void Jobs::Detach(const pb::Job& job, Time now) {
@@ -130,17 +187,12 @@ void Jobs::Detach(const pb::Job& job, Time now) {
   families_.Leave(job);
   dependencies_.Leave(job);
   ledger_.Leave(job, now);
+  reservations_.Leave(job);
   for (const std::optional<Time>& alarm : {AlarmOf(config_, job), ExpiryOf(job)}) {
     if (alarm) alarms_.erase({*alarm, id});
   }
   if (job.state() == pb::PENDING) scheduler_.Dequeue(job);
-  if (!HoldsResources(job.state())) return;
-  for (const pb::Share& share : job.allocation().shares()) {
-    if (const auto node = config_.FindNode(share.node())) {
-      nodes_.Vacate(*node, id, now);
-      scheduler_.NodeChanged(*node);
-    }
-  }
+  if (HoldsResources(job.state())) Vacate(job, now);
 }
 
 void Jobs::Save(const pb::Job& job) {
@@ -168,7 +220,7 @@ JobId Jobs::NewId() {
 }
 
 std::optional<Time> Jobs::NextAlarm() const {
-  if (families_.has_work() || is_reviewing()) return Time{};
+  if (families_.has_work() || is_reviewing() || !to_resume_.empty()) return Time{};
   const std::optional<Time> next = dependencies_.NextAlarm();
   return alarms_.empty() ? next : std::min(next.value_or(Time::max()), alarms_.begin()->first);
 }
@@ -194,6 +246,21 @@ bool Jobs::RingAlarm(Time now) {
   return true;
 }
 
+void Jobs::ReviewJobsOf(std::uint32_t reservation) {
+  std::ranges::reverse_copy(reservations_.JobsOf(reservation), std::back_inserter(to_review_));
+}
+
+// Once its reservation is over, what was set then stands.
+void Jobs::SetCutoff(pb::Job& job) const {
+  const Reservation* own = reservations_.book()->Find(job.allocation().reservation_id());
+  if (own == nullptr) return;
+  const bool is_of_an_earlier_turn =
+      job.allocation().has_cutoff_time() && own->Has(kRepeatFlags) && StartOf(job) < FromUnix(own->record.start_time());
+  if (is_of_an_earlier_turn) return;
+  const std::optional<Time> cutoff = CutoffOf(config_, *own, StartOf(job));
+  cutoff ? job.mutable_allocation()->set_cutoff_time(ToUnix(*cutoff)) : job.mutable_allocation()->clear_cutoff_time();
+}
+
 // As Change, but for storing only what does change.
 void Jobs::Review(pb::Job job, Time now) {
   const std::string before = job.SerializeAsString();
@@ -202,13 +269,15 @@ void Jobs::Review(pb::Job job, Time now) {
     job.set_waivers(WaiversOf(ledger_.directory()->FindQos(job.request().qos())));
     if (const std::optional<pb::JobSize> size = Assess(config_, job).size) *job.mutable_size() = *size;
   }
+  if (job.state() == pb::RUNNING) SetCutoff(job);
   Attach(job, std::nullopt, now);
   if (job.SerializeAsString() != before) Save(job);
 }
 
 void Jobs::KeepTime(pb::Job job, Time now) {
   if (ExpiryOf(job).value_or(Time::max()) <= now) {
-    End(std::move(job), MakeOutcome(pb::DEADLINE, pb::PAST_DEADLINE), now);
+    const pb::Outcome outcome = OutcomeOnExpiry(job, now);
+    Stop(std::move(job), outcome, now);
   } else if (job.state() == pb::PENDING) {
     Change(job, now, [] {});  // It joins the queue.
   } else if (AwaitsWarning(job)) {

@@ -13,6 +13,7 @@
 #include "core/jobs/families.h"
 #include "core/jobs/history.h"
 #include "core/jobs/job_table.h"
+#include "core/reservations/reservations.h"
 #include "core/scheduler/scheduler.h"
 #include "core/steps/steps.h"
 
@@ -27,6 +28,7 @@ class Jobs {
     JobTable& table;
     Nodes& nodes;
     Ledger& ledger;
+    Reservations& reservations;
     Scheduler& scheduler;
     Steps& steps;
   };
@@ -41,11 +43,18 @@ class Jobs {
   pb::Job SplitOff(pb::Job job, const IndexSet& tasks, Time now);
 
   // Of folded tasks, the first starts.
-  void Start(pb::Job job, const Demand& demand, Placement placement, Time now);
+  JobId Start(pb::Job job, const Demand& demand, Placement placement, Time now);
   // Ends a waiting job, or tells a running one to end.
   void Stop(pb::Job job, const pb::Outcome& outcome, Time now, bool at_once = false);
   // For a job that runs or has ended. `cause` follows the word "because".
   void Requeue(pb::Job job, const std::string& cause, pb::Reason hold, Time now);
+  // Tells a running job to make way, once its grace time is over.
+  void Evict(pb::Job job, const Victim& victim, const pb::Job& for_job, Time now);
+  // Until that job has ended. Without one, until Resume.
+  void Suspend(pb::Job job, std::optional<JobId> for_job, Time now);
+  void Resume(pb::Job job, Time now);
+  // Resumes the jobs whose displacers have all ended.
+  void ResumeDisplaced(Time now);
   // Before one of a family that has ended is requeued.
   void Revive(JobId family, const Standing& standing) { families_.Restore(family, standing); }
   // False for a component, once another has ended for good.
@@ -59,11 +68,14 @@ class Jobs {
   void Signal(const pb::Job& job, const pb::Signal& signal, std::optional<std::string_view> node = std::nullopt);
   // Sends --signal's warning, to one node or to all. It is safe to repeat.
   void Warn(const pb::Job& job, std::optional<std::string_view> node = std::nullopt);
+  // Likewise, stops or continues its processes, if it has ever been suspended.
+  void SignalSuspension(const pb::Job& job, std::optional<std::string_view> node = std::nullopt);
   // For a step that has begun or ended.
   void CountStep(pb::Job job, const pb::Step& step);
 
   // Has every job looked at again, a few at a time, since a partition or a QoS allows other things than it did.
   void ReviewAll() { to_review_ = table_.Ids(); }
+  void ReviewJobsOf(std::uint32_t reservation);
   bool is_reviewing() const { return !to_review_.empty(); }
   // A look-up that found it is then out of date.
   void NotePurged(JobId id) { recent_ends_.Note(counters_.last_batch() + 1, id); }
@@ -86,11 +98,14 @@ class Jobs {
   }
   void Attach(pb::Job& job, std::optional<std::span<const Demand>> demands, Time now);
   void Enqueue(pb::Job& job, std::optional<std::span<const Demand>> demands);
+  Tenant TenantOf(const pb::Job& job, Time now) const;
   void Occupy(const pb::Job& job, Time now);
+  void Vacate(const pb::Job& job, Time now);
   void Detach(const pb::Job& job, Time now);
   void Save(const pb::Job& job);
   void KeepTime(pb::Job job, Time now);
   void Review(pb::Job job, Time now);
+  void SetCutoff(pb::Job& job) const;
 
   // Makes `job` the first of its tasks, under a new id, and returns the rest.
   pb::Job TakeFirstTask(pb::Job& job);
@@ -100,6 +115,7 @@ class Jobs {
   void SettleTaskByTask(JobId array, const IndexSet& ended, bool succeeded, Time now);
   void CatchUpTaskByTask(const Prerequisites& prerequisites, Time now);
 
+  bool Runs(JobId id) const;
   void End(pb::Job job, pb::Outcome outcome, Time now);
   void TakeSiblingsAlong(const pb::Job& ended, Time now);
   void EndIfAllReported(pb::Job job, Time now);
@@ -113,6 +129,7 @@ class Jobs {
   JobTable& table_;
   Nodes& nodes_;
   Ledger& ledger_;
+  Reservations& reservations_;
   Scheduler& scheduler_;
   Steps& steps_;
   Families families_;
@@ -120,6 +137,7 @@ class Jobs {
   RecentEnds recent_ends_;
   std::set<std::pair<Time, JobId>> alarms_;
   std::vector<JobId> to_review_;  // The last first.
+  std::set<JobId> to_resume_;     // Suspended, and a neighbour has left.
   // By node. They are not stored: a node keeps its report until the job's end is, and repeats it to a new controller.
   std::map<JobId, std::map<std::string, pb::AttemptEnd>> reports_;
 };

@@ -9,7 +9,7 @@
 
 namespace sluice {
 
-void Jobs::Start(pb::Job job, const Demand& demand, Placement placement, Time now) {
+JobId Jobs::Start(pb::Job job, const Demand& demand, Placement placement, Time now) {
   std::optional<pb::Job> rest;
   if (IsFolded(job) && MembersOf(job).size() > 1) rest = TakeFirstTask(job);
   Change(job, now, [&] {
@@ -20,6 +20,11 @@ void Jobs::Start(pb::Job job, const Demand& demand, Placement placement, Time no
     job.mutable_allocation()->set_association(terms->association);
     if (terms->usage_factor != 1) job.mutable_allocation()->set_usage_factor(terms->usage_factor);
     job.mutable_allocation()->set_priority(scheduler_.priorities().Of(job, demand.partition, now));
+    if (const Reservation* own = reservations_.book()->Find(demand.lane.reservation)) {
+      job.mutable_allocation()->set_reservation_id(own->record.id());
+      job.mutable_allocation()->set_reservation(own->record.name());
+      SetCutoff(job);
+    }
     pb::JobSize& size = *job.mutable_size() = EstimateSize(config_, demand);
     size.set_nodes(static_cast<std::uint32_t>(job.allocation().shares_size()));
     size.set_cpus(0);
@@ -32,12 +37,14 @@ void Jobs::Start(pb::Job job, const Demand& demand, Placement placement, Time no
   if (rest && families_.IsOverThrottle(*rest)) Change(*rest, now, [] {});
   Announce(job, now);
   for (int share = 0; share < job.allocation().shares_size(); ++share) Order(job, share);
+  return JobId{job.id()};
 }
 
 void Jobs::Stop(pb::Job job, const pb::Outcome& outcome, Time now, bool at_once) {
   if (job.state() == pb::PENDING) return End(std::move(job), outcome, now);
   // The first cause stands, except that a job which someone cancels must not come back as a new attempt.
-  const bool would_return = job.outcome().state() == pb::NODE_FAIL || !job.requeue_cause().empty();
+  const bool would_return =
+      job.outcome().state() == pb::NODE_FAIL || job.outcome().state() == pb::PREEMPTED || !job.requeue_cause().empty();
   if (outcome.state() == pb::CANCELLED) job.clear_requeue_cause();
   if (job.state() == pb::RUNNING || (would_return && outcome.state() == pb::CANCELLED)) Complete(job, outcome, now);
   for (int share = 0; share < job.allocation().shares_size(); ++share) Order(job, share, at_once);
@@ -53,11 +60,14 @@ void Jobs::Requeue(pb::Job job, const std::string& cause, pb::Reason hold, Time 
 }
 
 void Jobs::Complete(pb::Job& job, const pb::Outcome& outcome, Time now) {
+  const bool was_suspended = IsSuspended(job);
   Change(job, now, [&] {
+    EndSuspension(job, now);
     job.set_state(pb::COMPLETING);
     *job.mutable_outcome() = outcome;
     if (outcome.end_time() == 0) job.mutable_outcome()->set_end_time(ToUnix(now));
   });
+  if (was_suspended) SignalSuspension(job);
   steps_.JobIsEnding(job);
 }
 
@@ -126,11 +136,14 @@ void Jobs::End(pb::Job job, pb::Outcome outcome, Time now) {
     outcome.set_reason(job.hold() != pb::NO_REASON ? job.hold() : job.dependency());
   if (IsWhole(job)) ApplyRequeuePolicy(config_, job, outcome);
   Change(job, now, [&] {
+    EndSuspension(job, FromUnix(outcome.end_time()));
     job.set_state(outcome.state());
     *job.mutable_outcome() = std::move(outcome);
     dependencies_.Drop(JobId{job.id()});
   });
   if (job.has_allocation()) ledger_.Charge(job, now);
+  if (job.has_allocation() && job.requeue_cause().empty() && config_.scheduling.predicts())
+    scheduler_.predictor().Learn(job.user(), LimitOf(job), FromUnix(job.outcome().end_time()) - UnbrokenStartOf(job));
   const std::optional<pb::Job> component = IsComponent(job) ? std::optional(job) : std::nullopt;
   if (job.requeue_cause().empty()) {
     Announce(job, now);

@@ -39,11 +39,21 @@ pb::Outcome OutcomeAfterScript(const pb::Job& job, const pb::AttemptEnd& end) {
   const pb::JobState told = job.outcome().state();
   const bool lost_a_node =
       told == pb::NODE_FAIL && job.allocation().shares_size() > 1 && outcome.state() != pb::COMPLETED;
-  const bool was_asked = told == pb::CANCELLED || told == pb::REQUEUED;
+  const bool was_asked = told == pb::CANCELLED || told == pb::REQUEUED || told == pb::PREEMPTED;
   if (job.state() == pb::COMPLETING && (was_asked || lost_a_node || !by_itself)) outcome = job.outcome();
   outcome.set_exit_code(end.exit_code());
   outcome.set_signal(end.signal());
   return outcome;
+}
+
+pb::Outcome OutcomeOfEviction(const pb::Job& job) {
+  return MakeOutcome(pb::PREEMPTED, pb::NO_REASON, "it was preempted by job " + job.allocation().eviction().for_job());
+}
+
+void EndSuspension(pb::Job& job, Time now) {
+  if (!IsSuspended(job)) return;
+  job.mutable_allocation()->set_suspended_seconds(SuspendedTimeOf(job, now).count());
+  job.mutable_allocation()->clear_suspension();
 }
 
 pb::Outcome OutcomeAfterSibling(const pb::Job& sibling) {
@@ -57,7 +67,15 @@ pb::Outcome OutcomeAfterSibling(const pb::Job& sibling) {
 }
 
 void ApplyRequeuePolicy(const Config& config, pb::Job& job, pb::Outcome& outcome) {
+  // A job that ends in its grace time has heeded the notice, and has not finished its work.
+  const pb::Allocation& allocation = job.allocation();
+  if (allocation.has_eviction() && (outcome.state() == pb::COMPLETED || outcome.state() == pb::FAILED)) {
+    outcome.clear_reason();
+    outcome.MergeFrom(OutcomeOfEviction(job));
+  }
   if (!job.request().requeue() || !job.requeue_cause().empty()) return;
+  if (outcome.state() == pb::PREEMPTED && allocation.eviction().requeues())
+    return job.set_requeue_cause(outcome.explanation());
   if (outcome.state() == pb::NODE_FAIL) return job.set_requeue_cause("of a node failure: " + outcome.explanation());
   const bool exited = job.has_script_outcome() && outcome.signal() == 0 &&
                       (outcome.state() == pb::FAILED || outcome.state() == pb::COMPLETED);
@@ -73,7 +91,8 @@ void BeginNextAttempt(const Config& config, pb::Job& job, Time now) {
   // A job that brings itself back at once, again and again, would fill the history at hundreds of rows a second.
   constexpr std::uint32_t kFreeRestarts = 20;
   constexpr Seconds kLeastTurn{10};
-  if (job.state() != pb::NODE_FAIL) job.clear_eligible_time();  // That one keeps its place in line.
+  const bool keeps_its_place = job.state() == pb::NODE_FAIL || job.state() == pb::PREEMPTED;
+  if (!keeps_its_place) job.clear_eligible_time();
   if (job.attempt() >= kFreeRestarts && job.hold() == pb::NO_REASON)
     job.set_eligible_time(ToUnix(std::max(now, StartOf(job) + kLeastTurn)));
   job.set_state(pb::PENDING);

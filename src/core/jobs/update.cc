@@ -26,7 +26,8 @@ void CopyLaunchDetails(const pb::JobDetails& from, pb::JobDetails& to) {
 
 bool DecidesStart(const pb::JobRequest& changes) {
   return changes.has_account() || changes.has_qos() || !changes.partitions().empty() || changes.has_resources() ||
-         changes.has_begin_time() || changes.has_deadline() || changes.has_time_min_minutes();
+         changes.has_begin_time() || changes.has_deadline() || changes.has_time_min_minutes() ||
+         changes.has_reservation();
 }
 
 OrRefusal<> SettleTimeLimit(const pb::Job& job, const pb::JobUpdate& update, Time now, pb::JobRequest& changes) {
@@ -36,7 +37,7 @@ OrRefusal<> SettleTimeLimit(const pb::Job& job, const pb::JobUpdate& update, Tim
   if (update.has_end_time()) {
     if (job.state() != pb::RUNNING)
       return Refuse(Refusal::JOB_NOT_RUNNING, "set a waiting job's TimeLimit or Deadline");
-    const std::int64_t start = job.allocation().start_time();
+    const std::int64_t start = ToUnix(UnbrokenStartOf(job));
     if (update.end_time() <= ToUnix(now) || update.end_time() > start + kLongest * 60)
       return Refuse(Refusal::INVALID_TIME_LIMIT, "the end must be in the next hundred years");
     changes.set_time_limit_minutes(
@@ -61,14 +62,16 @@ void Merge(const pb::JobRequest& changes, pb::JobRequest& request) {
   const pb::Resources& shape = changes.resources();
   if (!changes.partitions().empty()) request.clear_partitions();
   if (shape.has_memory()) request.mutable_resources()->clear_memory();
+  if (shape.has_sharing()) request.mutable_resources()->clear_oversubscribe();
+  if (shape.has_gres()) request.mutable_resources()->clear_gpus_per_node();
   if (shape.has_cpus_per_task()) request.mutable_resources()->clear_cpus_per_gpu();
   request.MergeFrom(changes);
 }
 
 }  // namespace
 
-OrRefusal<pb::Job> ApplyUpdate(const Config& config, Ledger& ledger, const Caller& caller, bool is_operator,
-                               pb::Job job, const pb::JobUpdate& update, Time now) {
+OrRefusal<pb::Job> ApplyUpdate(const Config& config, Ledger& ledger, const ReservationBook& book, const Caller& caller,
+                               bool is_operator, pb::Job job, const pb::JobUpdate& update, Time now) {
   pb::JobRequest changes = update.request();
   changes.clear_interactive();
   changes.clear_unattended();
@@ -111,9 +114,10 @@ OrRefusal<pb::Job> ApplyUpdate(const Config& config, Ledger& ledger, const Calle
   Caller as_owner = caller;
   as_owner.uid = job.uid();
   as_owner.user = job.user();
-  const pb::Job admitted = TRY(Admit(config, ledger, as_owner, true, job.request(), false, now)).job;
+  const pb::Job admitted = TRY(Admit(config, ledger, book, as_owner, true, job.request(), false, now)).job;
   *job.mutable_request() = admitted.request();
   job.set_waivers(admitted.waivers());
+  job.set_reservation_id(admitted.reservation_id());
   *job.mutable_size() = admitted.size();
   job.set_obstacle(admitted.obstacle());
   if (changes.has_begin_time()) job.clear_eligible_time();

@@ -6,7 +6,7 @@
 namespace sluice {
 
 // The caller must be the job's owner, or an operator.
-OrRefusal<pb::Job> ApplyUpdate(const Config& config, Ledger& ledger, const Caller& caller, bool is_operator,
-                               pb::Job job, const pb::JobUpdate& update, Time now);
+OrRefusal<pb::Job> ApplyUpdate(const Config& config, Ledger& ledger, const ReservationBook& book, const Caller& caller,
+                               bool is_operator, pb::Job job, const pb::JobUpdate& update, Time now);
 
 }  // namespace sluice

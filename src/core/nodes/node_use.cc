@@ -2,39 +2,63 @@
 
 #include <bit>
 
+#include "model/gres.h"
+#include "model/text.h"
+
 namespace sluice {
-namespace {
+
+bool Counts::ExceedsAnyOf(const Counts& other) const {
+  for (std::size_t position = 0; position < std::max(pools.size(), other.pools.size()); ++position) {
+    if (pool(position) > other.pool(position)) return true;
+  }
+  return cores > other.cores || promised_cores > other.promised_cores || memory > other.memory;
+}
+
+bool Counts::FitsBeside(const Counts& taken, const NodeConfig& node, const Config& config) const {
+  const auto fits = [](std::int64_t own, std::int64_t others, std::uint64_t all) {
+    return own == 0 || std::cmp_less_equal(own + others, all);
+  };
+  for (std::size_t position = 0; position < pools.size(); ++position) {
+    if (!fits(pools[position], taken.pool(position), node.gres[position].count)) return false;
+  }
+  return fits(cores, taken.cores, node.cores()) &&
+         (!config.memory_is_consumable || fits(memory, taken.memory, node.usable_memory()));
+}
 
 // A share may date from before the node's line was changed, so whatever no longer exists is passed over.
-void Mark(NodeUse& use, const NodeConfig& node, const pb::Share& share, bool held) {
+void NodeUse::Add(const NodeConfig& node, const pb::Share& share, bool with_cores) {
   for (const std::uint32_t core : share.cores()) {
-    if (core >= node.cores() || use.cores[core] == held) continue;
-    use.cores[core] = held;
-    use.core_count = held ? use.core_count + 1 : use.core_count - 1;
+    if (!with_cores || core >= node.cores() || cores[core]) continue;
+    cores.set(core);
+    ++counts.cores;
   }
-  use.memory = held ? use.memory + share.memory_megabytes() : use.memory - share.memory_megabytes();
+  counts.memory += static_cast<std::int64_t>(share.memory_megabytes());
   for (const pb::GresShare& gres : share.gres()) {
-    use.pools.resize(node.gres.size());
+    counts.pools.resize(node.gres.size());
+    devices.resize(node.gres.size());
     for (std::size_t position = 0; position < node.gres.size(); ++position) {
       const GresPool& pool = node.gres[position];
+      std::int64_t& count = counts.pools[position];
+      if (pool.on_gpu && gres.name() == kGpu && Contains(gres.indexes(), *pool.on_gpu))
+        count = static_cast<std::int64_t>(pool.count);
       if (pool.name != gres.name()) continue;
-      std::uint64_t devices = 0;
-      for (const std::uint32_t index : gres.indexes()) {
-        if (pool.indexed && index - pool.first_index < pool.count)
-          devices |= std::uint64_t{1} << (index - pool.first_index);
+      if (pool.indexed) {
+        for (const std::uint32_t index : gres.indexes()) {
+          if (index - pool.first_index < pool.count)
+            devices[position] |= std::uint64_t{1} << (index - pool.first_index);
+        }
+        count = std::popcount(devices[position]);
+      } else if (pool.on_gpu ? pool.on_gpu == gres.on_gpu() : pool.type == gres.type()) {
+        count += static_cast<std::int64_t>(gres.count());
       }
-      const std::uint64_t counted = pool.type == gres.type() ? gres.count() : 0;
-      const std::uint64_t count = pool.indexed ? static_cast<std::uint64_t>(std::popcount(devices)) : counted;
-      NodeUse::Pool& used = use.pools[position];
-      used.devices = held ? used.devices | devices : used.devices & ~devices;
-      used.count = held ? used.count + count : used.count - count;
     }
   }
 }
 
-}  // namespace
-
-void NodeUse::Add(const NodeConfig& node, const pb::Share& share) { Mark(*this, node, share, true); }
-void NodeUse::Remove(const NodeConfig& node, const pb::Share& share) { Mark(*this, node, share, false); }
+Counts CountsOf(const NodeConfig& node, const pb::Share& share) {
+  NodeUse use;
+  use.Add(node, share);
+  return std::move(use.counts);
+}
 
 }  // namespace sluice

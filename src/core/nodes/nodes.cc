@@ -43,19 +43,24 @@ void Nodes::Save(NodeId id, Time now) {
 }
 
 void Nodes::Occupy(NodeId id, Tenant tenant) {
-  Node& node = nodes_[id.value()];
+  Node& node = Edit(id);
   node.use.Add(config_[id], tenant.share);
+  node.has_private_tenant |= tenant.bars_other_users;
   node.tenants.push_back(std::move(tenant));
+  ++node.tenancies;
 }
 
 void Nodes::Vacate(NodeId id, JobId job, Time now) {
-  Node& node = nodes_[id.value()];
-  const auto tenant = std::ranges::find(node.tenants, job, &Tenant::job);
-  if (tenant == node.tenants.end()) return;
-  node.use.Remove(config_[id], tenant->share);
-  std::swap(*tenant, node.tenants.back());
+  Node& node = Edit(id);
+  const auto leaver = std::ranges::find(node.tenants, job, &Tenant::job);
+  if (leaver == node.tenants.end()) return;
+  std::swap(*leaver, node.tenants.back());
   node.tenants.pop_back();
+  node.use = {};
+  for (const Tenant& tenant : node.tenants) node.use.Add(config_[id], tenant.share);
+  node.has_private_tenant = std::ranges::any_of(node.tenants, &Tenant::bars_other_users);
   node.last_busy = now;
+  ++node.tenancies;
 }
 
 void Nodes::Connect(NodeId id, const pb::Hello& hello, Time now) {

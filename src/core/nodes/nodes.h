@@ -24,13 +24,15 @@ struct Node {
   pb::Load load;
   NodeUse use;
   std::vector<Tenant> tenants;
+  bool has_private_tenant = false;
+  std::uint64_t tenancies = 0;  // It changes whenever they do.
 };
 
 class Nodes {
  public:
   Nodes(const Config& config, const pb::StoredState& stored, Journal& journal, Time now);
 
-  const Node& operator[](NodeId id) const { return nodes_[id.value()]; }
+  const Node& operator[](NodeId id) const { return id == kLicenceDesk ? licence_desk_ : nodes_[id.value()]; }
   const std::vector<Node>& all() const { return nodes_; }
 
   void Occupy(NodeId id, Tenant tenant);
@@ -49,12 +51,14 @@ class Nodes {
   std::optional<NodeId> TakeTimedOut(Time now);
 
  private:
+  Node& Edit(NodeId id) { return id == kLicenceDesk ? licence_desk_ : nodes_[id.value()]; }
   void Save(NodeId id, Time now);
 
   const Config& config_;
   Journal& journal_;
   ServiceLog log_;
   std::vector<Node> nodes_;
+  Node licence_desk_;
   std::set<std::pair<Time, NodeId>> silent_;
 };
 

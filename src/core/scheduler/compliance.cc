@@ -38,6 +38,12 @@ Footprint BarFor(const Bound& bound, const Footprint& footprint) {
   return bar;
 }
 
+std::vector<Claim> ClaimsOf(std::span<const Entrant> entrants) {
+  std::vector<Claim> claims;
+  for (const Entrant& entrant : entrants) claims.push_back({&entrant.demand, entrant.candidates});
+  return claims;
+}
+
 Amounts Compliance::AmountsOf(const Entrant& entrant, std::span<const PlacedShare> shares) const {
   Tres tres;
   for (const PlacedShare& placed : shares) tres.Add(placed.share);
@@ -62,7 +68,7 @@ const Bound* Compliance::CertainBreach() const {
   return nullptr;
 }
 
-std::pair<std::size_t, const Bound*> Compliance::Check(const std::vector<Placement>& placements) {
+std::pair<std::size_t, const Bound*> Compliance::Check(const Placements& placements) {
   if (std::ranges::all_of(entrants_, IsUnbound)) return {};
   std::vector<Amounts> amounts;
   for (std::size_t at = 0; at < entrants_.size(); ++at) {
@@ -85,7 +91,7 @@ bool Compliance::Narrow(Entrant& entrant, const Placement& placement, const Boun
   const bool on_nodes = bound.tres == TresIndex::kNodes;
   const auto is_held = [&](NodeId node) { return bound.meter->Holds(node); };
   if (on_nodes && bound.measure == Bound::Measure::kHeld && !std::ranges::is_partitioned(candidates, is_held)) {
-    std::ranges::stable_partition(candidates, is_held);
+    std::stable_partition(candidates.begin(), candidates.end(), is_held);
     return true;
   }
   Demand& demand = entrant.demand;
@@ -101,14 +107,13 @@ bool Compliance::Narrow(Entrant& entrant, const Placement& placement, const Boun
          std::erase_if(candidates, [&](NodeId node) { return AreOfOneMake(config_[node], config_[dearest]); }) > 0;
 }
 
-Result<std::vector<Placement>, const Bound*> Compliance::Place(const Placer& place) {
+Result<Placements, const Bound*> Compliance::Place(const Placer& place) {
   constexpr int kMostTries = 200;
-  std::vector<Claim> claims;
-  for (const Entrant& entrant : entrants_) claims.push_back({&entrant.demand, entrant.candidates});
+  std::vector<Claim> claims = ClaimsOf(entrants_);
   std::map<std::size_t, std::vector<NodeId>> narrowed;
   const Bound* obstacle = nullptr;
   for (int tries = 0; tries < kMostTries; ++tries) {
-    std::optional<std::vector<Placement>> placements = place(claims);
+    std::optional<Placements> placements = place(claims);
     if (!placements) break;
     const auto [at, bound] = Check(*placements);
     if (bound == nullptr) return *std::move(placements);

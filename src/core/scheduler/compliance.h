@@ -21,9 +21,11 @@ struct Entrant {
   std::shared_ptr<const Terms> terms;
 };
 
+std::vector<Claim> ClaimsOf(std::span<const Entrant> entrants);
+
 class Compliance {
  public:
-  using Placer = std::function<std::optional<std::vector<Placement>>(std::span<const Claim> claims)>;
+  using Placer = std::function<std::optional<Placements>(Claims claims)>;
 
   Compliance(const Config& config, const TresIndex& index, std::span<Entrant> entrants, Time now)
       : config_(config), index_(index), entrants_(entrants), now_(now) {}
@@ -31,13 +33,13 @@ class Compliance {
   const Bound* CertainBreach() const;
   // Tries fewer or other nodes until no limit is broken, and cuts the time of a job that allows that.
   // The error is the limit that stood in the way, or null if there was no room at all.
-  Result<std::vector<Placement>, const Bound*> Place(const Placer& place);
+  Result<Placements, const Bound*> Place(const Placer& place);
 
  private:
   Amounts AmountsOf(const Entrant& entrant, std::span<const PlacedShare> shares) const;
   // With the entrants before this one taken to have started.
   Allowance AllowanceOf(std::size_t entrant, std::span<const Amounts> amounts) const;
-  std::pair<std::size_t, const Bound*> Check(const std::vector<Placement>& placements);
+  std::pair<std::size_t, const Bound*> Check(const Placements& placements);
   bool Narrow(Entrant& entrant, const Placement& placement, const Bound& bound, std::vector<NodeId>& candidates) const;
 
   const Config& config_;

@@ -99,6 +99,21 @@ OrRefusal<> ReadGresRequests(const Config& config, const pb::Resources& asked, D
   return Ok{};
 }
 
+OrRefusal<std::vector<Gres>> ReadLicences(const Config& config, const std::string& text) {
+  if (text.empty()) return std::vector<Gres>();
+  Result<std::vector<Gres>> list = ParseLicences(text);
+  if (!list) return Refuse(Refusal::INVALID_LICENCE, list.error());
+  for (const Gres& licence : *list) {
+    const auto pool = std::ranges::find(config.licences.gres, licence.name, &GresPool::name);
+    if (pool != config.licences.gres.end() && licence.count <= pool->count) continue;
+    std::vector<std::string> known;
+    for (const GresPool& each : config.licences.gres) known.push_back(FormatGres(each.name, "", each.count));
+    return Refuse(Refusal::INVALID_LICENCE, "the licences here are: " + (known.empty() ? "none" : Join(known, ", ")));
+  }
+  std::erase_if(*list, [](const Gres& licence) { return licence.count == 0; });
+  return *std::move(list);
+}
+
 // Where GPUs are counted in two ways, one of them is restated as a number of nodes or tasks.
 // Returns the number of nodes, if that is fixed thereby.
 OrRefusal<std::optional<std::uint32_t>> ReconcileGpus(const pb::Resources& asked, Demand& demand) {
@@ -311,7 +326,33 @@ OrRefusal<Demand> MakeDemand(const Config& config, const pb::Job& job, Partition
   const std::optional<std::uint32_t> fixed_nodes = TRY(ReconcileGpus(asked, demand));
   TRY(SettleNodeCount(asked, fixed_nodes, demand));
   TRY(SettleCpusAndMemory(config, asked, demand));
+  if (demand.LeastGpusPerNode() > 0 && std::ranges::count(demand.gres_per_node, kShard, &Gres::name) > 0)
+    return Refuse(Refusal::INVALID_GRES, "ask for whole GPUs or for shards, not both");
+
+  demand.licences = TRY(ReadLicences(config, asked.licences()));
+  if (SharesCores(job, config[partition])) demand.jobs_per_core = config[partition].jobs_per_core;
+  if (asked.most_switches() > 0) {
+    const Seconds longest = config.scheduling.max_switch_wait;
+    demand.most_switches = asked.most_switches();
+    demand.switch_wait_end =
+        FromUnix(std::max(job.submit_time(), job.eligible_time())) +
+        (asked.has_switch_wait_seconds() ? std::min(Seconds{asked.switch_wait_seconds()}, longest) : longest);
+  }
   return demand;
+}
+
+bool SharesCores(const pb::Job& job, const PartitionConfig& partition) {
+  return partition.jobs_per_core > 1 && (partition.forces_sharing || job.request().resources().oversubscribe());
+}
+
+pb::Share LicenceShare(std::span<const Gres> licences) {
+  pb::Share share;
+  for (const Gres& licence : licences) {
+    pb::GresShare& held = *share.add_gres();
+    held.set_name(licence.name);
+    held.set_count(licence.count);
+  }
+  return share;
 }
 
 pb::JobSize EstimateSize(const Config& config, const Demand& demand) {

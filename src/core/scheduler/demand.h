@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "config/config.h"
@@ -17,6 +18,13 @@ struct PartitionLimits {
   TimeLimit max_time = TimeLimit::Unlimited();
   std::uint32_t min_nodes = 0;
   std::uint32_t max_nodes = kMaxCount;
+};
+
+// How a job stands to the reservations.
+struct Lane {
+  std::uint32_t reservation = 0;  // The one that it may use.
+  bool confined = false;          // It may use nothing else.
+  friend auto operator<=>(const Lane&, const Lane&) = default;
 };
 
 struct Demand {
@@ -63,9 +71,22 @@ struct Demand {
   std::vector<NodeId> required;  // These three are in order.
   std::vector<NodeId> only;      // Where more nodes are named than are wanted.
   std::vector<NodeId> excluded;
+
+  std::vector<Gres> licences;
+  std::uint32_t jobs_per_core = 1;
+  std::uint32_t most_switches = kMaxCount;  // It holds out for that until `switch_wait_end`.
+  Time switch_wait_end;
+
+  // These are for the scheduler to fill in.
+  Lane lane;
+  Seconds expected_length = Seconds::max();
 };
 
 OrRefusal<Demand> MakeDemand(const Config& config, const pb::Job& job, PartitionId partition);
+
+bool SharesCores(const pb::Job& job, const PartitionConfig& partition);
+// As its share of the licence desk.
+pb::Share LicenceShare(std::span<const Gres> licences);
 
 // What listings show for a job that has not been placed.
 pb::JobSize EstimateSize(const Config& config, const Demand& demand);

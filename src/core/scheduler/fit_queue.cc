@@ -97,4 +97,14 @@ std::optional<FitQueue::Position> FitQueue::Next(std::optional<Position> after, 
   return std::nullopt;
 }
 
+std::size_t FitQueue::CountWhile(const std::function<bool(Position)>& is_ahead) const {
+  std::size_t count = 0;
+  for (const Chunk& chunk : chunks_) {
+    const auto end = std::ranges::partition_point(chunk.entries, is_ahead, &Entry::position);
+    if (!IsBarred(chunk.least)) count += static_cast<std::size_t>(end - chunk.entries.begin());
+    if (end != chunk.entries.end()) break;
+  }
+  return count;
+}
+
 }  // namespace sluice

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -12,6 +13,8 @@ namespace sluice {
 class FitQueue {
  public:
   struct Position {
+    Position Before() const { return {since, JobId{job.value() - 1}}; }
+
     std::uint32_t since;  // When it began to age, in Unix seconds.
     JobId job;
     friend auto operator<=>(const Position&, const Position&) = default;
@@ -32,6 +35,8 @@ class FitQueue {
   std::optional<Position> First();
   // The first job behind `after` that `room` admits. Without a room, every job counts.
   std::optional<Position> Next(std::optional<Position> after, const Room* room) const;
+  // How many are ahead of the first that fails the test. Of those that are barred, some may be counted.
+  std::size_t CountWhile(const std::function<bool(Position)>& is_ahead) const;
 
  private:
   struct Entry {

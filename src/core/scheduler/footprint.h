@@ -34,14 +34,15 @@ struct Footprint {
 
 Footprint FootprintOf(const Config& config, const pb::Job& job, const Demand& demand);
 // Adds what the node has free.
-void Widen(Footprint& room, const NodeConfig& node, const NodeUse& use);
+void Widen(Footprint& room, const NodeConfig& node, const Counts& taken);
 
-// A job may start in either.
+// Longer jobs have less room, since they run into more of what is planned.
 struct Room {
-  bool Admits(const Footprint& footprint) const { return footprint.Within(open) || footprint.Within(brief); }
+  bool Admits(const Footprint& footprint) const {
+    return std::ranges::any_of(levels, [&](const Footprint& level) { return footprint.Within(level); });
+  }
 
-  Footprint open;   // On nodes that no job ahead has planned on.
-  Footprint brief;  // On all nodes, until those plans begin.
+  std::vector<Footprint> levels;
 };
 
 }  // namespace sluice

@@ -14,6 +14,8 @@ std::string NodeChoiceOf(const pb::Resources& asked) {
     choice.set_constraint(asked.constraint());
     choice.set_prefer(asked.prefer());
     choice.set_excluded_nodes(asked.excluded_nodes());
+    choice.set_licences(asked.licences());
+    choice.set_oversubscribe(asked.oversubscribe());
   } else {
     choice = asked;  // Whether other nodes may be added depends on its size.
     choice.clear_memory();

@@ -13,15 +13,16 @@ struct ClassKey {
   std::uint32_t set_priority;  // Unless it is 0.
   double own_priority;
   std::string node_choice;
+  std::uint32_t reservation = 0;
 
   // A double has no strong order of its own, and these are never NaN.
   bool operator<(const ClassKey& other) const {
-    return std::tie(party, set_priority, own_priority, node_choice) <
-           std::tie(other.party, other.set_priority, other.own_priority, other.node_choice);
+    return std::tie(party, set_priority, own_priority, node_choice, reservation) <
+           std::tie(other.party, other.set_priority, other.own_priority, other.node_choice, other.reservation);
   }
 };
 
-// All of a request that PossibleNodes depends on.
+// All of a request that PossibleNodes, and the room on those nodes, depend on.
 std::string NodeChoiceOf(const pb::Resources& asked);
 
 // A job this large was found to break a limit on the nodes that it could have had, though not by what it asked for.

@@ -19,7 +19,15 @@ std::uint32_t Largest(std::uint32_t least, std::uint32_t most, Test passes) {
 
 constexpr std::uint64_t Bit(std::uint64_t position) { return std::uint64_t{1} << position; }
 
+std::uint64_t Left(std::uint64_t all, std::int64_t taken) {
+  return all - std::min(all, static_cast<std::uint64_t>(taken));
+}
+
 }  // namespace
+
+bool IsChoosy(const Demand& demand) {
+  return demand.tasks_per_socket || demand.enforce_binding || demand.sharing == pb::Resources::EXCLUSIVE_TO_USER;
+}
 
 Portion NodeFit::Least(const Demand& demand) { return {demand.min_tasks_per_node, demand.gpus_per_job ? 1U : 0U}; }
 
@@ -45,13 +53,10 @@ std::optional<Misfit> NodeFit::CheckNode() const {
     return Misfit::kShape;
   }
   if (node_.tmp_disk < demand_.tmp_disk) return Misfit::kTmpDisk;
-  if (load_.use.core_count == node_.cores()) return Misfit::kCpus;
-  bool barred = false;
-  load_.ForEachTenant([&](const Tenant& tenant) {
-    const bool wants_privacy = tenant.bars_other_users || demand_.sharing == pb::Resources::EXCLUSIVE_TO_USER;
-    barred |= demand_.sharing == pb::Resources::EXCLUSIVE || (wants_privacy && tenant.uid != demand_.uid);
-  });
-  return barred ? std::optional(Misfit::kSharing) : std::nullopt;
+  if (load_.peak.cores >= node_.cores()) return Misfit::kCpus;
+  const bool has_company = load_.peak.cores > 0 || std::ranges::any_of(load_.peak.pools, std::identity{});
+  if (load_.closed_to_user || (demand_.sharing == pb::Resources::EXCLUSIVE && has_company)) return Misfit::kSharing;
+  return std::nullopt;
 }
 
 Result<NodeFit::Pick, Misfit> NodeFit::Try(Portion portion) const {
@@ -78,8 +83,9 @@ Result<NodeFit::Pick, Misfit> NodeFit::Try(Portion portion) const {
   pick.cores = std::max(CoresFor(demand_.overcommit ? 1 : tasks), DivideUp(other_cpus, ThreadsUsed()));
   const bool any_core_will_do =
       !demand_.tasks_per_socket && !demand_.enforce_binding && config_.unit != Config::Unit::kSocket;
-  const std::uint64_t usable = any_core_will_do ? node_.cores() - load_.use.core_count : UsableCores(pick).size();
-  if (pick.cores > std::min<std::uint64_t>(usable, CoreAllowance())) return Misfit::kCpus;
+  if (pick.cores > std::min<std::uint64_t>(Left(node_.cores(), load_.peak.cores), CoreAllowance()) ||
+      (!any_core_will_do && pick.cores > UsableCores(pick).size()))
+    return Misfit::kCpus;
 
   const pb::Memory& memory = demand_.memory;
   if (memory.per() == pb::Memory::NODE) {
@@ -87,38 +93,52 @@ Result<NodeFit::Pick, Misfit> NodeFit::Try(Portion portion) const {
   } else {
     pick.memory = memory.megabytes() * (memory.per() == pb::Memory::CPU ? pick.cores * ThreadsUsed() : pick.gpus);
   }
-  if (pick.memory + (config_.memory_is_consumable ? load_.use.memory : 0) > node_.usable_memory())
-    return Misfit::kMemory;
+  if (pick.memory > FreeMemory()) return Misfit::kMemory;
   return pick;
 }
 
-// Takes the lowest free devices.
+// Takes the lowest free devices. Shards all come from one GPU: the fullest that has enough, so that others stay whole.
 bool NodeFit::PickGres(const Gres& wanted, std::uint64_t count, Pick& pick) const {
   pick.pools.resize(node_.gres.size());
   if (wanted.name == kGpu) pick.gpus += count;
+  std::optional<std::size_t> fullest;
   for (std::size_t position = 0; position < node_.gres.size() && count > 0; ++position) {
     const GresPool& pool = node_.gres[position];
     if (pool.name != wanted.name || (!wanted.type.empty() && pool.type != wanted.type)) continue;
-    const NodeUse::Pool used = load_.use.pool(position);
-    NodeUse::Pool& picked = pick.pools[position];
-    if (!pool.indexed) {
-      const std::uint64_t taken = std::min(count, pool.count - std::min(pool.count, used.count + picked.count));
+    PoolPick& picked = pick.pools[position];
+    const std::uint64_t free = FreeIn(position);
+    if (pool.on_gpu) {
+      if (free >= picked.count + count && (!fullest || free < FreeIn(*fullest))) fullest = position;
+    } else if (!pool.indexed) {
+      const std::uint64_t taken = std::min(count, free - picked.count);
       picked.count += taken;
       count -= taken;
-      continue;
     }
-    const auto is_stranded = [&](std::uint64_t device) {
-      return demand_.enforce_binding && device < pool.near_cores.size() && !pool.near_cores[device].empty() &&
-             std::ranges::all_of(pool.near_cores[device], [&](std::uint32_t core) { return load_.use.cores[core]; });
-    };
-    for (std::uint64_t device = 0; device < pool.count && count > 0; ++device) {
-      if (((used.devices | picked.devices) & Bit(device)) != 0 || is_stranded(device)) continue;
+    for (std::uint32_t device = 0; pool.indexed && device < pool.count && count > 0 && picked.count < free; ++device) {
+      if ((picked.devices & Bit(device)) != 0 || !IsFree(position, device)) continue;
       picked.devices |= Bit(device);
       ++picked.count;
       --count;
     }
   }
+  if (fullest) pick.pools[*fullest].count += std::exchange(count, 0);
   return count == 0;
+}
+
+std::uint64_t NodeFit::FreeIn(std::size_t pool) const { return Left(node_.gres[pool].count, load_.peak.pool(pool)); }
+
+bool NodeFit::IsFree(std::size_t pool, std::uint32_t device) const {
+  if ((load_.use.devices_of(pool) & Bit(device)) != 0) return false;
+  const GresPool& devices = node_.gres[pool];
+  for (std::size_t position = 0; devices.name == kGpu && position < node_.gres.size(); ++position) {
+    if (node_.gres[position].on_gpu == devices.first_index + device && load_.peak.pool(position) > 0) return false;
+  }
+  return !demand_.enforce_binding || device >= devices.near_cores.size() || devices.near_cores[device].empty() ||
+         !std::ranges::all_of(devices.near_cores[device], [&](std::uint32_t core) { return load_.use.cores[core]; });
+}
+
+Megabytes NodeFit::FreeMemory() const {
+  return Left(node_.usable_memory(), config_.memory_is_consumable ? load_.peak.memory : 0);
 }
 
 std::uint32_t NodeFit::ThreadsUsed() const {
@@ -135,10 +155,8 @@ std::uint64_t NodeFit::CoresFor(std::uint64_t tasks) const {
 std::uint32_t NodeFit::CoreAllowance() const {
   const auto& most = config_[demand_.partition].max_cpus_per_node;
   if (!most) return node_.cores();
-  std::uint32_t cpus = 0;
-  load_.ForEachTenant(
-      [&](const Tenant& tenant) { cpus += tenant.partition == demand_.partition ? tenant.share.cpus() : 0; });
-  return (*most - std::min(*most, cpus)) / node_.cpus_per_core();
+  const std::uint64_t cores = Left(*most, load_.partition_cpus) / node_.cpus_per_core();
+  return static_cast<std::uint32_t>(Left(cores, load_.peak.promised_cores));
 }
 
 // In order of preference: those near the picked devices, then the lowest.
@@ -191,21 +209,20 @@ pb::Share NodeFit::Take(Portion portion) const {
   share.set_usable_cpus(cores * ThreadsUsed());
   share.set_tasks(pick.tasks);
   // Cores that were only rounded up to bring their memory along as far as there is any.
-  if (demand_.memory.per() == pb::Memory::CPU) {
-    const Megabytes free = node_.usable_memory() - (config_.memory_is_consumable ? load_.use.memory : 0);
-    pick.memory = std::min(free, demand_.memory.megabytes() * share.usable_cpus());
-  }
+  if (demand_.memory.per() == pb::Memory::CPU)
+    pick.memory = std::min(FreeMemory(), demand_.memory.megabytes() * share.usable_cpus());
   share.set_memory_megabytes(pick.memory);
 
   pick.pools.resize(node_.gres.size());
   for (std::size_t position = 0; position < node_.gres.size(); ++position) {
     const GresPool& pool = node_.gres[position];
-    const NodeUse::Pool picked = whole_node ? NodeUse::Pool{pool.count, ~std::uint64_t{0}} : pick.pools[position];
+    const PoolPick picked = whole_node && !pool.on_gpu ? PoolPick{pool.count, ~std::uint64_t{0}} : pick.pools[position];
     if (picked.count == 0) continue;
     pb::GresShare& gres = *share.add_gres();
     gres.set_name(pool.name);
     gres.set_type(pool.type);
     gres.set_count(picked.count);
+    if (pool.on_gpu) gres.set_on_gpu(*pool.on_gpu);
     for (std::uint32_t device = 0; pool.indexed && device < pool.count; ++device) {
       if ((picked.devices & Bit(device)) != 0) gres.add_indexes(pool.first_index + device);
     }

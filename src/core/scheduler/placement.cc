@@ -12,6 +12,13 @@ bool IsExcluded(const Demand& demand, NodeId node) {
          (!demand.only.empty() && !std::ranges::binary_search(demand.only, node));
 }
 
+Result<Portion, Misfit> Filter(const Config& config, const Demand& demand, const Constraint& constraint, NodeId id,
+                               const NodeLoad& load) {
+  if (IsExcluded(demand, id)) return Misfit::kExcluded;
+  if (!constraint.every_node.Passes(config[id].features)) return Misfit::kFeatures;
+  return NodeFit(config, config[id], load, demand).Most();
+}
+
 // One try at placing a job, with one of its constraint's alternatives.
 class Search {
  public:
@@ -37,17 +44,15 @@ class Search {
     Portion most;
   };
 
-  Result<Portion, Misfit> Filter(NodeId id) const {
-    const NodeConfig& node = config_[id];
+  Result<Portion, Misfit> Examine(NodeId id) const {
     const std::optional<NodeLoad> load = view_(id);
     if (!load) return Misfit::kUnavailable;
-    if (IsExcluded(demand_, id)) return Misfit::kExcluded;
-    if (!constraint_.every_node.Passes(node.features) || !alternative_.Passes(node.features)) return Misfit::kFeatures;
-    return NodeFit(config_, node, *load, demand_).Most();
+    if (!alternative_.Passes(config_[id].features) && !IsExcluded(demand_, id)) return Misfit::kFeatures;
+    return Filter(config_, demand_, constraint_, id, *load);
   }
 
   std::optional<Offer> OfferOf(NodeId node) {
-    const Result<Portion, Misfit> most = Filter(node);
+    const Result<Portion, Misfit> most = Examine(node);
     ++(most ? tally_.passed : tally_.rejected[static_cast<std::size_t>(most.error())]);
     return most ? std::optional(Offer{node, *most}) : std::nullopt;
   }
@@ -126,7 +131,8 @@ class Search {
     Placement placement;
     for (std::size_t index = 0; index < chosen_.size(); ++index) {
       const NodeId node = chosen_[index].node;
-      placement.push_back({node, NodeFit(config_, config_[node], *view_(node), demand_).Take(portions[index])});
+      placement.push_back(
+          {node, portions[index], NodeFit(config_, config_[node], *view_(node), demand_).Take(portions[index])});
     }
     return placement;
   }
@@ -155,6 +161,87 @@ Result<Placement, Tally> PlaceWith(const Config& config, const Demand& demand, c
   return placed;
 }
 
+// Nodes that no switch has count as a leaf of their own.
+std::uint32_t LeafOf(const Config& config, NodeId node) {
+  return config[node].leaf_switch.value_or(config.switches.size());
+}
+
+// Finds the lowest switch that can hold a job, and beneath that the fewest leaves.
+class TreeSearch {
+ public:
+  TreeSearch(const Config& config, const Demand& demand, const Constraint& constraint,
+             std::span<const NodeId> candidates, const NodeView& view)
+      : config_(config), demand_(demand), constraint_(constraint), view_(view), leaves_(config.switches.size() + 1) {
+    for (const NodeId node : candidates) {
+      const std::optional<NodeLoad> load = view(node);
+      const Result<Portion, Misfit> most =
+          load ? Filter(config, demand, constraint, node, *load) : Misfit::kUnavailable;
+      if (!most) continue;
+      Leaf& leaf = leaves_[LeafOf(config, node)];
+      leaf.nodes.push_back(node);
+      leaf.strength += demand.gpus_per_job ? most->job_gpus : most->tasks;
+    }
+    for (const NodeId node : demand.required) leaves_[LeafOf(config, node)].is_required = true;
+  }
+
+  std::optional<Placement> Run(std::size_t least_nodes) {
+    least_nodes_ = least_nodes;
+    Consider({static_cast<std::uint32_t>(config_.switches.size())});
+    for (std::uint32_t level = 0; const SwitchConfig& top : config_.switches) {
+      if (std::exchange(level, top.level) != top.level && best_) break;
+      Consider(top.leaves);
+    }
+    return std::move(best_);
+  }
+
+ private:
+  struct Leaf {
+    std::vector<NodeId> nodes;
+    std::uint64_t strength = 0;
+    bool is_required = false;
+  };
+
+  // Of two that do as well, the one with less to spare wins, which leaves the other for a larger job.
+  void Consider(std::vector<std::uint32_t> leaves) {
+    std::ranges::stable_sort(leaves, std::greater{}, [&](std::uint32_t leaf) {
+      return std::pair(leaves_[leaf].is_required, leaves_[leaf].strength);
+    });
+    std::vector<NodeId> nodes;
+    for (const std::uint32_t leaf : leaves) std::ranges::copy(leaves_[leaf].nodes, std::back_inserter(nodes));
+    const auto is_beneath = [&](NodeId node) { return std::ranges::count(leaves, LeafOf(config_, node)) > 0; };
+    if (nodes.size() < least_nodes_ || !std::ranges::all_of(demand_.required, is_beneath)) return;
+    if (best_ && cost_ <= std::pair(std::size_t{1}, nodes.size())) return;
+    Result<Placement, Tally> placed = PlaceWith(config_, demand_, constraint_, nodes, view_);
+    if (!placed) return;
+    const std::pair cost(CountSwitches(config_, *placed), nodes.size());
+    if (best_ && cost_ <= cost) return;
+    best_ = *std::move(placed);
+    cost_ = cost;
+  }
+
+  const Config& config_;
+  const Demand& demand_;
+  const Constraint& constraint_;
+  const NodeView& view_;
+  std::vector<Leaf> leaves_;
+  std::size_t least_nodes_ = 0;
+  std::optional<Placement> best_;
+  std::pair<std::size_t, std::size_t> cost_;
+};
+
+Result<Placement, Tally> PlaceInTree(const Config& config, const Demand& demand, const Constraint& constraint,
+                                     std::span<const NodeId> candidates, const NodeView& view) {
+  Result<Placement, Tally> anywhere = PlaceWith(config, demand, constraint, candidates, view);
+  if (!anywhere || config.switches.empty() || anywhere->size() == 1) return anywhere;
+  TreeSearch search(config, demand, constraint, candidates, view);
+  const bool size_comes_first = demand.wants_most_nodes && demand.most_switches == kMaxCount;
+  std::optional<Placement> close = search.Run(size_comes_first ? anywhere->size() : demand.min_nodes);
+  if (!close && config.scheduling.topology_is_optional) return anywhere;
+  if (!close) close = search.Run(demand.min_nodes);
+  if (!close) return Tally{.passed = static_cast<std::uint32_t>(anywhere->size())};
+  return *std::move(close);
+}
+
 }  // namespace
 
 std::optional<NodeLoad> IdleNode(NodeId /*id*/) {
@@ -165,9 +252,20 @@ std::optional<NodeLoad> IdleNode(NodeId /*id*/) {
 Result<Placement, Tally> Place(const Config& config, const Demand& demand, std::span<const NodeId> candidates,
                                const NodeView& view) {
   if (demand.preference) {
-    if (auto preferred = PlaceWith(config, demand, *demand.preference, candidates, view)) return preferred;
+    if (auto preferred = PlaceInTree(config, demand, *demand.preference, candidates, view)) return preferred;
   }
-  return PlaceWith(config, demand, demand.constraint, candidates, view);
+  return PlaceInTree(config, demand, demand.constraint, candidates, view);
+}
+
+Result<Portion, Misfit> OfferOf(const Config& config, const Demand& demand, NodeId node, const NodeLoad& load) {
+  const bool is_preferred = demand.preference && demand.preference->every_node.Passes(config[node].features);
+  return Filter(config, demand, is_preferred ? *demand.preference : demand.constraint, node, load);
+}
+
+std::size_t CountSwitches(const Config& config, const Placement& placement) {
+  std::unordered_set<std::uint32_t> leaves;
+  for (const PlacedShare& placed : placement) leaves.insert(LeafOf(config, placed.node));
+  return leaves.size();
 }
 
 std::vector<NodeId> PossibleNodes(const Config& config, const Demand& demand) {

@@ -18,6 +18,7 @@ std::optional<NodeLoad> IdleNode(NodeId id);
 
 struct PlacedShare {
   NodeId node;
+  Portion portion;
   pb::Share share;
 };
 using Placement = std::vector<PlacedShare>;  // In order of node.
@@ -30,9 +31,14 @@ struct Tally {
   std::uint32_t passed = 0;
 };
 
-// Takes nodes in the order of `candidates`.
+// Runs one node through the filters.
+Result<Portion, Misfit> OfferOf(const Config& config, const Demand& demand, NodeId node, const NodeLoad& load);
+
+// Takes nodes in the order of `candidates`, unless others lie under fewer switches.
 Result<Placement, Tally> Place(const Config& config, const Demand& demand, std::span<const NodeId> candidates,
                                const NodeView& view);
+
+std::size_t CountSwitches(const Config& config, const Placement& placement);
 
 // The partition's nodes that the job's features, node lists and kinds of GRES leave open, whatever its size.
 std::vector<NodeId> PossibleNodes(const Config& config, const Demand& demand);

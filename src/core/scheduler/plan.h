@@ -1,7 +1,10 @@
-// Where all of a job's components fit together: now, or if every running job used its whole time limit.
+// Where and when all of a job's components fit together, beside what the forecast holds.
 #pragma once
 
-#include "core/nodes/nodes.h"
+#include <deque>
+
+#include "core/scheduler/footprint.h"
+#include "core/scheduler/forecast.h"
 #include "core/scheduler/placement.h"
 
 namespace sluice {
@@ -11,18 +14,74 @@ struct Claim {
   const Demand* demand;
   std::span<const NodeId> candidates;
 };
+using Claims = std::span<const Claim>;
+using Placements = std::vector<Placement>;  // One for each claim.
 
-// A placement for each claim. They share a node only if they would not fit otherwise.
-std::optional<std::vector<Placement>> PlaceTogether(
-    const Config& config, std::span<const Claim> claims,
-    const std::function<std::optional<NodeLoad>(std::size_t claim, NodeId)>& view);
+// They share a node only if they would not fit otherwise.
+std::optional<Placements> PlaceTogether(const Config& config, Claims claims,
+                                        const std::function<std::optional<NodeLoad>(std::size_t claim, NodeId)>& view);
 
 struct Plan {
   Time start;
-  std::vector<Placement> placements;
+  Placements placements;
 };
 
-// Nothing if the job needs nodes that are down or drained.
-std::optional<Plan> PlanStart(const Config& config, const Nodes& nodes, std::span<const Claim> claims, Time now);
+// What a job that is to start now may disregard.
+struct Relief {
+  const Victims* victims = nullptr;
+  std::uint32_t jobs_per_core = 1;
+};
+
+// It is made for one moment, and then thrown away.
+class Planner {
+ public:
+  Planner(const Config& config, const Nodes& nodes, Forecast& forecast, Time now);
+
+  Time now() const { return now_; }
+  const Config& config() const { return config_; }
+  const Nodes& nodes() const { return nodes_; }
+  const Forecast& forecast() const { return forecast_; }
+
+  std::optional<Placements> StartNow(Claims claims, Relief relief = {});
+  // On the same nodes, with as much of the job on each.
+  std::optional<Placements> StartNowAs(Claims claims, const Placements& planned);
+  // In these two, every job that is due to have ended has.
+  std::optional<Placements> PlanAt(Claims claims, Time start);
+  std::optional<Plan> Earliest(Claims claims, Time from, Time before = Time::max());
+  // Whether it would fit if the nodes that are in service were empty.
+  bool CouldFit(Claims claims) const;
+
+  std::vector<Hold> HoldsOf(JobId job, Claims claims, const Plan& plan) const;
+  bool HasRoomFor(const Hold& hold, Lane lane);
+  // Adds the room that there is now for jobs that differ from the claim only in size and length.
+  void AddRoom(Room& room, const Claim& claim, Relief relief = {});
+
+  // For how long it would hold its nodes.
+  Interval WindowOf(const Demand& demand, Time start) const;
+  // Nothing if the job may not use the node. What it returns lasts until any of the above is called.
+  std::optional<NodeLoad> LoadNow(NodeId node, const Demand& demand, Interval window, Relief relief = {});
+  // As the running jobs alone leave it.
+  NodeLoad LoadOfTenants(NodeId node, const Demand& demand) const;
+  // What is taken of the licences at some time in the window.
+  Counts LicencesTaken(const Demand& demand, Interval window, bool starts_now);
+  bool IsOpen(NodeId node, const Demand& demand) const;
+
+ private:
+  class Sweep;
+
+  std::optional<NodeLoad> LoadThen(NodeId node, const Demand& demand, Interval window);
+  void MindNeighbours(NodeLoad& load, NodeId node, const Demand& demand,
+                      const std::function<bool(const Tenant&)>& stays) const;
+  void ShareCores(NodeUse& use, NodeId node, const Demand& demand, std::uint32_t jobs_per_core) const;
+  // All that does not depend on nodes: the reservation's times, and licences.
+  bool MayStart(Claims claims, Time start, bool starts_now);
+  std::optional<Placements> KeepIfClose(Claims claims, Time start, std::optional<Placements> placements) const;
+
+  const Config& config_;
+  const Nodes& nodes_;
+  Forecast& forecast_;
+  const Time now_;
+  std::deque<NodeUse> imagined_;
+};
 
 }  // namespace sluice

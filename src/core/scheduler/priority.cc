@@ -103,7 +103,7 @@ double Priorities::OfJob(const pb::Job& job, PartitionId partition) const {
 
 ClassKey Priorities::ClassOf(const pb::Job& job, PartitionId partition) const {
   return {PartyOf(job, (*config_)[partition].name), job.request().priority(), OfJob(job, partition),
-          NodeChoiceOf(job.request().resources())};
+          NodeChoiceOf(job.request().resources()), job.reservation_id()};
 }
 
 double Priorities::Fixed(const ClassKey& key) const {

@@ -1,7 +1,8 @@
-// Decides which waiting jobs start. It has no tick: it looks only at partitions where something changed.
+// Decides which waiting jobs start. It has no tick: it runs when something has changed.
 //
-// Jobs are tried in order of rank. In each partition, the first that does not fit is given a planned start. Those
-// behind it may use the nodes of that plan only if they will have ended by then.
+// A pass tries the jobs in order of rank. In each line, which is a partition or a reservation within one, the first
+// few that do not fit are each given a planned start, and entered in the forecast. Any other job may start only if it
+// fits beside those. A planned start is the scheduler's word: it is put off only for a job that ranks higher.
 //
 // A job that a limit holds back is given no plan, and bars all of its class that are as large until the limit eases.
 //
@@ -16,47 +17,61 @@
 #include "core/jobs/job_table.h"
 #include "core/scheduler/compliance.h"
 #include "core/scheduler/fit_queue.h"
+#include "core/scheduler/predictor.h"
 #include "core/scheduler/queue_view.h"
 
 namespace sluice {
 
 class Scheduler {
  public:
-  // Must occupy the nodes, and dequeue the job unless it has more tasks to start.
-  using Starter = std::function<void(pb::Job job, const Demand& demand, Placement placement)>;
+  struct Deeds {
+    // Must occupy the nodes, and dequeue the job unless it has more tasks to start. Returns the id that it runs under.
+    std::function<JobId(pb::Job job, const Demand& demand, Placement placement)> start;
+    std::function<void(const Victim& victim, const pb::Job& for_job)> evict;
+    std::function<void(JobId victim, JobId for_job)> suspend;
+  };
 
   Scheduler(const Config& config, const Nodes& nodes, const JobTable& jobs, Ledger& ledger,
-            std::shared_ptr<const Priorities> priorities);
+            std::shared_ptr<const Priorities> priorities, std::shared_ptr<const ReservationBook> book);
 
   // Once for each partition that the job may run in.
   void Enqueue(const pb::Job& job, const Demand& demand);
   void Dequeue(const pb::Job& job);
 
-  // Resources came free on the node, or it came within reach or went out of it.
-  void NodeChanged(NodeId node);
+  // Resources came free somewhere, or a node came within reach or went out of it.
+  void Reconsider() { stale_ = true; }
   // It is no longer down or drained.
   void NodeReturned(NodeId node);
   void SetPriorities(std::shared_ptr<const Priorities> priorities);
+  void SetReservations(std::shared_ptr<const ReservationBook> book);
 
   const Priorities& priorities() const { return *priorities_; }
+  Predictor& predictor() { return predictor_; }
   // Forgets the partition's line, for its jobs to be enqueued anew. None of them starts until Resume.
   void Clear(PartitionId partition);
   void Resume();
 
   Time NextRun() const;
   // Does a bounded slice of the work.
-  void Run(Time now, const Starter& start);
+  void Run(Time now, const Deeds& deeds);
 
-  // Without the configuration.
-  QueueView View(Time now);
+  QueueView View(std::shared_ptr<const Config> config, Time now);
   // How often a job has been read and tried.
   std::uint64_t tries() const { return tries_; }
 
+  // A try that changes nothing, of a job that need not be in the queue.
+  class Rehearsal;
+
  private:
+  // What the classes with one choice of nodes have in common.
+  struct Choice {
+    std::vector<NodeId> nodes;
+    Demand sample;
+  };
   struct Class {
     PartitionId partition;
     const ClassKey* key = nullptr;
-    std::shared_ptr<const std::vector<NodeId>> nodes;
+    std::shared_ptr<const Choice> choice;
     std::shared_ptr<const Tab> tab;
     double fixed_priority = 0;
     FitQueue waiting;
@@ -65,50 +80,69 @@ class Scheduler {
     std::vector<Overrun> overruns;  // Their bars last only until the next pass, since other nodes may do.
   };
   using Classes = std::map<ClassKey, Class>;
+  using Line = std::pair<PartitionId, std::uint32_t>;
 
   // A job's place in one partition's queue.
   struct Ticket {
+    Line line() const { return {partition, of_class->first.reservation}; }
+
     PartitionId partition;
     Classes::value_type* of_class;
     FitQueue::Position position;
   };
   // The greater goes first.
   struct Rank {
+    bool IsLevelWith(const Rank& other) const {
+      return reserved == other.reserved && tier == other.tier && priority == other.priority;
+    }
+    friend auto operator<=>(const Rank&, const Rank&) = default;
+
+    bool reserved;
     std::uint32_t tier;
     std::int64_t priority;
     std::int64_t seniority;
-    friend auto operator<=>(const Rank&, const Rank&) = default;
   };
-  struct Head {
+  // A planned start.
+  struct Booking {
     Ticket ticket;
-    Time start;
-    std::vector<NodeId> nodes;         // In order.
-    std::set<PartitionId> holds_back;  // Where jobs were kept off these nodes.
+    std::vector<Entrant> entrants;
+    Plan plan;
+    std::vector<Hold> holds;
+    bool entered = false;  // In the forecast. Between passes, all are.
+    std::optional<Time> first_since;
   };
   struct Queue {
     Classes classes;
-    std::map<std::string, std::weak_ptr<const std::vector<NodeId>>> node_choices;
-    std::optional<Head> head;
+    std::map<std::string, std::weak_ptr<const Choice>> choices;
     std::map<JobId, std::pair<Ticket, Footprint>> stranded;  // These need nodes that are down or drained.
   };
-  enum class Outcome { kStarted, kWaits, kBecameHead, kLeftTheLine, kBarred };
+  enum class Outcome { kStarted, kWaits, kPlanned, kUnplannable, kLeftTheLine, kBarred };
   class Pass;
 
   FitQueue::Position PositionOf(const pb::Job& job) const;
+  Rank RankOf(const ClassKey& key, double fixed, PartitionId partition, FitQueue::Position position, Time now) const;
   Rank RankOf(const Ticket& ticket, Time now) const;
   Queue& QueueOf(PartitionId partition) { return queues_[partition.value()]; }
-  void Reconsider(PartitionId partition);
-  void ReconsiderSiblings(const pb::Job& component);
-  std::optional<Time> PlannedFrom(NodeId node, const Ticket& ticket, Time now);
-  Room RoomFor(const Ticket& ticket, Time now);
   JobId LeaderOf(JobId job) const;
   static bool IsInLine(const Ticket& ticket);
   static Footprint FootprintIn(const Ticket& ticket) { return ticket.of_class->second.waiting.At(ticket.position); }
+  void Strand(const Ticket& ticket);
+  void Unstrand(Queue& queue);
+  bool NeedsPass(Time now) const;
+  void WakeAt(Time time, Time now);
+
+  void Enter(Booking& booking);
+  void Withdraw(Booking& booking);
+  void Unbook(JobId leader);
+
+  // These are in scheduler_start.cc.
+  Entrant EntrantFor(pb::Job job, PartitionId partition, std::span<const NodeId> candidates,
+                     std::shared_ptr<const Terms> terms, Time now) const;
   std::vector<Entrant> EntrantsOf(const Ticket& ticket, Time now) const;
-  std::optional<std::vector<Placement>> PlaceNow(std::span<Entrant> entrants, std::span<const Claim> claims,
-                                                 const Ticket& ticket, Time now);
-  Outcome Try(const Ticket& ticket, Time now, const Starter& start);
-  Outcome PlanFor(const Ticket& ticket, Time now);
+  Lane LaneOf(std::uint32_t reservation) const;
+  // The reservations that are worth a try ahead of its own lane, at this moment.
+  std::vector<Lane> LanesBefore(const pb::Job& job, Time now) const;
+  std::optional<Placements> PlaceNow(Planner& planner, std::span<Entrant> entrants, Claims claims) const;
 
   // These are in scheduler_limits.cc.
   Outcome HoldBack(const Ticket& ticket, std::span<const Entrant> entrants, const Bound& bound, Time now);
@@ -116,19 +150,25 @@ class Scheduler {
   void Await(Class& of_class, const Bound& bound, Time now);
   void LiftBars(Class& of_class);
   void FollowLedger(Time now);
-  void DeposeLimitedHeads(Time now);
+  void ReviewLimitedPlans(Time now);
 
   const Config& config_;
   const Nodes& nodes_;
   const JobTable& jobs_;
   Ledger& ledger_;
   std::shared_ptr<const Priorities> priorities_;
+  Forecast forecast_;
+  Predictor predictor_;
   std::vector<Queue> queues_;
-  std::set<PartitionId> stale_;                                // To be gone through from the top.
-  std::map<std::pair<JobId, PartitionId>, Ticket> newcomers_;  // Elsewhere, only these need a try.
-  std::map<JobId, std::pair<JobId, Ticket>> components_;       // Those in line: each one's leader, and first ticket.
+  std::map<JobId, Booking> bookings_;                          // By leader.
+  std::map<Line, std::uint32_t> plans_in_;                     // Those that are entered.
+  bool stale_ = false;                                         // The queue is to be gone through from the top.
+  std::map<std::pair<JobId, PartitionId>, Ticket> newcomers_;  // Otherwise only these need a try.
+  std::map<JobId, Ticket> preemptors_;  // Others are making way for these, so no other job may take that room.
+  std::map<JobId, std::pair<JobId, Ticket>> components_;  // Those in line: each one's leader, and first ticket.
   std::shared_ptr<const std::set<JobId>> stranded_view_;
   std::set<PartitionId> paused_;
+  Time next_pass_ = Time::max();  // When the mere passing of time may let a job start.
   std::uint64_t tries_ = 0;
 
   std::set<std::pair<const Meter*, Class*>> awaited_;

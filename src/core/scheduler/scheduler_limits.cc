@@ -57,29 +57,28 @@ void Scheduler::FollowLedger(Time now) {
   for (const Meter* meter : eased) {
     for (auto at = awaited_.lower_bound({meter, nullptr}); at != awaited_.end() && at->first == meter;
          at = awaited_.lower_bound({meter, nullptr})) {
-      Reconsider(at->second->partition);
+      Reconsider();
       LiftBars(*at->second);
     }
   }
   if (std::exchange(edition_, ledger_.edition()) == ledger_.edition()) return;
   easing_.clear();
-  for (std::uint32_t index = 0; index < queues_.size(); ++index) {
-    for (auto& [key, of_class] : queues_[index].classes) {
+  for (Queue& queue : queues_) {
+    for (auto& [key, of_class] : queue.classes) {
       LiftBars(of_class);
       for (const auto& [position, footprint] : std::exchange(of_class.set_aside, {}))
         of_class.waiting.Insert(position, footprint);
     }
-    Reconsider(PartitionId{index});
   }
+  Reconsider();
 }
 
-// A job that has started may have used up what a head's limit left, and nodes must not then be kept idle for it.
-void Scheduler::DeposeLimitedHeads(Time now) {
-  for (const Queue& queue : queues_) {
-    if (!queue.head || queue.head->ticket.of_class->second.tab->terms->bounds.empty()) continue;
-    std::vector<Entrant> entrants = EntrantsOf(queue.head->ticket, now);
-    if (Compliance(config_, *ledger_.index(), entrants, now).CertainBreach() != nullptr)
-      Reconsider(queue.head->ticket.partition);
+// A job that has started may have used up what a planned job's limit left, and nodes must not be kept idle for that.
+void Scheduler::ReviewLimitedPlans(Time now) {
+  for (auto& [leader, booking] : bookings_) {
+    if (stale_ || booking.ticket.of_class->second.tab->terms->bounds.empty()) continue;
+    std::vector<Entrant> entrants = EntrantsOf(booking.ticket, now);
+    if (Compliance(config_, *ledger_.index(), entrants, now).CertainBreach() != nullptr) Reconsider();
   }
 }
 

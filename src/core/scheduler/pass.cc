@@ -1,0 +1,193 @@
+#include "core/scheduler/pass.h"
+
+namespace sluice {
+namespace {
+
+// Footprints let through some jobs that placement then rejects. A class is given up for a pass after this many.
+constexpr int kMissesPerClass = 100;
+// Once a job has been first in line for this long, plans are made by time limits, so that no guess can put it off.
+constexpr Seconds kPatience = std::chrono::hours{24};
+
+}  // namespace
+
+void Scheduler::Pass::FromTheTop() {
+  scheduler_.stale_ = false;
+  scheduler_.next_pass_ = Time::max();
+  scheduler_.newcomers_.clear();
+  bool trusts_predictions = config_.scheduling.predicts();
+  for (auto& [leader, booking] : scheduler_.bookings_) {
+    scheduler_.Withdraw(booking);
+    trusts_predictions &= booking.first_since.value_or(now_) + kPatience > now_;
+  }
+  scheduler_.forecast_.TrustPredictions(trusts_predictions);
+  OpenClasses();
+  for (const auto& [job, ticket] : std::exchange(scheduler_.preemptors_, {})) {
+    if (IsInLine(ticket)) Visit(ticket);
+  }
+  Walk();
+  if (!IsSliceOver()) std::erase_if(scheduler_.bookings_, [](const auto& entry) { return !entry.second.entered; });
+  Finish();
+}
+
+void Scheduler::Pass::OverNewcomers() {
+  std::vector<Cursor> order;
+  for (const auto& [key, ticket] : std::exchange(scheduler_.newcomers_, {}))
+    order.push_back({scheduler_.RankOf(ticket, now_), ticket, 0});
+  std::ranges::sort(order, std::greater{}, &Cursor::rank);
+  for (const Cursor& cursor : order) {
+    while (!scheduler_.stale_ && !IsSliceOver() && !scheduler_.paused_.contains(cursor.ticket.partition) &&
+           IsInLine(cursor.ticket) && Visit(cursor.ticket) == Outcome::kStarted) {
+    }
+  }
+  Finish();
+}
+
+void Scheduler::Pass::Finish() {
+  if (IsSliceOver()) scheduler_.Reconsider();
+  const Time correction = scheduler_.forecast_.TakeNextCorrection();
+  for (const auto& [leader, booking] : scheduler_.bookings_) {
+    scheduler_.WakeAt(correction, now_);
+    scheduler_.WakeAt(booking.plan.start, now_);
+    if (booking.first_since && config_.scheduling.predicts()) scheduler_.WakeAt(*booking.first_since + kPatience, now_);
+  }
+}
+
+// Only progress uses up the slice, so that starting again from the top cannot go round for ever.
+bool Scheduler::Pass::IsSliceOver() const {
+  constexpr int kSliceTries = 1000;
+  return progress_ >= kSliceTries;
+}
+
+void Scheduler::Pass::OpenClasses() {
+  for (std::uint32_t index = 0; index < scheduler_.queues_.size(); ++index) {
+    Queue& queue = scheduler_.queues_[index];
+    if (scheduler_.paused_.contains(PartitionId{index})) continue;
+    for (auto at = queue.classes.begin(); at != queue.classes.end();) {
+      Class& of_class = at->second;
+      const bool is_over = of_class.waiting.empty() && of_class.set_aside.empty() && queue.stranded.empty();
+      if (is_over || !of_class.overruns.empty()) scheduler_.LiftBars(of_class);
+      if (const auto first = of_class.waiting.First()) Push({of_class.partition, &*at, *first}, 0);
+      at = is_over ? queue.classes.erase(at) : std::next(at);
+    }
+    std::erase_if(queue.choices, [](const auto& entry) { return entry.second.expired(); });
+  }
+}
+
+void Scheduler::Pass::Walk() {
+  constexpr int kMissesForAFruitlessPlan = 10;
+  while (!cursors_.empty() && !IsSliceOver()) {
+    const Cursor cursor = cursors_.top();
+    cursors_.pop();
+    const Ticket& ticket = cursor.ticket;
+    const FitQueue& waiting = ticket.of_class->second.waiting;
+    const bool is_full = IsFull(ticket.line());
+    if (is_full && !config_.scheduling.fill_gaps) continue;
+    if (is_full && config_.scheduling.predicts()) {
+      Gather(cursor);
+      continue;
+    }
+    // Since the cursor was set, the job may have started in another partition, or the room may have shrunk.
+    const auto due = waiting.Next(ticket.position.Before(), is_full ? &RoomFor(ticket) : nullptr);
+    if (due != ticket.position) {
+      if (due) Push({ticket.partition, ticket.of_class, *due}, cursor.misses);
+      continue;
+    }
+    const Outcome outcome = Visit(ticket);
+    const int misses = cursor.misses + (outcome == Outcome::kWaits         ? 1
+                                        : outcome == Outcome::kUnplannable ? kMissesForAFruitlessPlan
+                                                                           : 0);
+    // An array may have more tasks to start.
+    const auto next = waiting.Next(outcome == Outcome::kStarted ? ticket.position.Before() : ticket.position, nullptr);
+    if (next && misses < kMissesPerClass) Push({ticket.partition, ticket.of_class, *next}, misses);
+  }
+  FillShortestFirst();
+}
+
+// Takes those of the class that may fit for as long as they are expected to run.
+void Scheduler::Pass::Gather(const Cursor& cursor) {
+  constexpr int kMostOfAClass = 1000;
+  const Room& room = RoomFor(cursor.ticket);
+  if (room.levels.empty()) return;
+  Room for_any_length = room;
+  for (Footprint& level : for_any_length.levels) level.Set(Footprint::kMinutes, TimeLimit::Unlimited().minutes());
+  const auto& [key, of_class] = *cursor.ticket.of_class;
+  std::optional<FitQueue::Position> position = cursor.ticket.position.Before();
+  for (int seen = 0; seen < kMostOfAClass && (position = of_class.waiting.Next(position, &for_any_length)); ++seen) {
+    const Ticket ticket{cursor.ticket.partition, cursor.ticket.of_class, *position};
+    const TimeLimit limit{FootprintIn(ticket)[Footprint::kMinutes]};
+    fillers_.push_back(
+        {scheduler_.predictor_.Guess(key.party.user, limit), {scheduler_.RankOf(ticket, now_), ticket, 0}});
+  }
+}
+
+void Scheduler::Pass::FillShortestFirst() {
+  std::ranges::sort(fillers_, std::greater{}, [](const Filler& filler) {
+    return std::tuple(filler.cursor.rank.reserved, filler.cursor.rank.tier, -filler.length, filler.cursor.rank);
+  });
+  std::map<const Classes::value_type*, int> misses;
+  for (const Filler& filler : fillers_) {
+    const Ticket& ticket = filler.cursor.ticket;
+    while (!IsSliceOver() && misses[ticket.of_class] < kMissesPerClass && IsInLine(ticket)) {
+      Footprint footprint = FootprintIn(ticket);
+      if (scheduler_.forecast_.trusts_predictions())
+        footprint.Set(Footprint::kMinutes, static_cast<std::uint64_t>(filler.length / std::chrono::minutes{1}));
+      if (!RoomFor(ticket).Admits(footprint)) break;
+      if (Visit(ticket) == Outcome::kStarted) continue;
+      ++misses[ticket.of_class];
+      break;
+    }
+  }
+}
+
+Scheduler::Outcome Scheduler::Pass::Visit(const Ticket& ticket) {
+  const Outcome outcome = Try(ticket);
+  if (outcome == Outcome::kStarted || outcome == Outcome::kLeftTheLine) ++progress_;
+  if (outcome == Outcome::kStarted || outcome == Outcome::kPlanned) ++changes_;
+  if (outcome == Outcome::kWaits && !rooms_.empty()) {
+    const auto known = rooms_.find(RoomKeyOf(ticket));
+    if (known != rooms_.end() && known->second.as_of != changes_) rooms_.erase(known);
+  }
+  return outcome;
+}
+
+bool Scheduler::Pass::IsFull(const Line& line) const {
+  return scheduler_.plans_in_[line] >= config_.scheduling.plans() || closed_.contains(line);
+}
+
+PreemptionRules Scheduler::Pass::RulesFor(const Ticket& ticket) const {
+  return {config_, *scheduler_.ledger_.directory(), ticket.of_class->first.party.qos, ticket.partition};
+}
+
+// Classes with one choice of nodes have the same room, unless it depends on who they are.
+Scheduler::Pass::RoomKey Scheduler::Pass::RoomKeyOf(const Ticket& ticket) const {
+  const auto is_magnet = [&](const auto& entry) {
+    return entry.second.Has(pb::Reservation::MAGNETIC) && entry.second.IsActive(now_);
+  };
+  const auto& [key, of_class] = *ticket.of_class;
+  if (RulesFor(ticket).has_power() || std::ranges::any_of(scheduler_.forecast_.book()->all(), is_magnet))
+    return {&of_class, key.reservation};
+  return {of_class.choice.get(), key.reservation};
+}
+
+const Room& Scheduler::Pass::RoomFor(const Ticket& ticket) {
+  const auto [known, added] = rooms_.try_emplace(RoomKeyOf(ticket), KnownRoom{{}, changes_});
+  Room& room = known->second.room;
+  if (!added) return room;
+  const auto& [key, of_class] = *ticket.of_class;
+  Demand sample = of_class.choice->sample;
+  const Claim claim{&sample, of_class.choice->nodes};
+  for (const auto& [id, reservation] : scheduler_.forecast_.book()->all()) {
+    sample.lane = {id, true};
+    if (key.reservation == 0 && reservation.Has(pb::Reservation::MAGNETIC))
+      planner_.AddRoom(room, claim, {.jobs_per_core = sample.jobs_per_core});
+  }
+  sample.lane = scheduler_.LaneOf(key.reservation);
+  planner_.AddRoom(room, claim, {.jobs_per_core = sample.jobs_per_core});
+  PreemptionRules rules = RulesFor(ticket);
+  if (const Victims victims = rules.VictimsOn(scheduler_.nodes_, claim.candidates, now_); !victims.empty())
+    planner_.AddRoom(room, claim, {&victims});
+  scheduler_.WakeAt(rules.next_exposure(), now_);
+  return room;
+}
+
+}  // namespace sluice
