@@ -112,7 +112,7 @@ TEST(Directives, ARefusalSaysWhatWouldWork) {
 }
 
 TEST(Directives, AnOptionThatIsNotBuiltIsRefusedByName) {
-  for (const std::string name : {"reservation", "licenses", "switches"}) {
+  for (const std::string name : {"bb", "container", "core-spec"}) {
     EXPECT_EQ(Reading("#SBATCH --" + name + "=1").Meaning(), "refused: --" + name + " is not supported");
   }
 }

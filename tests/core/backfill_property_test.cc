@@ -57,7 +57,8 @@ class Trial {
 
  private:
   std::string Lines() {
-    std::string lines = fmt::format("Licenses=cad:{}\nPartitionName=main Nodes=ALL Default=YES\n", kLicences);
+    std::string lines =
+        fmt::format("EnforcePartLimits=ALL\nLicenses=cad:{}\nPartitionName=main Nodes=ALL Default=YES\n", kLicences);
     for (unsigned node = 0, count = 2 + dice_.Below(4); node < count; ++node) {
       const Amount size{4 << dice_.Below(3), 4000 << dice_.Below(3), std::int64_t{2} * dice_.Below(3)};
       capacity_[fmt::format("n{}", node)] = size;

@@ -86,7 +86,7 @@ TEST(Licences, AreCountedAcrossNodesAndPlannedFor) {
   const JobId first = site.Sbatch("-L cad:2 -t 60");
   const JobId all = site.Sbatch("-L cad:3 -t 60");
   EXPECT_EQ(site.Describe(all), "PENDING (Licenses)");
-  EXPECT_EQ(site.Describe(site.Sbatch("-L cad -t 90")), "PENDING (Priority)");
+  EXPECT_EQ(site.Describe(site.Sbatch("-L cad -t 90")), "PENDING (Resources)");
   const JobId brief = site.Sbatch("-L cad -t 30");
   EXPECT_EQ(site.Describe(site.Sbatch("-t 600")), "RUNNING on n1");
   EXPECT_THAT(site.RefusalOf("-L cad:4").hint(), HasSubstr("cad:3"));

@@ -76,12 +76,14 @@ void Jobs::Restore(google::protobuf::RepeatedPtrField<std::string> records, Time
   };
   std::vector<JobId> throttled;  // They can have only the places that running tasks leave.
   std::vector<std::pair<JobId, std::string>> removed_nodes;
+  std::set<JobId> preemptors;
   for (std::string& packed : records) {
     pb::Job job;
     job.ParseFromString(packed);
     const JobId id{job.id()};
     table_.Put(id, std::move(packed));
     job.state() == pb::PENDING&& job.family().throttle() > 0 ? throttled.push_back(id) : attach(job);
+    if (job.allocation().has_eviction()) preemptors.emplace(job.allocation().eviction().for_record());
     for (const pb::Share& share : job.allocation().shares()) {
       if (!share.lost() && !config_.FindNode(share.node())) removed_nodes.emplace_back(id, share.node());
     }
@@ -89,6 +91,9 @@ void Jobs::Restore(google::protobuf::RepeatedPtrField<std::string> records, Time
   for (const JobId id : throttled) {
     pb::Job job = *table_.Find(id);
     attach(job);
+  }
+  for (const JobId id : preemptors) {
+    if (const std::optional<pb::Job> job = table_.Find(id)) scheduler_.RecallPreemptor(*job);
   }
   for (const auto& [id, node] : removed_nodes) {
     if (const std::optional<pb::Job> job = table_.Find(id); job && HoldsResources(job->state()))

@@ -18,6 +18,7 @@ void Jobs::Evict(pb::Job job, const Victim& victim, const pb::Job& for_job, Time
     eviction.set_notice_time(ToUnix(now));
     eviction.set_end_time(ToUnix(now + victim.grace));
     eviction.set_requeues(victim.mode == PreemptMode::kRequeue);
+    eviction.set_for_record(for_job.id());
     eviction.set_for_job(IsArray(for_job) ? std::to_string(for_job.family().id()) : LabelOf(for_job));
   });
   if (victim.grace == Seconds{0}) {

@@ -1,7 +1,7 @@
 #include "core/scheduler/predictor.h"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 
 namespace sluice {
 
@@ -12,18 +12,20 @@ void Predictor::Learn(const std::string& user, TimeLimit limit, Seconds ran) {
   if (runs.size() > kRemembered) runs.pop_back();
 }
 
-// The median of the last three. Jobs with the same limit are likely the same work, so those are taken if there are any.
+// The mean of the last two, and a geometric one, since run times differ by orders of magnitude. Jobs with the same
+// limit are likely the same work, so those are taken if there are any.
 Seconds Predictor::Guess(const std::string& user, TimeLimit limit) const {
   const auto found = runs_.find(user);
   if (found == runs_.end()) return limit.duration();
   const bool has_alike = std::ranges::count(found->second, limit, &Run::limit) > 0;
-  std::array<Seconds, 3> lengths{Seconds::max(), Seconds::max(), Seconds::max()};
-  std::size_t count = 0;
+  double product = 1;
+  int count = 0;
   for (const Run& run : found->second) {
-    if (count < lengths.size() && (!has_alike || run.limit == limit)) lengths[count++] = run.length;
+    if (has_alike && run.limit != limit) continue;
+    product *= static_cast<double>(run.length.count());
+    if (++count == 2) break;
   }
-  std::ranges::sort(lengths);
-  return std::min(lengths[(count - 1) / 2], limit.duration());
+  return std::min(Seconds{std::llround(count == 2 ? std::sqrt(product) : product)}, limit.duration());
 }
 
 }  // namespace sluice

@@ -86,6 +86,21 @@ void Scheduler::Dequeue(const pb::Job& job) {
   }
 }
 
+void Scheduler::RecallPreemptor(const pb::Job& job) {
+  for (const std::string& name : job.request().partitions()) {
+    const auto partition = config_.FindPartition(name);
+    if (!partition) continue;
+    Classes& classes = QueueOf(*partition).classes;
+    const auto of_class = classes.find(priorities_->ClassOf(job, *partition));
+    if (of_class == classes.end()) continue;
+    const Ticket ticket{*partition, &*of_class, PositionOf(job)};
+    if (!IsInLine(ticket)) continue;
+    Ticket& best = preemptors_.try_emplace(JobId{job.id()}, ticket).first->second;
+    if (config_[*partition].priority_tier > config_[best.partition].priority_tier) best = ticket;
+  }
+  Reconsider();
+}
+
 void Scheduler::Enter(Booking& booking) {
   if (std::exchange(booking.entered, true)) return;
   for (const Hold& hold : booking.holds) forecast_.Enter(hold);

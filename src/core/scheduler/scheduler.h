@@ -37,6 +37,8 @@ class Scheduler {
   // Once for each partition that the job may run in.
   void Enqueue(const pb::Job& job, const Demand& demand);
   void Dequeue(const pb::Job& job);
+  // Others were told to make way for it before the controller restarted.
+  void RecallPreemptor(const pb::Job& job);
 
   // Resources came free somewhere, or a node came within reach or went out of it.
   void Reconsider() { stale_ = true; }
