@@ -152,6 +152,8 @@ OrRefusal<pb::Submitted> Cluster::TestSubmission(const Caller& caller, NewJob fr
     *submitted.mutable_expected() =
         ToAllocation(config_, demand.partition, std::move(plan->placements.front()), plan->start);
   }
+  if (!submitted.has_expected() && all.front().job.reservation_id() != 0)
+    return Refuse(Refusal::BUSY, "it can start only if room comes free before its reservation ends");
   if (!submitted.has_expected())
     return Refuse(Refusal::NODES_UNAVAILABLE, "sinfo -R and sinfo -T say which nodes are out of service or reserved");
   return submitted;

@@ -3,6 +3,7 @@
 #include "core/jobs/update.h"
 #include "core/why/advice.h"
 #include "core/why/obstacles.h"
+#include "model/gres.h"
 #include "model/text.h"
 
 namespace sluice {
@@ -14,16 +15,31 @@ bool IsHeldBack(const pb::Job& job) {
   return job.hold() != pb::NO_REASON || job.dependency() != pb::NO_REASON || job.obstacle() == pb::ARRAY_TASK_LIMIT;
 }
 
-Alternatives AlternativesFor(const Config& config, const Directory& directory, const pb::Job& job) {
+Alternatives AlternativesFor(const Config& config, const Directory& directory, const ReservationBook& book,
+                             const pb::Job& job) {
+  const pb::Resources& asked = job.request().resources();
+  const bool wants_devices =
+      !(asked.gres() + asked.gpus() + asked.gpus_per_node() + asked.gpus_per_task() + asked.gpus_per_socket()).empty();
+  // A job that needs no GPU is not sent to take the cores beside them.
+  const auto suits = [&](NodeId node) {
+    return wants_devices || std::ranges::count(config[node].gres, kGpu, &GresPool::name) == 0;
+  };
   Alternatives alternatives;
   for (const PartitionConfig& partition : config.partitions) {
-    if (!partition.hidden && !Contains(job.request().partitions(), partition.name))
+    if (!partition.hidden && !Contains(job.request().partitions(), partition.name) &&
+        std::ranges::any_of(partition.nodes, suits))
       alternatives.partitions.push_back(partition.name);
   }
   if (const auto* association =
           directory.AssociationFor(job.user(), job.request().account(), job.request().partitions(0)))
     alternatives.qos = directory.AllowedQos(*association);
   std::erase(alternatives.qos, job.request().qos());
+  const std::vector<std::string> no_more_groups;
+  for (const auto& [id, reservation] : book.all()) {
+    if (job.reservation_id() == 0 && !reservation.Has(pb::Reservation::MAINT) &&
+        reservation.Admits(job, directory, &no_more_groups))
+      alternatives.reservations.push_back(reservation.record.name());
+  }
   return alternatives;
 }
 
@@ -81,7 +97,7 @@ bool Cluster::DiagnoseIn(const std::string& partition, const pb::Job& job, Time 
     diagnosis.set_preempting(rehearsal.IsPreempting());
     if (entrant.demand.switch_wait_end > now) diagnosis.set_switch_wait_until(ToUnix(entrant.demand.switch_wait_end));
   }
-  return plan || here.stranded();
+  return plan || here.stranded() || entrant.demand.lane.confined;  // The jobs in its reservation may end early.
 }
 
 bool Cluster::WouldStart(const Caller& owner, const pb::Job& job, const pb::JobRequest& changes, Time now) {
@@ -117,7 +133,7 @@ OrRefusal<pb::Diagnosis> Cluster::Diagnose(const Caller& caller, JobId id, Time 
   const Caller owner =
       caller.uid == job->uid() ? caller : Caller{.uid = job->uid(), .user = job->user(), .groups = {job->group()}};
   Advise(
-      *job, AlternativesFor(config_, *ledger_.directory(), *job), now,
+      *job, AlternativesFor(config_, *ledger_.directory(), *reservations_.book(), *job), now,
       [&](const pb::JobRequest& changes) { return WouldStart(owner, *job, changes, now); }, diagnosis);
   return diagnosis;
 }

@@ -63,6 +63,27 @@ TEST(Preemption, GivesGraceTimeAndKeepsTheRoomForThePreemptor) {
   EXPECT_EQ(site.disk().history().find(victim)->second.state(), pb::PREEMPTED);
 }
 
+TEST(Preemption, IsCountedOnByATestOfASubmission) {
+  ByQos site("n1", "", ":GraceTime=120");
+  const JobId victim = site.Sbatch("-q spare -c8 -t 600");
+  const auto tested = site.Do([](Cluster& cluster, Time now) {
+    pb::Submit submit = SubmissionFor("-q urgent -t 10");
+    submit.set_key("key");
+    return cluster.TestSubmission(kAda, *NewJob::From(submit, kAda.uid), now);
+  });
+  EXPECT_EQ(FromUnix(tested->expected().start_time()), site.now() + 2min);
+  EXPECT_FALSE(site.Row(victim).job().allocation().has_eviction());
+}
+
+TEST(Preemption, PlansForASuspendedJobToEndLateOnAllOfItsNodes) {
+  Site site(
+      "NodeName=n[1-2] CPUs=4 RealMemory=4000\nPreemptType=preempt/partition_prio\nPreemptMode=SUSPEND,GANG\n"
+      "PartitionName=low Nodes=ALL Default=YES\nPartitionName=top Nodes=ALL PriorityTier=2");
+  site.Sbatch("-n8 -t 10");
+  site.Sbatch("-p top -c4 -t 5");
+  EXPECT_EQ(site.Planned(site.Sbatch("-t 2")), 15min);
+}
+
 TEST(Preemption, RequeuesAJobThatExitsInItsGraceTimeButNotOneThatIsCancelled) {
   ByQos site("n1", "", ":GraceTime=120");
   const JobId heeds = site.Sbatch("-q spare -c4");

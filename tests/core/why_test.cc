@@ -47,6 +47,22 @@ With --mem=2000M it would start now: scontrol update JobId=3 MinMemoryNode=2000
 With --time=55:00 it would end before reservation lab at 09:00, and start now: scontrol update JobId=3 TimeLimit=55:00)");
 }
 
+TEST_F(Why, HasHopeInAReservationThatIsFullToItsEnd) {
+  ASSERT_TRUE(site.Reserve("ReservationName=lab StartTime=now Duration=120 Nodes=n1 Users=ada"));
+  const JobId first = site.Sbatch("--reservation=lab -c8");
+  const JobId second = site.Sbatch("--reservation=lab -c8 -t 5");
+  EXPECT_THAT(site.Why(second),
+              AllOf(HasSubstr("(Resources)"), HasSubstr("only if other jobs end before its reservation")));
+  site.Finish(first);
+  EXPECT_EQ(site.Describe(second), "RUNNING on n1");
+}
+
+TEST_F(Why, AdvisesAReservationThatItsOwnerMayUse) {
+  ASSERT_TRUE(site.Reserve("ReservationName=lab StartTime=now Duration=120 Nodes=ALL Users=ada Flags=MAGNETIC"));
+  EXPECT_TRUE(site.Diagnose(site.Sbatch("-t 600", kBen)).advice().empty());
+  EXPECT_EQ(FollowAdvice(site.Sbatch("-t 600")), "--reservation=lab");
+}
+
 TEST_F(Why, AdvisesEndingBeforeTheMaintenance) {
   ASSERT_TRUE(site.Reserve("ReservationName=m StartTime=10:00 Duration=60 Nodes=ALL Users=root Flags=MAINT"));
   const JobId job = site.Sbatch("-t 3:00:00");
@@ -132,7 +148,7 @@ TEST_F(Why, SaysWhatEndedAJob) {
   EXPECT_THAT(site.Why(timed_out), HasSubstr("because it reached its time limit of 00:05:00"));
   EXPECT_THAT(site.Why(cancelled), HasSubstr("because root cancelled it"));
   EXPECT_THAT(site.Why(lost), HasSubstr("node n3 failed"));
-  EXPECT_THAT(site.Why(requeued), HasSubstr("It has been requeued 1 time, the last time because of a node failure"));
+  EXPECT_THAT(site.Why(requeued), HasSubstr("It has been requeued once, because of a node failure"));
 }
 
 TEST(WhyProperties, AnyAdviceThatIsFollowedStartsTheJob) {

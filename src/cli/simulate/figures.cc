@@ -115,8 +115,9 @@ void PrintTables(std::span<const Schedule> schedules) {
                       largest.size()));
 }
 
-void PrintAsJson(std::span<const Schedule> schedules) {
+void PrintAsJson(std::span<const Schedule> schedules, std::size_t left_out) {
   Json json = ToJson(schedules.front());
+  json["left_out"] = left_out;
   for (const Schedule& other : schedules.subspan(1)) json["compared_with"].push_back(ToJson(other));
   PrintJson(json);
 }

@@ -26,7 +26,7 @@ struct Schedule {
 };
 
 void PrintTables(std::span<const Schedule> schedules);
-void PrintAsJson(std::span<const Schedule> schedules);
+void PrintAsJson(std::span<const Schedule> schedules, std::size_t left_out);
 // As SVG.
 std::string Plot(const Workload& workload, std::span<const Schedule> schedules);
 

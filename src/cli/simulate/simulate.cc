@@ -81,6 +81,8 @@ Result<Options> ReadSimulateOptions(Words words) {
       words));
   if (options.trace.empty() == !options.since || (options.until && !options.since))
     return Error{"there must be one workload", "give either --swf FILE or --since TIME"};
+  if (FindName("png,pdf,jpg,jpeg", options.plot.substr(options.plot.rfind('.') + 1)))
+    return Error{"a plot can only be SVG", "give its file a name that ends in .svg"};
   return options;
 }
 
@@ -135,7 +137,7 @@ Status Simulate(Words words) {
                               schedule.replayed.first_refusal));
   }
   if (options.since) schedules.emplace_back("as it ran", workload, std::move(recorded.as_it_ran), recorded.cpus);
-  options.json ? PrintAsJson(schedules) : PrintTables(schedules);
+  options.json ? PrintAsJson(schedules, trace.dropped) : PrintTables(schedules);
   if (!plot) return Ok{};
   std::ignore = ftruncate(plot.get(), 0);  // It may be a pipe.
   return WriteAll(plot.get(), Plot(workload, schedules)) ? Status() : SystemError(options.plot);

@@ -53,6 +53,11 @@ std::string Counted(std::uint64_t count, std::string_view thing) {
   return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
 }
 
+std::string OutOf(std::uint64_t count, std::uint64_t total, std::string_view thing) {
+  return total == 1 && count == 1 ? fmt::format("the only {}", thing)
+                                  : fmt::format("{} of the {}", count, Counted(total, thing));
+}
+
 std::string Length(Seconds time) { return FormatDuration(time, DurationStyle::kPadded); }
 
 class Speaker {
@@ -63,7 +68,8 @@ class Speaker {
   std::vector<std::string> Speak() && {
     job_.state() == pb::PENDING ? OfWaiting() : (job_.has_outcome() ? OfEnd() : OfRunning());
     if (job_.attempt() > 0)
-      Say("It has been requeued {}, the last time because {}.", Counted(job_.attempt(), "time"), job_.restart_cause());
+      Say("It has been requeued {} because {}.",
+          job_.attempt() == 1 ? "once," : fmt::format("{} times, the last time", job_.attempt()), job_.restart_cause());
     for (const std::string& hint : view_.details().hints()) Say("A hint from its submission: {}.", hint);
     return std::move(lines_);
   }
@@ -148,8 +154,9 @@ class Speaker {
     OfWhatHoldsIt();
     for (const Diagnosis::InPartition& partition : diagnosis_.partitions()) OfPartition(partition);
     for (const Diagnosis::Shortage& shortage : diagnosis_.shortages()) {
-      Say("It needs {} of the {} licences for {}, and {} free for as long as it would run.", shortage.needed(),
-          shortage.total(), shortage.licence(), shortage.free() == 1 ? "1 is" : fmt::format("{} are", shortage.free()));
+      Say("It needs {} for {}, and {} free of other jobs and reservations for as long as it would run.",
+          OutOf(shortage.needed(), shortage.total(), "licence"), shortage.licence(),
+          shortage.free() == 1 ? "1 is" : fmt::format("{} are", shortage.free()));
     }
     if (diagnosis_.has_switch_wait_until())
       Say("Until {} it holds out for nodes under at most {} (--switches).", When(diagnosis_.switch_wait_until()),
@@ -185,10 +192,10 @@ class Speaker {
           limit.figures());
     if (here.nodes() > 0) {
       const std::uint32_t with_room = here.nodes_with_room();
-      Say("It needs {} of the {} in partition {}, and {} room for {} now{}", here.nodes_needed(),
-          Counted(here.nodes(), "node"), here.name(),
-          with_room == 0 ? "none has" : fmt::format("{} {}", with_room, with_room == 1 ? "has" : "have"),
-          here.nodes_needed() == 1 && job_.size().tasks() == 1 ? "it" : "a part of it",
+      Say("It needs {} in partition {}, and {} room for {} now{}", OutOf(here.nodes_needed(), here.nodes(), "node"),
+          here.name(), with_room == 0 ? "none has" : fmt::format("{} {}", with_room, with_room == 1 ? "has" : "have"),
+          here.nodes_needed() == 1 && (job_.size().tasks() == 1 || view_.asked().max_nodes() == 1) ? "it"
+                                                                                                   : "a part of it",
           here.exclusions().empty() ? "." : ":");
       for (const Exclusion& each : here.exclusions()) {
         Say("  {} {}: {}", each.count(),
@@ -216,7 +223,9 @@ class Speaker {
     } else if (diagnosis_.has_expected_start()) {
       Say("By today's plans it could start at {}. That is not a promise yet.", When(diagnosis_.expected_start()));
     } else if (std::ranges::any_of(diagnosis_.partitions(), is_in_line)) {
-      Say("Waiting will help, but there is no telling how long: it waits for jobs that have no time limit.");
+      job_.reservation_id() != 0
+          ? Say("Waiting will help only if other jobs end before its reservation does.")
+          : Say("Waiting will help, but there is no telling how long: it waits for jobs that have no time limit.");
     } else if (std::ranges::any_of(diagnosis_.partitions(), is_limited)) {
       Say("Waiting will help: that limit eases as other jobs end or time passes.");
     }

@@ -154,6 +154,10 @@ Tenant Jobs::TenantOf(const pb::Job& job, Time now) const {
   if (config_.scheduling.predicts())
     tenant.expected_end = std::min(tenant.end, tenant.start + scheduler_.predictor().Guess(job.user(), LimitOf(job)));
   if (IsSuspended(job) && !tenant.leaving) tenant.suspended_since = FromUnix(allocation.suspension().since());
+  for (const std::uint32_t id : allocation.suspension().for_jobs()) {
+    if (const std::optional<pb::Job> other = table_.Find(JobId{id}); other && other->state() == pb::RUNNING)
+      tenant.displaced_until = std::max(tenant.displaced_until, UnbrokenStartOf(*other) + LimitOf(*other).duration());
+  }
   return tenant;
 }
 

@@ -23,6 +23,7 @@ struct Tenant {
   Time end;                             // By its time limit.
   Time expected_end;                    // Sooner, if that is predicted.
   std::optional<Time> suspended_since;  // Then those two move on with the clock.
+  Time displaced_until;                 // When those that it was suspended for are due to end.
   pb::Share share;
 };
 

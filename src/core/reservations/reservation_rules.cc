@@ -146,7 +146,14 @@ class Vacancies {
   OrRefusal<> Check(NodeId node, const Counts& wanted, bool minds_jobs) const {
     const Config& config = around_.config;
     Counts taken = Reserved(node);
-    if (!wanted.FitsBeside(taken, config[node], config)) return Refuse(Refusal::RESERVATION_OVERLAP);
+    if (!wanted.FitsBeside(taken, config[node], config)) {
+      std::vector<std::string> names;
+      for (const Reservation* other : around_.book.On(node)) {
+        if (rivals_.contains(other)) names.push_back(other->record.name());
+      }
+      return Refuse(Refusal::RESERVATION_OVERLAP,
+                    fmt::format("it clashes with {}; Flags=OVERLAP allows that", Join(names, ", ")));
+    }
     if (minds_jobs) taken.Combine(Busy(node), std::plus{});
     if (wanted.FitsBeside(taken, config[node], config)) return Ok{};
     return Refuse(Refusal::BUSY, fmt::format("jobs that hold {} may still run then; Flags=IGNORE_JOBS allows that",
@@ -225,7 +232,8 @@ OrRefusal<Portions> Choose(Around around, const Change& change, const Record& re
   const Vacancies vacancies(around, record);
   const std::size_t count = std::max<std::size_t>(
       change.node_count(), change.core_counts_size() > 1 ? static_cast<std::size_t>(change.core_counts_size()) : 0);
-  if (count > around.config.nodes.size()) return Refuse(Refusal::INVALID_NODE_COUNT);
+  if (count > around.config.nodes.size())
+    return Refuse(Refusal::INVALID_NODE_COUNT, fmt::format("the cluster has only {}", around.config.nodes.size()));
   const std::vector<std::uint32_t> each = CoresOnEach(change, count);
   std::uint32_t loose_cores = count == 0 && !change.core_counts().empty() ? change.core_counts(0) : 0;
   Portions chosen;

@@ -47,7 +47,8 @@ OrRefusal<pb::Reservation> Reservations::Change(const pb::ChangeReservation& cha
   }
 
   if (change.action() == pb::ChangeReservation::DELETE) {
-    if (!JobsOf(record.id()).empty()) return Refuse(Refusal::RESERVATION_IN_USE);
+    if (!JobsOf(record.id()).empty())
+      return Refuse(Refusal::RESERVATION_IN_USE, "squeue -R " + record.name() + " lists its jobs");
     Erase(record.id());
   } else {
     TRY(ApplyChange({config_, nodes, directory, *book_, now}, change, record));

@@ -38,7 +38,7 @@ void Forecast::Withdraw(const Hold& hold) {
 Time Forecast::EndOf(NodeId node, const Tenant& tenant) const {
   if (!tenant.suspended_since)
     return trusts_predictions_ && tenant.expected_end > now_ ? tenant.expected_end : tenant.end;
-  Time resumes = now_;
+  Time resumes = std::max(now_, tenant.displaced_until);
   for (const Tenant& other : nodes_[node].tenants) {
     if (!other.suspended_since && other.start >= *tenant.suspended_since) resumes = std::max(resumes, other.end);
   }

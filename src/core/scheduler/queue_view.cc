@@ -106,7 +106,9 @@ pb::Reason WhyItWaits(const QueueView& view, const pb::Job& job, pb::JobRow& row
     if (!partition) continue;
     if (config[*partition].schedules()) {
       const pb::Reason hindrance = view.HindranceTo(job, now);
-      return hindrance != pb::NO_REASON ? hindrance : pb::PRIORITY;
+      if (hindrance != pb::NO_REASON) return hindrance;
+      // In a reservation that is full to its end, not even the first in line has a plan.
+      return job.reservation_id() != 0 && planned == view.planned.end() ? pb::RESOURCES : pb::PRIORITY;
     }
     reason = config[*partition].state == State::kDown ? pb::PARTITION_DOWN : pb::PARTITION_INACTIVE;
   }

@@ -1,5 +1,7 @@
 #include "core/scheduler/rehearsal.h"
 
+#include "core/scheduler/preemption.h"
+
 namespace sluice {
 
 Scheduler::Rehearsal::Rehearsal(Scheduler& scheduler, std::span<const std::pair<pb::Job, PartitionId>> parts,
@@ -48,9 +50,32 @@ Result<Placements, const Bound*> Scheduler::Rehearsal::StartNow() {
       .Place([&](Claims claims) { return scheduler_.PlaceNow(planner_, entrants, claims); });
 }
 
+// It starts when the last of its victims is due to have gone.
+std::optional<Plan> Scheduler::Rehearsal::ByPreempting() {
+  const Entrant& entrant = entrants_.front();
+  if (entrants_.size() > 1 || Breach() != nullptr || IsBehindStrictHead()) return std::nullopt;
+  const Time now = planner_.now();
+  PreemptionRules rules(scheduler_.config_, *scheduler_.ledger_.directory(), entrant.job.request().qos(),
+                        entrant.demand.partition);
+  const Victims possible = rules.VictimsOn(scheduler_.nodes_, entrant.candidates, now);
+  std::optional<Preemption> chosen =
+      possible.empty() ? std::nullopt : ChooseVictims(planner_, ClaimsOf(entrants_).front(), possible);
+  if (!chosen) return std::nullopt;
+  Plan plan{now, std::move(chosen->placements)};
+  for (const PlacedShare& placed : plan.placements.front()) {
+    for (const Tenant& tenant : scheduler_.nodes_[placed.node].tenants) {
+      const auto victim = chosen->victims.find(tenant.job);
+      if (victim != chosen->victims.end() && !victim->second.keeps_all_but_cores())
+        plan.start = std::max(plan.start, tenant.leaving ? tenant.end : now + victim->second.grace);
+    }
+  }
+  return plan;
+}
+
 std::optional<Plan> Scheduler::Rehearsal::Earliest(Time from) {
   if (from <= planner_.now()) {
     if (Result<Placements, const Bound*> placements = StartNow()) return Plan{planner_.now(), *std::move(placements)};
+    if (std::optional<Plan> plan = ByPreempting()) return plan;
   }
   for (const auto& [leader, booking] : scheduler_.bookings_) {
     if (booking.entered && IsBehindStrictHead() && booking.ticket.partition == entrants_.front().demand.partition)

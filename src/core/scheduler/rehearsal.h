@@ -25,6 +25,8 @@ class Scheduler::Rehearsal {
   std::size_t JobsAhead() const;
 
  private:
+  std::optional<Plan> ByPreempting();
+
   Scheduler& scheduler_;
   Planner planner_;
   std::deque<std::vector<NodeId>> candidates_;

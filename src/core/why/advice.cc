@@ -127,6 +127,10 @@ class Adviser {
     for (const std::string& name : alternatives.qos)
       Offer(kCostOfMoving,
             Propose("--qos=" + name, "QOS=" + name, [&](pb::JobRequest& changes) { changes.set_qos(name); }));
+    for (const std::string& name : alternatives.reservations) {
+      Offer(kCostOfMoving, Propose("--reservation=" + name, "ReservationName=" + name,
+                                   [&](pb::JobRequest& changes) { changes.set_reservation(name); }));
+    }
   }
 
   void DropWishes(Time now) {

@@ -10,6 +10,7 @@ namespace sluice {
 struct Alternatives {
   std::vector<std::string> partitions;
   std::vector<std::string> qos;
+  std::vector<std::string> reservations;
 };
 
 // Only what `would_start` has passed is advised.
