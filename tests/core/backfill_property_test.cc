@@ -171,7 +171,7 @@ class Trial {
 TEST(BackfillProperties, NoPlannedStartSlipsNothingIsGivenTwiceAndNoJobWaitsForNoReason) {
   const char* more = std::getenv("SLUICE_SEEDS");
   int jumps = 0;
-  for (unsigned seed = 0; seed < (more != nullptr ? std::stoul(more) : 30) && !HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < (more != nullptr ? std::stoul(more) : 90) && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     constexpr const char* kPolicies[] = {"", "SchedulerParameters=bf_planned_jobs=3",
                                          "SchedulerParameters=backfill=easy"};

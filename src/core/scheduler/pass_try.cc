@@ -61,7 +61,8 @@ auto Scheduler::Pass::AroundPeers(const Booking& word, Search search) {
   return found;
 }
 
-// Whether, if it started so, each peer could still start on time, on whatever nodes.
+// Whether, if it started so, each peer could still start on time. If so, those that need other nodes are given them
+// at once, before a job between can plan to use those.
 bool Scheduler::Pass::SparesPeers(const Booking& word, Claims claims, const Placements& placements) {
   std::vector<Hold> tried;
   const auto enter = [&](const std::vector<Hold>& holds) {
@@ -69,13 +70,19 @@ bool Scheduler::Pass::SparesPeers(const Booking& word, Claims claims, const Plac
     return true;
   };
   enter(planner_.HoldsOf(word.ticket.position.job, claims, {now_, placements}));
-  const bool are_spared = std::ranges::all_of(PeersBehind(word), [&](const Booking* peer) {
+  std::vector<std::pair<Booking*, Booking>> moves;
+  const bool are_spared = std::ranges::all_of(PeersBehind(word), [&](Booking* peer) {
     if (StillFits(*peer)) return enter(peer->holds);
-    const std::optional<Plan> plan = PlanOnOtherNodes(*peer);
-    return plan && enter(planner_.HoldsOf(peer->ticket.position.job, ClaimsOf(peer->entrants), *plan));
+    Booking& moved = moves.emplace_back(peer, *peer).second;
+    return Confirm(moved) && enter(moved.holds);
   });
   for (const Hold& hold : tried) scheduler_.forecast_.Withdraw(hold);
-  return are_spared;
+  if (!are_spared) return false;
+  for (auto& [peer, moved] : moves) {
+    peer->plan = std::move(moved.plan);
+    peer->holds = std::move(moved.holds);
+  }
+  return true;
 }
 
 Result<Placements, const Bound*> Scheduler::Pass::Place(std::vector<Entrant>& entrants, const Booking* word) {
