@@ -1,5 +1,6 @@
 // One program for every command, chosen by the name that it is called by, or else by its first word.
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <vector>
@@ -74,6 +75,8 @@ int Dispatch(Words words) {
 
 int main(int argc, char** argv) {
   sluice::FillStandardStreams();
+  static char buffer[1 << 16];  // All that a pipe holds, so that a long listing wakes its reader seldom.
+  if (isatty(STDOUT_FILENO) == 0) std::setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
   const int status = sluice::Dispatch(std::vector<std::string>(argv + std::min(argc, 1), argv + argc));
   if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
   return sluice::Fail({"cannot write to standard output"});

@@ -141,6 +141,7 @@ Result<int> List(Options& options, std::span<const Field> table, std::string_vie
     layout.Print(
         fields, rows.size(), [&](std::size_t row, std::size_t field) { return table[field].get(rows[row]); },
         !options.no_header);
+    if (options.interval == 0) std::ignore = listing->replies.arena.release();  // Exiting frees it far sooner.
     return 0;
   });
 }

@@ -60,10 +60,17 @@ void SortRows(std::vector<Row>& rows, std::span<const SortKey> keys, GetKey get)
   for (const Row& row : rows) {
     for (const SortKey& key : keys) cells.push_back(get(row, key));
   }
+  // A long queue is mostly of one partition and one state, and comparing those names would be most of the work.
+  std::vector<std::size_t> telling;
+  for (std::size_t key = 0; key < keys.size(); ++key) {
+    std::size_t at = key;
+    while (at < cells.size() && (cells[at] <=> cells[key]) == 0) at += keys.size();
+    if (at < cells.size()) telling.push_back(key);
+  }
   std::vector<std::size_t> order(rows.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) {
-    for (std::size_t key = 0; key < keys.size(); ++key) {
+    for (const std::size_t key : telling) {
       const auto comparison = cells[a * keys.size() + key] <=> cells[b * keys.size() + key];
       if (comparison != 0) return (comparison < 0) != keys[key].descending;
     }
