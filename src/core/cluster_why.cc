@@ -125,9 +125,10 @@ OrRefusal<pb::Diagnosis> Cluster::Diagnose(const Caller& caller, JobId id, Time 
 
   const QueueView view = ViewQueue(now);
   if (const auto planned = view.planned.find(id); planned != view.planned.end()) {
-    diagnosis.set_promised(IsForeseeable(planned->second.start, now));
+    const bool is_foreseeable = IsForeseeable(planned->second.start, now);
+    diagnosis.set_promised(is_foreseeable && !config_.scheduling.predicts());
     diagnosis.set_expected_start(ToUnix(std::max(planned->second.start, now)));
-    if (!diagnosis.promised()) diagnosis.clear_expected_start();
+    if (!is_foreseeable) diagnosis.clear_expected_start();
   }
   if (IsHeldBack(*job) || IsComponent(*job) || diagnosis.preempting()) return diagnosis;
   const Caller owner =

@@ -97,6 +97,12 @@ TEST(Licences, AreCountedAcrossNodesAndPlannedFor) {
   EXPECT_EQ(site.Describe(all), "RUNNING on n1");
 }
 
+TEST(Prediction, MakesNoPromises) {
+  Site site = OneNode("SchedulerParameters=backfill=predict");
+  site.Sbatch("--exclusive -t 60");
+  EXPECT_THAT(site.Why(site.Sbatch("--exclusive -t 60")), HasSubstr("That is not a promise"));
+}
+
 TEST(Prediction, LetsAJobThatIsUsuallyShortFillAGapAndStillHaveItsLimit) {
   Site site = OneNode("SchedulerParameters=backfill=predict");
   const JobId earlier = site.Sbatch("-t 600", kBen);

@@ -64,7 +64,8 @@ def test_the_command_that_why_advises_starts_the_job(cluster):
 def test_shards_and_mig_instances_reach_the_job(cluster):
     cluster.environment |= {"LD_LIBRARY_PATH": str(BUILD / "tests/nvml"), "STAND_IN_MIG": "1"}
     assert "gpu:nvidia_a40_1g.10gb:1" in cluster.run("sluice-noded", "--describe")
-    cluster.up("NodeName=n1 CPUs=2 RealMemory=1000 Gres=gpu:v100:1,gpu:3g.20gb:1,shard:v100:4\n", gres="AutoDetect=nvml")
+    cluster.up("NodeName=n1 CPUs=2 RealMemory=1000 Gres=gpu:v100:1,gpu:3g.20gb:1,shard:v100:4\n",
+               gres="AutoDetect=nvml")
     show = "srun printenv CUDA_VISIBLE_DEVICES"
     assert cluster.output_of(show, "--gres=gpu:3g.20gb:1") == "MIG-eeee\n"
     assert cluster.output_of(f"{show}; sinfo -hO GresUsed:200", "--gres=shard:3").split() == [

@@ -221,7 +221,7 @@ class Speaker {
       Say("It is planned to start at {}, or sooner if jobs end early. Only a job of higher priority can put that off.",
           When(diagnosis_.expected_start()));
     } else if (diagnosis_.has_expected_start()) {
-      Say("By today's plans it could start at {}. That is not a promise yet.", When(diagnosis_.expected_start()));
+      Say("By today's plans it could start at {}. That is not a promise.", When(diagnosis_.expected_start()));
     } else if (std::ranges::any_of(diagnosis_.partitions(), is_in_line)) {
       job_.reservation_id() != 0
           ? Say("Waiting will help only if other jobs end before its reservation does.")
