@@ -131,6 +131,7 @@ struct PartitionConfig {
   pb::Resources::Sharing sharing = pb::Resources::SHARED;
   std::uint32_t jobs_per_core = 1;  // OverSubscribe.
   bool forces_sharing = false;
+  bool whole_sockets = false;  // Its own SelectTypeParameters.
   std::optional<PreemptMode> preempt_mode;
   Seconds grace_time{0};
   bool needs_reservation = false;
@@ -177,6 +178,14 @@ struct PriorityPolicy {
   Seconds half_life = std::chrono::days{7};  // Zero means that usage does not decay.
   Seconds calc_period = std::chrono::minutes{5};
   std::optional<Period> reset_period;
+};
+
+// What may change or refuse a job before it is admitted.
+struct SubmitFilters {
+  enum class Plugin { kLua, kRequireTimeLimit, kAllPartitions };
+
+  std::vector<Plugin> plugins;  // In the order in which they run.
+  Seconds timeout{5};           // For one call of job_submit.lua.
 };
 
 // How long each part of the history is kept. Unset means for ever.
@@ -235,6 +244,7 @@ struct Config {
   bool memory_is_consumable = true;
   bool one_task_per_core = false;
 
+  SubmitFilters submit_filters;
   SchedulingPolicy scheduling;
   PriorityPolicy priority;
   Retention retention;
