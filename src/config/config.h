@@ -196,6 +196,23 @@ struct Retention {
   std::optional<Seconds> usage;
 };
 
+struct MailPolicy {
+  std::string program;  // Empty means the system's `mail`.
+  std::string domain;
+  Seconds timeout{120};
+  // A job is warned when its use of one of these stays below that part of what it holds for `idle_time`.
+  Seconds idle_time{0};  // Zero means that none is.
+  double idle_cores = 0.4;
+  double idle_memory = 0.4;
+  double idle_gpus = 0.4;
+};
+
+// PrologSlurmctld and EpilogSlurmctld, each in the order of its lines.
+struct ControllerHooks {
+  std::vector<std::string> prologs;
+  std::vector<std::string> epilogs;
+};
+
 struct Config {
   enum class Unit { kCore, kSocket, kNode };  // The least of a node that a job is given.
   enum class PartitionLimits { kWait, kAny, kAll };
@@ -248,6 +265,8 @@ struct Config {
   SchedulingPolicy scheduling;
   PriorityPolicy priority;
   Retention retention;
+  MailPolicy mail;
+  ControllerHooks controller_hooks;
 
   bool require_association = false;
   bool require_qos = false;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/ids.h"
+#include "model/mail_types.h"
 #include "proto/node.pb.h"
 #include "proto/store.pb.h"
 
@@ -12,6 +13,20 @@ namespace sluice {
 struct NodeOrder {
   NodeId node;
   pb::Order order;  // A launch lacks its submission, which is in the store.
+};
+
+struct MailOrder {
+  MailType type;
+  pb::Job job;
+  bool of_whole_array = false;
+  std::string figures = {};  // For kIdle.
+};
+
+// Safe to repeat. Each is answered by Cluster::HookEnded.
+struct HookOrder {
+  enum class Kind { kProlog, kStopProlog, kEpilog };
+  Kind kind;
+  pb::Job job;
 };
 
 struct Journal {
@@ -40,8 +55,12 @@ struct Journal {
                                     batch.upkeep_size());
   }
 
+  bool has_orders() const { return !orders.empty() || !mails.empty() || !hooks.empty(); }
+
   pb::Batch batch;
   std::vector<NodeOrder> orders;
+  std::vector<MailOrder> mails;
+  std::vector<HookOrder> hooks;
 };
 
 // The stored records of one kind, as messages.
