@@ -16,6 +16,8 @@
 
 namespace sluice {
 
+struct ImportPiece;
+
 class Cluster {
  public:
   // No node is connected yet.
@@ -44,6 +46,8 @@ class Cluster {
   // Returns those of the additions that were new.
   OrRefusal<pb::Directory> AddAccounts(const Caller& caller, const pb::AddAccounts& request, Time now);
   OrRefusal<> AddToken(const Caller& caller, const pb::JoinToken& token);
+  // TRY_AGAIN means that the piece must be looked up anew.
+  OrRefusal<pb::ImportReport> Import(const Caller& caller, ImportPiece piece, Time now);
   // Why a job in the queue waits, and what would start it.
   OrRefusal<pb::Diagnosis> Diagnose(const Caller& caller, JobId id, Time now);
   // Whether the caller may act on a job of `owner`'s. Slurm's commands word the refusal differently, hence `code`.
@@ -80,6 +84,8 @@ class Cluster {
   QueueView ViewQueue(Time now) { return scheduler_.View(config(), now); }
 
  private:
+  friend class Importer;
+
   pb::User::Level LevelOf(const Caller& caller) const;
   OrRefusal<> CheckVouched(const Caller& caller) const;
 

@@ -10,13 +10,14 @@ namespace sluice {
 
 std::string StepName(std::uint32_t step) {
   if (step == kBatchStep) return "batch";
+  if (step == kExternStep) return "extern";
   return step == kInteractiveStep ? "interactive" : std::to_string(step);
 }
 
 std::string StepLabel(std::uint32_t job, std::uint32_t step) { return fmt::format("{}.{}", job, StepName(step)); }
 
 std::optional<std::uint32_t> ParseStepName(std::string_view text) {
-  for (const std::uint32_t named : {kBatchStep, kInteractiveStep}) {
+  for (const std::uint32_t named : {kBatchStep, kExternStep, kInteractiveStep}) {
     if (text == StepName(named)) return named;
   }
   return ParseNumber<std::uint32_t>(text);

@@ -15,10 +15,11 @@ namespace sluice {
 // These have the numbers that Slurm gives them.
 inline constexpr std::uint32_t kInteractiveStep = 0xFFFFFFFA;
 inline constexpr std::uint32_t kBatchStep = 0xFFFFFFFB;
+inline constexpr std::uint32_t kExternStep = 0xFFFFFFFC;  // Only in history that was imported.
 // From here up to those, ids are made up for sbcast.
 inline constexpr std::uint32_t kFirstCopyStep = 0x80000000;
 
-// "0", "batch" or "interactive".
+// "0", "batch", "extern" or "interactive".
 std::string StepName(std::uint32_t step);
 // "42.0"
 std::string StepLabel(std::uint32_t job, std::uint32_t step);

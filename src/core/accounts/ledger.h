@@ -52,6 +52,8 @@ class Ledger {
   bool HasJobs(const MeterKey& key) const { return meters_.contains(key) && meters_.at(key).submitted > 0; }
 
   void Follow(std::shared_ptr<const Directory> directory, const pb::Directory& cleared, Time now);
+  // For an import, which must be followed by Recount.
+  Spendings& spendings() { return spendings_; }
   // After a change to a partition, and once the queue has been restored.
   void Recount(Time now);
   // It changes whenever every meter and bound is replaced.

@@ -23,6 +23,11 @@ class Spendings {
   // What a deleted association spent stays with the account above it, so that a budget is not refilled that way.
   void Follow(const Directory& before, const Directory& after, const pb::Directory& cleared, Time now);
 
+  // False if it has been reset since then, or has had a later export.
+  bool TakesImport(const MeterKey& key, Time exported) const;
+  // In place of what was imported for it before.
+  void Import(const MeterKey& key, const Amounts& seconds, Time exported, Time now);
+
   // PriorityUsageResetPeriod.
   Time next_reset() const { return next_reset_; }
   void ResetAll(Time now);
@@ -34,6 +39,8 @@ class Spendings {
   struct Spent {
     Accrual accrual;
     Time since;
+    std::optional<Accrual> imported = {};  // The part of it that came from Slurm.
+    Time imported_time = {};
   };
 
   Spent& Touch(const MeterKey& key);
