@@ -61,6 +61,7 @@ struct NodeConfig {
   std::string reason;
   std::vector<PartitionId> partitions;
   std::optional<std::uint32_t> leaf_switch;
+  pb::PrivateMounts private_mounts;
 };
 
 struct SwitchConfig {
@@ -213,6 +214,27 @@ struct ControllerHooks {
   std::vector<std::string> epilogs;
 };
 
+struct HookPolicy {
+  std::optional<Seconds> prolog_timeout;  // These two are for the controller's hooks too. Unset means none.
+  std::optional<Seconds> epilog_timeout;
+  std::optional<Seconds> common_timeout;  // PrologEpilogTimeout, until it has filled in those that were not given.
+  pb::NodeHooks on_nodes;
+  bool holds_after_failed_prolog = true;
+  bool forces_requeue = false;  // After a failed Prolog, even of a job with --no-requeue.
+  std::string srun_prolog;
+  std::string srun_epilog;
+  pb::HealthCheck health_check;
+  bool spreads_health_checks = false;
+  bool checks_health_only_at_start = false;
+};
+
+// Where jobs keep their temporary files.
+struct ScratchPolicy {
+  std::string file_system = "/tmp";  // That of which TmpDisk is the size.
+  std::string job_tmp_dir;
+  bool private_mounts = false;  // Each node says which.
+};
+
 struct Config {
   enum class Unit { kCore, kSocket, kNode };  // The least of a node that a job is given.
   enum class PartitionLimits { kWait, kAny, kAll };
@@ -229,6 +251,7 @@ struct Config {
   Seconds node_timeout{300};
   std::uint32_t return_to_service = 0;
   bool trust_declarations = false;
+  std::uint32_t enough_memory_percent = 100;  // Of a node's RealMemory.
 
   std::uint32_t first_job_id = 1;
   std::uint32_t max_job_count = 10'000;
@@ -267,6 +290,8 @@ struct Config {
   Retention retention;
   MailPolicy mail;
   ControllerHooks controller_hooks;
+  HookPolicy hooks;
+  ScratchPolicy scratch;
 
   bool require_association = false;
   bool require_qos = false;

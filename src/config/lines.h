@@ -32,9 +32,10 @@ struct ConfigFiles {
   ConfigLines gres;
   ConfigLines cgroup;
   ConfigLines topology;
+  ConfigLines job_container;
 };
 
-// Reads a slurm.conf, and the gres.conf, cgroup.conf and topology.conf beside it, with all that they include.
+// Reads a slurm.conf, and the other files that may lie beside it, with all that they include.
 Result<ConfigFiles> ReadConfigFiles(const std::string& path, const FileSource& source = FromDisk);
 
 // One file that reads back as the same lines.

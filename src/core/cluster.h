@@ -117,6 +117,9 @@ class Cluster {
   bool WouldStart(const Caller& owner, const pb::Job& job, const pb::JobRequest& changes, Time now);
 
   void SetNodeState(NodeId node, pb::UpdateNodes::State state, const std::string& reason, const Caller* by, Time now);
+  // `passes`: the node will say when the fault has gone.
+  void DrainForFault(NodeId node, const std::string& fault, bool passes, Time now);
+  void FollowFault(NodeId node, const std::string& remaining, Time now);
   void FailJobsOn(NodeId node, bool unreachable, Time now);
   std::optional<pb::Job> CurrentAttempt(NodeId node, const pb::AttemptId& id) const;
   void RecordEnd(NodeId node, const pb::AttemptEnd& end, Time now);

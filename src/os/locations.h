@@ -39,6 +39,7 @@ struct Spool {
     std::string record() const { return folder + "/record"; }
     std::string socket() const { return folder + "/socket"; }
     std::string script() const { return folder + "/slurm_script"; }
+    std::string epilog_mark() const { return folder + "/epilog"; }
   };
 
   std::string folder;
@@ -46,6 +47,8 @@ struct Spool {
   std::string launcher_socket() const { return folder + "/launcher.sock"; }
   std::string launcher_pid_file() const { return folder + "/launcher.pid"; }
   std::string cgroup_list() const { return folder + "/cgroups"; }
+  std::string remains() const { return folder + "/remains"; }
+  std::string hooks_lock() const { return folder + "/hooks.lock"; }
   std::string attempts() const { return folder + "/jobs"; }
   Attempt attempt(const std::string& name) const { return {attempts() + "/" + name}; }
 };

@@ -66,6 +66,8 @@ class Jobs {
   bool IsWhole(const pb::Job& job) const;
   // Records how a node says that its part of the current attempt ended. The job ends with the last of them.
   void Report(pb::Job job, const std::string& node, const pb::AttemptEnd& end, Time now);
+  // The same, from a node that has yet to clear up after it. The job keeps what it holds until the Report.
+  void NoteEnding(pb::Job& job, const std::string& node, const pb::AttemptEnd& end, Time now);
   // `unreachable`: no report will come from that node.
   void FailWithNode(pb::Job job, const std::string& node, bool unreachable, Time now);
   // Orders again whatever the job's state calls for on that node.

@@ -8,6 +8,7 @@ void SetReason(pb::NodeRecord& record, const std::string& reason, const Caller* 
   record.set_reason_user(by != nullptr ? by->user : "root");
   record.set_reason_uid(by != nullptr ? by->uid : 0);
   record.set_reason_time(ToUnix(now));
+  record.clear_drain_passes();
 }
 
 void ForgetReasonIfHealthy(Node& node) {
@@ -101,6 +102,11 @@ void Nodes::Update(NodeId id, pb::UpdateNodes::State state, const std::string& r
   }
   if (!reason.empty()) SetReason(record, reason, by, now);
   ForgetReasonIfHealthy(node);
+  Save(id, now);
+}
+
+void Nodes::LetDrainPass(NodeId id, Time now) {
+  nodes_[id.value()].record.set_drain_passes(true);
   Save(id, now);
 }
 

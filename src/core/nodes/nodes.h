@@ -14,10 +14,11 @@ namespace sluice {
 struct Node {
   // A node that is merely out of touch may still be planned on, until its silence marks it down.
   bool in_service() const { return !record.down() && !record.drain(); }
-  bool takes_jobs() const { return connected && in_service(); }
+  bool takes_jobs() const { return connected && !checking_itself && in_service(); }
 
   pb::NodeRecord record;
   bool connected = false;
+  bool checking_itself = false;  // It may yet find that it lacks something.
   Time silent_since;
   Time last_busy;
   pb::Machine machine;
@@ -42,6 +43,9 @@ class Nodes {
   void Connect(NodeId id, const pb::Hello& hello, Time now);
   void Disconnect(NodeId id, Time now);
   void SetLoad(NodeId id, const pb::Load& load) { nodes_[id.value()].load = load; }
+  void SetCheckingItself(NodeId id, bool checking) { nodes_[id.value()].checking_itself = checking; }
+  // Its drain is to end with its fault, unless it is given another reason first.
+  void LetDrainPass(NodeId id, Time now);
 
   // `by` is null when Sluice itself decides.
   void Update(NodeId id, pb::UpdateNodes::State state, const std::string& reason, const Caller* by, Time now);
