@@ -69,6 +69,7 @@ pb::NodeInfo DescribeNode(const Config& config, const NodeConfig& node, NodeSnap
   info.set_threads_per_core(node.threads_per_core);
   info.set_cpus(node.cpus);
   info.set_memory_megabytes(node.memory);
+  info.set_reserved_megabytes(node.reserved_memory);
   info.set_tmp_disk_megabytes(node.tmp_disk);
   info.set_weight(node.weight);
   info.set_features(Join(node.features));
