@@ -150,6 +150,7 @@ Result<ConfigFiles> ReadConfigFiles(const std::string& path, const FileSource& s
   TRY(reader.Read(folder + "gres.conf", files.gres));
   TRY(reader.Read(folder + "cgroup.conf", files.cgroup));
   TRY(reader.Read(folder + "topology.conf", files.topology));
+  TRY(reader.Read(folder + "job_container.conf", files.job_container));
   return files;
 }
 

@@ -1,9 +1,11 @@
 #include "config/load.h"
 
 #include "config/gres_lines.h"
+#include "config/hook_keys.h"
 #include "config/keys.h"
 #include "config/node_lines.h"
 #include "config/partition_lines.h"
+#include "config/scratch_keys.h"
 #include "config/site_keys.h"
 #include "config/topology_lines.h"
 
@@ -24,11 +26,13 @@ Result<Config> ParseConfig(const ConfigFiles& files) {
     }
   }
   if (config.whole_nodes) config.unit = Config::Unit::kNode;
+  SettleHooks(config);
   TRY(ReadNodeLines(lines_of["NodeName"], config));
   for (const ConfigLine* line : lines_of["DownNodes"]) TRY(ReadDownNodesLine(*line, config));
   TRY(ReadPartitionLines(lines_of["NodeSet"], lines_of["PartitionName"], config));
   TRY(AttachDevices(files.gres, config));
   TRY(ReadTopologyLines(files.topology, config));
+  TRY(ReadJobContainerLines(files.job_container, config));
   for (const ConfigLine& line : files.cgroup) {
     for (const ConfigPair& pair : line.pairs) TRY(ReadCgroupPair(pair, config));
   }

@@ -1,7 +1,9 @@
 #include "config/site_keys.h"
 
 #include "config/accounting_keys.h"
+#include "config/hook_keys.h"
 #include "config/scheduling_keys.h"
+#include "config/scratch_keys.h"
 #include "model/gres.h"
 #include "model/resource_limits.h"
 #include "model/step.h"
@@ -29,6 +31,22 @@ Status ReadNodeParameters(Config& config, const Reading& reading) {
     }
   }
   return Ok{};
+}
+
+// For SlurmctldParameters, of which the rest tunes what Sluice does otherwise.
+Status ReadControllerParameters(Config& config, const Reading& reading) {
+  std::vector<std::string> rest;
+  for (const std::string& word : SplitList(reading.value())) {
+    const auto [name, value] = Cut(word, '=');
+    if (!EqualsIgnoreCase(name, "node_reg_mem_percent")) {
+      rest.push_back(word);
+      continue;
+    }
+    config.enough_memory_percent = TRY(ParseCount(value.value_or("")));
+    if (config.enough_memory_percent > 100) return Error{"node_reg_mem_percent is at most 100"};
+  }
+  if (rest.size() == SplitList(reading.value()).size()) return reading.NotNeeded();
+  return rest.empty() ? Ok{} : reading.NotNeeded(Join(rest));
 }
 
 Status ReadFastSchedule(Config& config, const Reading& reading) {
@@ -148,6 +166,8 @@ Status ReadQueueParameters(Config& config, const Reading& reading) {
       config.cancel_if_dependency_fails = true;
     } else if (EqualsIgnoreCase(name, "max_array_tasks")) {
       config.max_array_tasks = TRY(ParseCount(value.value_or("")));
+    } else if (EqualsIgnoreCase(name, "nohold_on_prolog_fail")) {
+      config.hooks.holds_after_failed_prolog = false;
     } else if (!TRY(ReadSchedulerParameter(config.scheduling, name, value.value_or("")))) {
       rest.push_back(word);
     }
@@ -198,6 +218,7 @@ constexpr Key<Config> kSiteKeys[] = {
     {"SelectType", ReadSelectType, "select/cons_tres"},
     {"SelectTypeParameters", ReadSelectParameters, "CR_CORE_MEMORY"},
     {"SlurmctldHost", ReadControllerHost},
+    {"SlurmctldParameters", ReadControllerParameters, "(null)"},
     {"SlurmctldPort", kInto<&Config::controller_port, ParsePort>, "6817"},
     {"SlurmdParameters", ReadNodeParameters, "(null)"},
     {"SlurmdTimeout", kInto<&Config::node_timeout, ParseSeconds>, "300", " sec"},
@@ -221,28 +242,28 @@ constexpr std::string_view kNotNeeded =
     "JobCredentialPrivateKey,JobCredentialPublicCertificate,KeepAliveTime,LaunchType,LogTimeFormat,MaxDBDMsgs,MaxJobId,"
     "MaxNodeCount,MemLimitEnforce,MessageTimeout,MsgAggregationParams,PluginDir,PrEpParameters,PrEpPlugins,"
     "ProctrackType,ReconfigFlags,RoutePlugin,SchedulerAuth,SchedulerPort,SchedulerRootFilter,"
-    "SlurmctldAddr,SlurmctldDebug,SlurmctldLogFile,SlurmctldParameters,SlurmctldPidFile,SlurmctldSyslogDebug,"
+    "SlurmctldAddr,SlurmctldDebug,SlurmctldLogFile,SlurmctldPidFile,SlurmctldSyslogDebug,"
     "SlurmctldTimeout,SlurmdDebug,SlurmdLogFile,SlurmdPidFile,SlurmdPort,SlurmdSpoolDir,SlurmdSyslogDebug,SlurmdUser,"
     "SlurmSchedLogFile,SlurmSchedLogLevel,SrunPortRange,StateSaveLocation,TaskPluginParam,TCPTimeout,"
-    "TLSParameters,TLSType,TmpFS,TreeWidth,UrlParserType";
+    "TLSParameters,TLSType,TreeWidth,UrlParserType";
 
 constexpr std::string_view kNotBuilt =
     "AcctGatherEnergyType,AcctGatherFilesystemType,AcctGatherInfinibandType,AcctGatherInterconnectType,"
     "AcctGatherNodeFreq,AcctGatherProfileType,AllowSpecResourcesUsage,AuthAltTypes,BackupAddr,BackupController,"
     "BcastExclude,BcastParameters,BurstBufferType,CliFilterParameters,CliFilterPlugins,CpuFreqDef,CpuFreqGovernors,"
-    "Epilog,EpilogSlurmctld,EpilogTimeout,ExtSensorsFreq,ExtSensorsType,"
-    "FederationParameters,GpuFreqDef,HealthCheckInterval,HealthCheckNodeState,HealthCheckProgram,HealthCheckTimeout,"
+    "EpilogSlurmctld,ExtSensorsFreq,ExtSensorsType,"
+    "FederationParameters,GpuFreqDef,"
     "InactiveLimit,InteractiveStepOptions,JobCompHost,JobCompLoc,JobCompParams,JobCompPass,JobCompPort,JobCompType,"
-    "JobCompUser,JobContainerType,JobSubmitPlugins,Layouts,LicenseParameters,"
+    "JobCompUser,JobSubmitPlugins,Layouts,LicenseParameters,"
     "MailDomain,MailProg,MaxBatchRequeue,MCSParameters,MCSPlugin,MetricsParameters,MetricsType,MpiParams,"
-    "NamespaceType,NodeFeaturesPlugins,PlugStackConfig,PowerParameters,PowerPlugin,PreemptParameters,"
-    "PriorityParameters,PrioritySiteFactorParameters,PrioritySiteFactorPlugin,PrivateData,Prolog,"
-    "PrologEpilogTimeout,PrologFlags,PrologSlurmctld,PrologTimeout,PropagatePrioProcess,RebootProgram,"
+    "NodeFeaturesPlugins,PlugStackConfig,PowerParameters,PowerPlugin,PreemptParameters,"
+    "PriorityParameters,PrioritySiteFactorParameters,PrioritySiteFactorPlugin,PrivateData,"
+    "PrologSlurmctld,PropagatePrioProcess,RebootProgram,"
     "ResumeFailProgram,ResumeProgram,ResumeRate,ResumeTimeout,ResvEpilog,ResvProlog,"
     "SallocDefaultCommand,SbcastParameters,SchedulerTimeSlice,ScronParameters,SlurmctldPlugstack,"
-    "SlurmctldPrimaryOffProg,SlurmctldPrimaryOnProg,SrunEpilog,SrunProlog,SuspendExcNodes,SuspendExcParts,"
-    "SuspendExcStates,SuspendProgram,SuspendRate,SuspendTime,SuspendTimeout,SwitchParameters,SwitchType,TaskEpilog,"
-    "TaskProlog,TrackWCKey,UnkillableStepProgram,UsePAM,VSizeFactor,X11Parameters";
+    "SlurmctldPrimaryOffProg,SlurmctldPrimaryOnProg,SuspendExcNodes,SuspendExcParts,"
+    "SuspendExcStates,SuspendProgram,SuspendRate,SuspendTime,SuspendTimeout,SwitchParameters,SwitchType,"
+    "TrackWCKey,UsePAM,VSizeFactor,X11Parameters";
 
 Result<double> ParsePercent(std::string_view text) {
   if (const auto percent = ParseNumber<double>(text); percent && *percent >= 0 && *percent <= 10'000) return *percent;
@@ -282,7 +303,13 @@ Result<std::string_view> ReadIntoItsPart(const ConfigPair& pair, Config& config)
     return ReadPair<Retention>({RetentionKeys()}, pair, config.retention, config.notices);
   if (FindKey(SchedulingKeys(), pair.key) != nullptr)
     return ReadPair<SchedulingPolicy>({SchedulingKeys()}, pair, config.scheduling, config.notices);
+  if (FindKey(HookKeys(), pair.key) != nullptr)
+    return ReadPair<HookPolicy>({HookKeys()}, pair, config.hooks, config.notices);
+  if (FindKey(ScratchKeys(), pair.key) != nullptr)
+    return ReadPair<ScratchPolicy>({ScratchKeys()}, pair, config.scratch, config.notices);
   std::vector<std::string_view> elsewhere;
+  for (const auto& key : HookKeys()) elsewhere.push_back(key.name);
+  for (const auto& key : ScratchKeys()) elsewhere.push_back(key.name);
   for (const auto& key : SchedulingKeys()) elsewhere.push_back(key.name);
   for (const auto& key : JobDefaultKeys()) elsewhere.push_back(key.name);
   for (const auto& key : PriorityKeys()) elsewhere.push_back(key.name);
@@ -295,6 +322,7 @@ Result<std::string_view> ReadIntoItsPart(const ConfigPair& pair, Config& config)
 Config DefaultSite() {
   Config config;
   config.propagated_limits = *ParseResourceLimitNames("ALL");
+  config.hooks.health_check.set_drains(true);
   config.confinement.set_memory_percent(100);
   config.confinement.set_min_memory_megabytes(30);
   const auto show_defaults = [&](const auto& keys) {
@@ -304,6 +332,8 @@ Config DefaultSite() {
     }
   };
   show_defaults(kSiteKeys);
+  show_defaults(HookKeys());
+  show_defaults(ScratchKeys());
   show_defaults(SchedulingKeys());
   show_defaults(PriorityKeys());
   show_defaults(RetentionKeys());

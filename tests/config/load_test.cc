@@ -61,10 +61,10 @@ TEST(Config, AMistakeGetsFileLineAndCause) {
 }
 
 TEST(Config, SaysWhyAKeyHasNoEffect) {
-  const Config config = *LoadFiles({{"slurm.conf", "AuthType=auth/munge\nProlog=/etc/prolog\nKillWait=3\n"}});
+  const Config config = *LoadFiles({{"slurm.conf", "AuthType=auth/munge\nResvProlog=/etc/prolog\nKillWait=3\n"}});
   ASSERT_EQ(config.notices.size(), 2);
   EXPECT_THAT(FormatNotice(config.notices[0]), testing::MatchesRegex("slurm.conf:1: AuthType.*does not need it"));
-  EXPECT_THAT(FormatNotice(config.notices[1]), testing::MatchesRegex("slurm.conf:2: Prolog.*not built yet"));
+  EXPECT_THAT(FormatNotice(config.notices[1]), testing::MatchesRegex("slurm.conf:2: ResvProlog.*not built yet"));
 }
 
 TEST(Config, LimitsNothingWithoutCgroupConf) {

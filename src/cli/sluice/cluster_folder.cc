@@ -51,7 +51,8 @@ Result<Files> CopyOf(const std::string& source) {
   return Files{{"slurm.conf", WriteConfigLines(files.slurm)},
                {"gres.conf", WriteConfigLines(files.gres)},
                {"cgroup.conf", WriteConfigLines(files.cgroup)},
-               {"topology.conf", WriteConfigLines(files.topology)}};
+               {"topology.conf", WriteConfigLines(files.topology)},
+               {"job_container.conf", WriteConfigLines(files.job_container)}};
 }
 
 bool IsSameFile(const std::string& a, const std::string& b) {
