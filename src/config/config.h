@@ -187,6 +187,7 @@ struct SubmitFilters {
 
   std::vector<Plugin> plugins;  // In the order in which they run.
   Seconds timeout{5};           // For one call of job_submit.lua.
+  std::string script;           // Its path.
 };
 
 // How long each part of the history is kept. Unset means for ever.
