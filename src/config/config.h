@@ -199,7 +199,7 @@ struct Retention {
 };
 
 struct MailPolicy {
-  std::string program;  // Empty means the system's `mail`.
+  std::string program = "/usr/bin/mail";  // Empty means that no mail is sent.
   std::string domain;
   Seconds timeout{120};
   // A job is warned when its use of one of these stays below that part of what it holds for `idle_time`.

@@ -5,6 +5,7 @@
 
 #include "model/ids.h"
 #include "model/mail_types.h"
+#include "model/times.h"
 #include "proto/node.pb.h"
 #include "proto/store.pb.h"
 
@@ -18,8 +19,9 @@ struct NodeOrder {
 struct MailOrder {
   MailType type;
   pb::Job job;
-  bool of_whole_array = false;
-  std::string figures = {};  // For kIdle.
+  Time time;
+  bool of_whole_family = false;  // Then `job` is the record that gave the occasion.
+  std::string figures = {};      // For kIdle.
 };
 
 // Safe to repeat. Each is answered by Cluster::HookEnded.

@@ -22,12 +22,17 @@ const JobStateName& NameOf(pb::JobState state);
 const JobStateName& StateNameOf(const pb::Job& job);
 std::string_view NameOf(pb::Reason reason);
 
-inline bool HasEnded(pb::JobState state) { return state > pb::COMPLETING && state != pb::SUSPENDED; }
+inline bool HasEnded(pb::JobState state) {
+  return state > pb::COMPLETING && state != pb::SUSPENDED && state != pb::CONFIGURING;
+}
 inline bool HoldsResources(pb::JobState state) { return state == pb::RUNNING || state == pb::COMPLETING; }
 inline TimeLimit LimitOf(const pb::Job& job) { return TimeLimit{job.size().time_limit_minutes()}; }
 inline Time StartOf(const pb::Job& job) { return FromUnix(job.allocation().start_time()); }
 
 inline bool IsSuspended(const pb::Job& job) { return job.state() == pb::RUNNING && job.allocation().has_suspension(); }
+// While it waits for PrologSlurmctld or EpilogSlurmctld, no node has any part of it.
+inline bool AwaitsHook(const pb::Job& job) { return job.allocation().hook() != pb::Allocation::NO_HOOK; }
+inline bool IsConfiguring(const pb::Job& job) { return job.state() == pb::RUNNING && AwaitsHook(job); }
 Seconds SuspendedTimeOf(const pb::Job& job, Time now);
 // When it would have started, had it run as long without a break.
 inline Time UnbrokenStartOf(const pb::Job& job) { return StartOf(job) + Seconds{job.allocation().suspended_seconds()}; }
