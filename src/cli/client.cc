@@ -49,7 +49,7 @@ OrRefusal<> Converse(const pb::Request& request, const Patience& patience,
       const OrRefusal<> heard = listen(daemon);
       if (heard) return Ok{};
       refusal = heard.error();
-      if (refusal.code() != Refusal::OUT_OF_REACH && refusal.code() != Refusal::TRY_AGAIN) return refusal;
+      if (refusal.code() != Refusal::OUT_OF_REACH && refusal.code() != Refusal::ASK_AGAIN) return refusal;
       may_have_arrived |= refusal.code() == Refusal::OUT_OF_REACH;
       hopeless = may_have_arrived && !patience.repeatable;
     } else if (socket) {

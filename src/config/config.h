@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bitset>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -17,6 +18,8 @@
 #include "proto/node.pb.h"
 
 namespace sluice {
+
+struct ConfigFiles;
 
 using CoreSet = std::bitset<kMaxCoresPerNode>;
 
@@ -42,6 +45,7 @@ struct NodeConfig {
   Megabytes usable_memory() const { return memory - reserved_memory; }
 
   std::string name;
+  std::shared_ptr<const std::string> declaration;  // Its line, after any that set defaults. Null if scontrol made it.
   std::string address;
   std::string host_name;
   std::uint32_t boards = 1;
@@ -53,7 +57,8 @@ struct NodeConfig {
   Megabytes reserved_memory = 0;
   Megabytes tmp_disk = 0;
   std::uint32_t weight = 1;
-  std::vector<std::string> features;
+  std::vector<std::string> features;  // Those that are active.
+  std::vector<std::string> available_features;
   std::vector<GresPool> gres;
   bool detect_gpus = false;
   bool starts_down = false;
@@ -251,6 +256,8 @@ struct Config {
   std::string slurm_user = "root";
   Seconds node_timeout{300};
   std::uint32_t return_to_service = 0;
+  bool keeps_partition_updates = false;  // These two are ReconfigFlags.
+  bool keeps_partition_states = false;
   bool trust_declarations = false;
   std::uint32_t enough_memory_percent = 100;  // Of a node's RealMemory.
 
@@ -309,6 +316,9 @@ struct Config {
   std::set<std::string, std::less<>> features;
   std::set<std::string, std::less<>> gres_names;
 
+  std::map<std::string, std::vector<NodeId>, std::less<>> node_sets;
+
+  std::shared_ptr<const ConfigFiles> files;  // That it was made from.
   std::map<std::string, std::string> shown;  // For `scontrol show config`.
   std::vector<Notice> notices;
 };

@@ -25,7 +25,7 @@ class Cluster {
 
   // From users.
 
-  // TRY_AGAIN from these three means that their History must be looked up anew.
+  // ASK_AGAIN from these three means that their History must be looked up anew.
   OrRefusal<pb::Submitted> Submit(const Caller& caller, NewJob fresh, Time now);
   OrRefusal<pb::Submitted> TestSubmission(const Caller& caller, NewJob fresh, Time now);
   // INVALID_JOB for a pick means only that it is not in the queue. A job that does not match is left alone.
@@ -39,14 +39,14 @@ class Cluster {
   // The command that watched over an interactive job, or a step, has gone.
   void Abandon(JobId id, std::optional<std::uint32_t> step, Time now);
   OrRefusal<> UpdateNodes(const Caller& caller, const pb::UpdateNodes& update, Time now);
-  OrRefusal<> UpdatePartition(const Caller& caller, const pb::PartitionUpdate& update, Time now);
+  OrRefusal<> UpdatePartition(const Caller& caller, const pb::Amendment& update, Time now);
   // Returns its name.
   OrRefusal<std::string> ChangeReservation(const Caller& caller, const pb::ChangeReservation& change, Time now);
   OrRefusal<> ChangeAccounts(const Caller& caller, pb::ChangeAccounts request, Time now);
   // Returns those of the additions that were new.
   OrRefusal<pb::Directory> AddAccounts(const Caller& caller, const pb::AddAccounts& request, Time now);
   OrRefusal<> AddToken(const Caller& caller, const pb::JoinToken& token);
-  // TRY_AGAIN means that the piece must be looked up anew.
+  // ASK_AGAIN means that the piece must be looked up anew.
   OrRefusal<pb::ImportReport> Import(const Caller& caller, ImportPiece piece, Time now);
   // Why a job in the queue waits, and what would start it.
   OrRefusal<pb::Diagnosis> Diagnose(const Caller& caller, JobId id, Time now);

@@ -46,7 +46,7 @@ OrRefusal<> Cluster::UpdateNodes(const Caller& caller, const pb::UpdateNodes& up
   return Ok{};
 }
 
-OrRefusal<> Cluster::UpdatePartition(const Caller& caller, const pb::PartitionUpdate& update, Time now) {
+OrRefusal<> Cluster::UpdatePartition(const Caller& caller, const pb::Amendment& update, Time now) {
   if (LevelOf(caller) < pb::User::ADMINISTRATOR) return NotAnAdmin(Refusal::INVALID_USER);
   scheduler_.Clear(TRY(live_config_.Update(update, *ledger_.directory())));
   jobs_.ReviewAll();

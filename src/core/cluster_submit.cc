@@ -57,7 +57,7 @@ OrRefusal<> Cluster::CheckRoom(std::size_t records, std::size_t conditions) cons
 }
 
 OrRefusal<> Cluster::CheckCurrent(const History& history) const {
-  if (jobs_.HasOvertaken(history)) return Refuse(Refusal::TRY_AGAIN, "jobs ended while they were being looked up");
+  if (jobs_.HasOvertaken(history)) return Refuse(Refusal::ASK_AGAIN, "jobs ended while they were being looked up");
   return Ok{};
 }
 

@@ -7,7 +7,7 @@ namespace sluice {
 
 LiveConfig::LiveConfig(const Config& from_file, const pb::StoredState& stored, Journal& journal)
     : journal_(journal), current_(from_file) {
-  for (const pb::PartitionUpdate& update : RecordsOf<pb::PartitionUpdate>(stored, pb::Record::PARTITION)) {
+  for (const pb::Amendment& update : RecordsOf<pb::Amendment>(stored, pb::Record::PARTITION)) {
     const std::optional<PartitionId> id = current_.FindPartition(update.name());
     if (!id || current_[*id].declaration != update.declaration()) {
       journal_.Erase(pb::Record::PARTITION, update.name());
@@ -20,7 +20,7 @@ LiveConfig::LiveConfig(const Config& from_file, const pb::StoredState& stored, J
   snapshot_ = std::make_shared<const Config>(current_);
 }
 
-OrRefusal<PartitionId> LiveConfig::Update(const pb::PartitionUpdate& update, const Directory& directory) {
+OrRefusal<PartitionId> LiveConfig::Update(const pb::Amendment& update, const Directory& directory) {
   const std::optional<PartitionId> id = current_.FindPartition(update.name());
   if (!id) return Refuse(Refusal::INVALID_PARTITION, "sinfo -a lists the partitions");
   if (update.ByteSizeLong() > kMaxRequestBytes) return Refuse(Refusal::TOO_LARGE, "those settings are past the limit");
@@ -44,7 +44,7 @@ OrRefusal<PartitionId> LiveConfig::Update(const pb::PartitionUpdate& update, con
 
 // They are applied again in the order in which they were last set.
 void LiveConfig::Remember(const PartitionConfig& partition, std::string_view key, const std::string& value) {
-  pb::PartitionUpdate& update = updates_[partition.name];
+  pb::Amendment& update = updates_[partition.name];
   update.set_name(partition.name);
   update.set_declaration(partition.declaration);
   auto& settings = *update.mutable_settings();

@@ -20,7 +20,7 @@ class LiveConfig {
   const std::shared_ptr<const Config>& snapshot() const { return snapshot_; }
 
   // All of it, or none.
-  OrRefusal<PartitionId> Update(const pb::PartitionUpdate& update, const Directory& directory);
+  OrRefusal<PartitionId> Update(const pb::Amendment& update, const Directory& directory);
 
  private:
   void Remember(const PartitionConfig& partition, std::string_view key, const std::string& value);
@@ -28,7 +28,7 @@ class LiveConfig {
   Journal& journal_;
   Config current_;
   std::shared_ptr<const Config> snapshot_;
-  std::map<std::string, pb::PartitionUpdate> updates_;
+  std::map<std::string, pb::Amendment> updates_;
 };
 
 }  // namespace sluice

@@ -25,13 +25,13 @@ pb::Reply ReportUsage(const Context& context, const pb::Window& window) {
   reader.AtOneMoment([&] {
     *listing.mutable_report() = reader.history().ReportUsage(FromUnix(window.since()), UntilOf(window), Now());
   });
-  return ListAccounts(context.config, reader.ReadDirectory(), std::move(listing));
+  return ListAccounts(*context.config(), reader.ReadDirectory(), std::move(listing));
 }
 
 void SendLog(Context& context, ReadLog read, const pb::Window& window, const ChannelPtr& replies,
              std::int64_t after_serial) {
   pb::Reply reply;
-  reply.mutable_log()->set_cluster(context.config.cluster_name);
+  reply.mutable_log()->set_cluster(context.config()->cluster_name);
   HistoryReader history = context.reader().history();
   reply.set_more((history.*read)(FromUnix(window.since()), UntilOf(window), after_serial, *reply.mutable_log()));
   if (!reply.more()) return Answer(replies, reply);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
+
 #include "config/config.h"
 #include "net/channel.h"
 #include "proto/command.pb.h"
@@ -11,7 +14,12 @@ namespace sluice {
 // the commit thread; `workers`, for whatever may block: user look-ups, SQL and listings; and `background`, which gives
 // way to the others, for what goes through much of the history.
 struct Context {
-  Context(const Config& site, std::string store) : config(site), store_path(std::move(store)) {}
+  Context(const Config& site, std::string store)
+      : store_path(std::move(store)), config_(std::make_shared<const Config>(site)) {}
+
+  // As it is now, with what scontrol has changed. The next call may give another.
+  std::shared_ptr<const Config> config() const { return config_; }
+  void Follow(std::shared_ptr<const Config> config) { config_ = std::move(config); }
 
   // The calling thread's own connection.
   StoreReader& reader() const;
@@ -19,11 +27,13 @@ struct Context {
   void Work(ChannelPtr replies, Task work) { WorkOn(workers, std::move(replies), std::move(work)); }
   static void WorkOn(Loop& loop, ChannelPtr replies, Task work);
 
-  const Config& config;
   const std::string store_path;
   Loop io;
   Loop workers;
   Loop background;
+
+ private:
+  std::atomic<std::shared_ptr<const Config>> config_;
 };
 
 // Sends the last reply to a command.

@@ -33,7 +33,8 @@ class Controller {
         requests_(context_, engine_, watchers_, gate_, only_uid),
         engine_(config, store_path,
                 {.deliver = [this](Journal& journal, std::uint64_t epoch) { return Deliver(journal, epoch); },
-                 .reloaded = [this] { sessions_.DropAll(); }}) {}
+                 .reloaded = [this] { sessions_.DropAll(); },
+                 .configured = std::bind_front(&Context::Follow, &context_)}) {}
 
   Status Serve(const std::string& address, const std::string& socket) {
     context_.workers.RunOnThreads(kWorkers);
@@ -42,7 +43,7 @@ class Controller {
     watchers_.ExpectAll();
     housekeeper_.Wake(Seconds{0});
     // A small part of SlurmdTimeout, which begins to run only once the silence is noticed.
-    const Seconds ping_interval = std::clamp(context_.config.node_timeout / 20, Seconds{1}, Seconds{30});
+    const Seconds ping_interval = std::clamp(context_.config()->node_timeout / 20, Seconds{1}, Seconds{30});
     TRY(ServeRpc(context_.io, address, MakeControllerFiles(engine_.authority()), ping_interval,
                  [this](Method method, const std::optional<NodeIdentity>& peer, const ChannelPtr& channel) {
                    if (method == Method::kJoin) return sessions_.Join(channel);

@@ -28,7 +28,7 @@ Engine::Engine(const Config& config, const std::string& store_path, Hooks hooks)
   const int jobs = stored.jobs_size();
   cluster_ = std::make_unique<Cluster>(config, std::move(stored), Now());
   cluster_->BeginEpoch(authority_);
-  live_config_ = cluster_->config();
+  hooks_.configured(cluster_->config());
   const Journal first = cluster_->TakeJournal();
   writer_.Commit({&first.batch, 1});
   spdlog::info("epoch {} begins, with {} jobs in the queue", cluster_->epoch(), jobs);
@@ -63,7 +63,7 @@ void Engine::Settle() {
 }
 
 void Engine::Flush() {
-  live_config_ = cluster_->config();
+  hooks_.configured(cluster_->config());
   Journal journal = cluster_->TakeJournal();
   if (!journal.orders.empty() || journal.changes() > 0) effects_.push_back(hooks_.deliver(journal, cluster_->epoch()));
   if (effects_.empty() && journal.changes() == 0) return;

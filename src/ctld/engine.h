@@ -1,7 +1,6 @@
 // Runs the core on a thread of its own, and holds back every effect until what it depends on is durable.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -23,6 +22,7 @@ class Engine {
     // These run on the core's thread.
     std::function<Effect(Journal& journal, std::uint64_t epoch)> deliver;  // Takes the orders, and notes what changed.
     std::function<void()> reloaded;                                        // The new core knows of no connections.
+    std::function<void(std::shared_ptr<const Config>)> configured;
   };
 
   // Loads the store and begins a new epoch. Throws StoreError.
@@ -30,9 +30,6 @@ class Engine {
 
   const pb::Authority& authority() const { return authority_; }
   const Signer& signer() const { return *signer_; }
-
-  // With the partitions as they have been updated. From any thread.
-  std::shared_ptr<const Config> live_config() const { return live_config_; }
 
   // From any thread. Events run in the order in which they are posted.
   void Post(Event event);
@@ -50,7 +47,6 @@ class Engine {
   pb::Authority authority_;
   std::optional<Signer> signer_;
   std::unique_ptr<Cluster> cluster_;
-  std::atomic<std::shared_ptr<const Config>> live_config_;
   std::vector<Effect> effects_;
   bool settling_ = false;
   Time resume_at_;

@@ -12,7 +12,7 @@ void Housekeeper::Wake(Seconds delay) {
 }
 
 void Housekeeper::Step(HistoryBookmark after) {
-  const Retention& retention = context_.config.retention;
+  const Retention retention = context_.config()->retention;
   const auto before = [now = Now()](std::optional<Seconds> kept) { return kept ? now - *kept : Time{}; };
   pb::Upkeep upkeep;
   upkeep.set_events_before(ToUnix(before(retention.events)));
@@ -40,7 +40,7 @@ void Housekeeper::Step(HistoryBookmark after) {
 // What ends just now waits for the next round, and reports count it meanwhile.
 void Housekeeper::Rest() {
   awake_ = false;
-  const Retention& retention = context_.config.retention;
+  const Retention retention = context_.config()->retention;
   if (retention.jobs || retention.events || retention.transactions || retention.usage)
     context_.io.Post([this] { purge_.After(std::chrono::hours{1}, [this] { Wake(Seconds{0}); }); });
 }

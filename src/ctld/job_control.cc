@@ -42,8 +42,8 @@ class Control : public std::enable_shared_from_this<Control> {
       }
       return true;
     };
-    JobScan scan({}, named_, OldestInQueue(context_.config, Now()));
-    while (by_id() && !scan.done() && history.to_requeue.size() <= context_.config.max_job_count)
+    JobScan scan({}, named_, OldestInQueue(*context_.config(), Now()));
+    while (by_id() && !scan.done() && history.to_requeue.size() <= context_.config()->max_job_count)
       scan.Continue(reader, add);
     // One that ends meanwhile is then looked up again.
     for (const auto& [id, pick] : named_.by_id()) {

@@ -64,7 +64,7 @@ class Listing : public std::enable_shared_from_this<Listing> {
         request_(request),
         parts_(request.parts()),
         wants_one_job_(request.filter().ids_size() == 1 && !request.has_window()),
-        scan_(ScanFor(request, std::move(picks), context.config, now_)) {
+        scan_(ScanFor(request, std::move(picks), *context.config(), now_)) {
     if (request.hidden_partitions() || request.has_window() || caller.superuser || !request.filter().ids().empty())
       return;
     for (const PartitionConfig& partition : view_.config->partitions) {
@@ -85,8 +85,8 @@ class Listing : public std::enable_shared_from_this<Listing> {
     google::protobuf::Arena arena;
     pb::Reply& reply = *google::protobuf::Arena::CreateMessage<pb::Reply>(&arena);
     pb::JobPage& page = *reply.mutable_jobs();
-    page.set_cluster(context_.config.cluster_name);
-    if ((parts_ & pb::PRIORITY_TERMS) != 0 && context_.config.priority.multifactor)
+    page.set_cluster(context_.config()->cluster_name);
+    if ((parts_ & pb::PRIORITY_TERMS) != 0 && context_.config()->priority.multifactor)
       *page.mutable_weights() = view_.priorities->Weights();
     std::size_t bytes = 0;
     const auto add = [&](pb::Job& job) {

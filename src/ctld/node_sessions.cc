@@ -68,21 +68,21 @@ void NodeSessions::Join(const ChannelPtr& channel) {
 }
 
 void NodeSessions::Begin(const NodeIdentity& peer, const ChannelPtr& channel) {
-  const std::optional<NodeId> node = context_.config.FindNode(peer.name);
+  const std::optional<NodeId> node = context_.config()->FindNode(peer.name);
   if (peer.role != pb::COMPUTE) return Dismiss(channel, peer.name + " has no compute certificate");
   if (!node) return Dismiss(channel, "slurm.conf has no node called " + peer.name);
   channel->ReadWithin(kFirstMessagePatience, [this, node, channel](const std::optional<std::string>& bytes) {
     auto message = Parse<pb::NodeMessage>(bytes);
     if (!message || !message->has_hello()) return channel->Abort();
     pb::Hello& hello = *message->mutable_hello();
-    hello.set_link_address(LinkAddressOf(hello.link_address(), channel->origin(), context_.config[*node]));
+    hello.set_link_address(LinkAddressOf(hello.link_address(), channel->origin(), (*context_.config())[*node]));
     Greet(*node, channel, std::move(*message));
     Listen(*node, channel);
   });
 }
 
 void NodeSessions::Greet(NodeId node, const ChannelPtr& channel, pb::NodeMessage message) {
-  const std::string& name = context_.config[node].name;
+  const std::string name = (*context_.config())[node].name;
   spdlog::info("{} is connected, with {} jobs running", name, message.hello().running_size());
   engine_.Post([=, this, &name, message = std::move(message)](Cluster& cluster, Time now) {
     engine_.Flush();  // Orders that were meant for the old stream must not reach the new one.
@@ -94,7 +94,7 @@ void NodeSessions::Greet(NodeId node, const ChannelPtr& channel, pb::NodeMessage
     return [=, this, epoch = cluster.epoch()](const Status& stored) {
       pb::ControllerMessage welcome;
       welcome.set_epoch(epoch);
-      *welcome.mutable_settings() = SettingsFor(context_.config, node);
+      *welcome.mutable_settings() = SettingsFor(*context_.config(), node);
       stored ? channel->Write(welcome.SerializeAsString()) : channel->Abort();
     };
   });
@@ -110,7 +110,7 @@ void NodeSessions::Listen(NodeId node, const ChannelPtr& channel) {
         Listen(node, channel);
         return {};
       }
-      spdlog::warn("{} is out of touch", context_.config[node].name);
+      spdlog::warn("{} is out of touch", (*context_.config())[node].name);
       current_[node.value()].reset();
       cluster.NodeDisconnected(node, now);
       channel->Abort();

@@ -10,7 +10,7 @@ namespace sluice {
 class NodeSessions {
  public:
   NodeSessions(Context& context, Engine& engine)
-      : context_(context), engine_(engine), current_(context.config.nodes.size()) {}
+      : context_(context), engine_(engine), current_(context.config()->nodes.size()) {}
 
   void Join(const ChannelPtr& channel);
   void Begin(const NodeIdentity& peer, const ChannelPtr& channel);

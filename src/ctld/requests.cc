@@ -73,8 +73,8 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
                                const std::string& bytes, const ChannelPtr& replies) {
   pb::Request request;
   if (!request.ParseFromString(bytes)) return Refuse(Refusal::OTHER, "the request is malformed");
-  const Config& config = context_.config;
-  const Caller caller = TRY(Identify(*engine_.live_config(), credentials, relay, request));
+  const std::shared_ptr<const Config> config = context_.config();
+  const Caller caller = TRY(Identify(*config, credentials, relay, request));
   if (only_uid_ && caller.uid != *only_uid_) {
     return Refuse(Refusal::ACCESS_DENIED,
                   "this cluster was started without root, and serves only the user who started it");
@@ -84,7 +84,7 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
     case pb::Request::kPing: {
       pb::Reply reply;
       reply.mutable_pong()->set_host(HostName());
-      reply.mutable_pong()->set_cluster(config.cluster_name);
+      reply.mutable_pong()->set_cluster(config->cluster_name);
       Answer(replies, reply);
       break;
     }
@@ -136,7 +136,7 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
       });
       break;
     case pb::Request::kListSettings:
-      Answer(replies, ReplyOf(&pb::Reply::mutable_settings, ListSettings(config)));
+      Answer(replies, ReplyOf(&pb::Reply::mutable_settings, ListSettings(*config)));
       break;
     case pb::Request::kUpdatePartition:
       Decide(replies, [=](Cluster& cluster, Time now) {
@@ -156,8 +156,8 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
       });
       break;
     case pb::Request::kAddAccounts:
-      Decide(replies, [=, &config](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
-        return ListAccounts(config, TRY(cluster.AddAccounts(caller, request.add_accounts(), now)));
+      Decide(replies, [=](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
+        return ListAccounts(*config, TRY(cluster.AddAccounts(caller, request.add_accounts(), now)));
       });
       break;
     case pb::Request::kChangeAccounts:
@@ -166,13 +166,13 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
       });
       break;
     case pb::Request::kListAccounts:
-      Answer(replies, ListAccounts(config, context_.reader().ReadDirectory()));
+      Answer(replies, ListAccounts(*config, context_.reader().ReadDirectory()));
       break;
     case pb::Request::kListBalances:
       Inspect(
           replies, [](Cluster& cluster, Time now) { return cluster.ledger().Balances(now); },
-          [=, this, &config](pb::DirectoryListing balances) {
-            Answer(replies, ListAccounts(config, context_.reader().ReadDirectory(), std::move(balances)));
+          [=, this](pb::DirectoryListing balances) {
+            Answer(replies, ListAccounts(*config, context_.reader().ReadDirectory(), std::move(balances)));
           });
       break;
     case pb::Request::kReportUsage:
@@ -188,6 +188,17 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
     case pb::Request::kCreateToken:
       CreateToken(caller, request.create_token(), replies);
       break;
+    case pb::Request::kImportFromSlurm:
+    case pb::Request::kBackUp:
+      return Refuse(Refusal::NOT_SUPPORTED, "the controller is older than this command");
+    case pb::Request::kCreatePartition:
+    case pb::Request::kDeletePartition:
+    case pb::Request::kCreateNodes:
+    case pb::Request::kDeleteNodes:
+    case pb::Request::kAmendNodes:
+    case pb::Request::kReconfigure:
+    case pb::Request::kListStatistics:
+    case pb::Request::kResetStatistics:
     case pb::Request::KIND_NOT_SET:
       return Refuse(Refusal::NOT_SUPPORTED, "the controller is older than this command");
   }

@@ -53,7 +53,7 @@ bool Watchers::IsAttended(Subject subject) const {
 void Watchers::Expect(Subject subject) {
   context_.io.Post([=, this] {
     if (IsAttended(subject)) return;
-    audiences_[subject].grace.emplace(context_.io).After(GraceFor(subject, context_.config), [=, this] {
+    audiences_[subject].grace.emplace(context_.io).After(GraceFor(subject, *context_.config()), [=, this] {
       Abandon(subject);
       audiences_[subject].grace.reset();
       if (audiences_[subject].watchers.empty()) audiences_.erase(subject);

@@ -36,7 +36,7 @@ constexpr std::pair<Refusal::Code, std::string_view> kMessages[] = {
     {Refusal::INVALID_NODE_STATE, "Invalid node state transition"},
     {Refusal::BUSY, "Requested nodes are busy"},
     {Refusal::TOO_MANY_STEPS, "Step limit reached for this job"},
-    {Refusal::TRY_AGAIN, "Resource temporarily unavailable"},
+    {Refusal::ASK_AGAIN, "Resource temporarily unavailable"},
     {Refusal::INVALID_ARRAY, "Invalid job array specification"},
     {Refusal::INVALID_DEPENDENCY, "Job dependency problem"},
     {Refusal::CIRCULAR_DEPENDENCY, "Circular job dependency"},

@@ -89,7 +89,7 @@ OrRefusal<> Site::ChangeAccounts(const std::function<void(Draft&)>& edit, const 
 }
 
 OrRefusal<> Site::UpdatePartition(const std::string& name, const std::string& key, const std::string& value) {
-  pb::PartitionUpdate update;
+  pb::Amendment update;
   update.set_name(name);
   update.add_settings()->set_key(key);
   update.mutable_settings(0)->set_value(value);

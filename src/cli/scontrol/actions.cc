@@ -111,7 +111,7 @@ bool NamesPartition(const std::string& word) { return Abbreviates(Cut(word, '=')
 
 int UpdatePartition(Words words) {
   pb::Request request;
-  pb::PartitionUpdate& update = *request.mutable_update_partition();
+  pb::Amendment& update = *request.mutable_update_partition();
   Config trial;  // What no partition could take is refused here, in Slurm's words.
   trial.partitions.emplace_back();
   for (const std::string& word : words) {
