@@ -1,7 +1,8 @@
 find_package(GTest CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc support/*.cc)
-add_executable(unit-tests ${sources})
+gather_by_folder(units ${sources})
+add_executable(unit-tests ${units})
 target_include_directories(unit-tests PRIVATE .)
 target_compile_options(unit-tests PRIVATE -O0)  # They take far longer to optimise than to run.
 target_link_libraries(unit-tests PRIVATE cli noded sim stepd store GTest::gmock_main protobuf::libprotobuf-lite)

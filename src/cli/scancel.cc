@@ -16,7 +16,7 @@ namespace {
 constexpr int kDenied = 210;                                    // What Slurm exits with.
 constexpr const char* kUnknownSignal = "Unknown job signal: ";  // Slurm prints it bare.
 
-struct Options {
+struct ScancelOptions {
   pb::ControlJobs control;
   std::vector<std::string> steps;
   bool picks_jobs = true;
@@ -24,8 +24,8 @@ struct Options {
   bool verbose = false;
 };
 
-Result<Options> ReadScancelOptions(Words words) {
-  Options options;
+Result<ScancelOptions> ReadScancelOptions(Words words) {
+  ScancelOptions options;
   pb::ControlJobs& control = options.control;
   pb::JobFilter& filter = *control.mutable_filter();
   control.set_action(pb::ControlJobs::CANCEL);
@@ -105,7 +105,7 @@ Result<Options> ReadScancelOptions(Words words) {
   return options;
 }
 
-int ReportFailure(const Options& options, const std::string& subject, const Refusal& refusal) {
+int ReportFailure(const ScancelOptions& options, const std::string& subject, const Refusal& refusal) {
   const bool is_step = Contains(subject, '.');
   const bool must_be_there = is_step || options.control.action() == pb::ControlJobs::SIGNAL;
   const bool gone = refusal.code() == Refusal::INVALID_JOB || refusal.code() == Refusal::JOB_FINISHED;
@@ -121,7 +121,7 @@ int ReportFailure(const Options& options, const std::string& subject, const Refu
 }  // namespace
 
 int RunScancel(Words words) {
-  const Result<Options> options = ReadScancelOptions(words);
+  const Result<ScancelOptions> options = ReadScancelOptions(words);
   if (!options)
     return options.error().message.starts_with(kUnknownSignal) ? Complain(options.error()) : Fail(options.error());
   const bool signals = options->control.action() == pb::ControlJobs::SIGNAL;

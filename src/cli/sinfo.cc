@@ -18,7 +18,7 @@ namespace {
 
 using enum NodeField::Merging;
 
-struct Options {
+struct SinfoOptions {
   bool Shows(NodeField::Merging merging) const {
     return std::ranges::any_of(layout.columns, [&](const Column& column) {
       return column.field && NodeFields()[*column.field].merging == merging;
@@ -44,7 +44,7 @@ struct Options {
   bool summary = false;
 };
 
-std::string_view BuiltInFormat(const Options& options) {
+std::string_view BuiltInFormat(const SinfoOptions& options) {
   if (options.summary) return "%#P %.5a %.10l %.16F %N";
   if (options.reasons) return options.is_long ? "%20E %12U %19H %6t %N" : "%20E %9u %19H %N";
   if (options.by_node)
@@ -52,8 +52,8 @@ std::string_view BuiltInFormat(const Options& options) {
   return options.is_long ? "%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %.11i %N" : "%#P %.5a %.10l %.6D %.6t %N";
 }
 
-Result<Options> ReadSinfoOptions(FieldSpecs fields, Words words) {
-  Options options;
+Result<SinfoOptions> ReadSinfoOptions(FieldSpecs fields, Words words) {
+  SinfoOptions options;
   std::optional<Layout> layout;
   std::string nodes;
   std::string partitions;
@@ -109,13 +109,13 @@ Result<Options> ReadSinfoOptions(FieldSpecs fields, Words words) {
   return options;
 }
 
-bool IsWanted(const Options& options, const pb::NodeInfo& node) {
+bool IsWanted(const SinfoOptions& options, const pb::NodeInfo& node) {
   return (options.nodes.empty() || options.nodes.contains(node.record().name())) && options.states(NodeState(node)) &&
          !(node.responding() ? options.dead : options.responding);
 }
 
 // What nodes must have in common to share a row.
-std::vector<Cell> LikenessOf(const Options& options, const NodeGroup& single) {
+std::vector<Cell> LikenessOf(const SinfoOptions& options, const NodeGroup& single) {
   std::vector<Cell> likeness;
   for (const Column& column : options.layout.columns) {
     if (!column.field) continue;
@@ -126,7 +126,7 @@ std::vector<Cell> LikenessOf(const Options& options, const NodeGroup& single) {
   return likeness;
 }
 
-std::vector<NodeGroup> GroupNodes(const Options& options, const pb::ClusterListing& cluster) {
+std::vector<NodeGroup> GroupNodes(const SinfoOptions& options, const pb::ClusterListing& cluster) {
   std::vector<NodeGroup> groups;
   std::map<std::vector<Cell>, std::size_t> group_like;
   std::set<std::pair<std::size_t, std::uint32_t>> members;
@@ -171,7 +171,7 @@ int ListReservations(const pb::ClusterListing& cluster, bool header) {
   return 0;
 }
 
-int List(FieldSpecs fields, const Options& options) {
+int List(FieldSpecs fields, const SinfoOptions& options) {
   const OrRefusal<pb::ClusterListing> cluster = AskForCluster();
   if (!cluster) return Report(cluster.error(), "slurm_load_partitions: ");
   if (options.reservations) return ListReservations(*cluster, !options.no_header);
@@ -192,7 +192,7 @@ int List(FieldSpecs fields, const Options& options) {
 
 int RunSinfo(Words words) {
   const std::vector<const FieldSpec*> fields = FieldSpecsOf(NodeFields());
-  const Result<Options> options = ReadSinfoOptions(fields, words);
+  const Result<SinfoOptions> options = ReadSinfoOptions(fields, words);
   if (!options) return Fail(options.error());
   for (const std::string& name : options->layout.unknown)
     Fail({"Invalid node format specification: " + name, "--help lists the fields"});

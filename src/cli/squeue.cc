@@ -18,7 +18,7 @@ constexpr std::string_view kLongFormat = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %
 constexpr std::string_view kStartFormat = "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R";
 constexpr std::string_view kStepFormat = "%.15i %.8j %.9P %.8u %.9M %N";
 
-struct Options {
+struct SqueueOptions {
   pb::ListJobs list;
   StepPicks picks;
   std::optional<std::string> format;
@@ -34,7 +34,7 @@ struct Options {
   bool steps = false;
 };
 
-Status AddJobs(Options& options, const std::string& ids) {
+Status AddJobs(SqueueOptions& options, const std::string& ids) {
   return ids.empty() ? Ok{} : Worded("Invalid job id: ", options.picks.Add(*options.list.mutable_filter(), ids));
 }
 
@@ -51,7 +51,7 @@ Status SetUsers(pb::JobFilter& filter, const std::string& list) {
   return Ok{};
 }
 
-std::vector<Option> OptionsFor(Options& options) {
+std::vector<Option> OptionsFor(SqueueOptions& options) {
   using Text = const std::string&;
   pb::JobFilter& filter = *options.list.mutable_filter();
   const auto choose_format = [&](std::string_view format, bool by_name) -> Status {
@@ -118,7 +118,7 @@ std::vector<Option> OptionsFor(Options& options) {
 
 // `rows_of` makes the views that `table` can show.
 template <class Field, class RowsOf>
-Result<int> List(Options& options, std::span<const Field> table, std::string_view format, const std::string& sort,
+Result<int> List(SqueueOptions& options, std::span<const Field> table, std::string_view format, const std::string& sort,
                  RowsOf rows_of) {
   const std::vector<const FieldSpec*> fields = FieldSpecsOf(table);
   const Layout layout = TRY((options.format_by_name ? Layout::FromNames : Layout::FromLetters)(
@@ -147,7 +147,7 @@ Result<int> List(Options& options, std::span<const Field> table, std::string_vie
 }
 
 Result<int> Squeue(Words words) {
-  Options options;
+  SqueueOptions options;
   const std::string usage = "Usage: squeue [OPTION...]\nLists the jobs that match every option given.\n\n" +
                             DescribeFields(FieldSpecsOf(JobFields()));
   for (const std::string& ids : TRY(ReadCommandLine({usage, OptionsFor(options)}, words))) TRY(AddJobs(options, ids));

@@ -3,14 +3,12 @@
 namespace sluice {
 namespace {
 
-using Policy = PriorityPolicy;
-
-Status ReadType(Policy& policy, const Reading& reading) {
+Status ReadPriorityType(PriorityPolicy& policy, const Reading& reading) {
   policy.multifactor = TRY(ParseChoice(reading.plugin(), "multifactor,basic")) == 0;
   return Ok{};
 }
 
-Status ReadFlags(Policy& policy, const Reading& reading) {
+Status ReadFlags(PriorityPolicy& policy, const Reading& reading) {
   for (const std::string& word : SplitList(Upper(reading.value()))) {
     if (FindName("ACCRUE_ALWAYS,MAX_TRES,MAX_TRES_GRES,NO_NORMAL_ALL,NO_NORMAL_ASSOC,NO_NORMAL_PART,NO_NORMAL_QOS,"
                  "NO_NORMAL_TRES,SMALL_RELATIVE_TO_TIME",
@@ -23,28 +21,28 @@ Status ReadFlags(Policy& policy, const Reading& reading) {
   return Ok{};
 }
 
-Status ReadResetPeriod(Policy& policy, const Reading& reading) {
+Status ReadResetPeriod(PriorityPolicy& policy, const Reading& reading) {
   const std::size_t choice = TRY(ParseChoice(reading.value(), "DAILY,WEEKLY,MONTHLY,QUARTERLY,YEARLY,NONE,NOW"));
   policy.reset_period.reset();
   if (choice <= static_cast<std::size_t>(Period::kYear)) policy.reset_period = static_cast<Period>(choice);
   return EqualsIgnoreCase(reading.value(), "NOW") ? reading.NotBuilt(reading.value()) : Ok{};
 }
 
-constexpr Key<Policy> kPriorityKeys[] = {
-    {"PriorityCalcPeriod", kInto<&Policy::calc_period, ParseDuration>, "00:05:00"},
-    {"PriorityDecayHalfLife", kInto<&Policy::half_life, ParseDuration>, "7-00:00:00"},
-    {"PriorityFavorSmall", kInto<&Policy::favor_small, ParseBoolean>, "No"},
+constexpr Key<PriorityPolicy> kPriorityKeys[] = {
+    {"PriorityCalcPeriod", kInto<&PriorityPolicy::calc_period, ParseDuration>, "00:05:00"},
+    {"PriorityDecayHalfLife", kInto<&PriorityPolicy::half_life, ParseDuration>, "7-00:00:00"},
+    {"PriorityFavorSmall", kInto<&PriorityPolicy::favor_small, ParseBoolean>, "No"},
     {"PriorityFlags", ReadFlags},
-    {"PriorityMaxAge", kInto<&Policy::max_age, ParseDuration>, "7-00:00:00"},
-    {"PriorityType", ReadType, "priority/multifactor"},
+    {"PriorityMaxAge", kInto<&PriorityPolicy::max_age, ParseDuration>, "7-00:00:00"},
+    {"PriorityType", ReadPriorityType, "priority/multifactor"},
     {"PriorityUsageResetPeriod", ReadResetPeriod, "NONE"},
-    {"PriorityWeightAge", kInto<&Policy::age_weight, ParseCount>, "0"},
-    {"PriorityWeightAssoc", kInto<&Policy::association_weight, ParseCount>, "0"},
-    {"PriorityWeightFairShare", kInto<&Policy::fair_share_weight, ParseCount>, "0"},
-    {"PriorityWeightJobSize", kInto<&Policy::size_weight, ParseCount>, "0"},
-    {"PriorityWeightPartition", kInto<&Policy::partition_weight, ParseCount>, "0"},
-    {"PriorityWeightQOS", kInto<&Policy::qos_weight, ParseCount>, "0"},
-    {"PriorityWeightTRES", kInto<&Policy::tres_weights, ParseTresWeights>, "(null)"},
+    {"PriorityWeightAge", kInto<&PriorityPolicy::age_weight, ParseCount>, "0"},
+    {"PriorityWeightAssoc", kInto<&PriorityPolicy::association_weight, ParseCount>, "0"},
+    {"PriorityWeightFairShare", kInto<&PriorityPolicy::fair_share_weight, ParseCount>, "0"},
+    {"PriorityWeightJobSize", kInto<&PriorityPolicy::size_weight, ParseCount>, "0"},
+    {"PriorityWeightPartition", kInto<&PriorityPolicy::partition_weight, ParseCount>, "0"},
+    {"PriorityWeightQOS", kInto<&PriorityPolicy::qos_weight, ParseCount>, "0"},
+    {"PriorityWeightTRES", kInto<&PriorityPolicy::tres_weights, ParseTresWeights>, "(null)"},
 };
 
 // As in slurmdbd.conf, a bare number is of months. A month counts as the longest, so that nothing goes early.

@@ -44,7 +44,7 @@ Status ReadTopologyParameters(Policy& policy, const Reading& reading) {
   return Ok{};
 }
 
-constexpr Key<Policy> kKeys[] = {
+constexpr Key<Policy> kSchedulingKeys[] = {
     {"PreemptExemptTime", kInto<&Policy::preempt_exempt, ParseExemptTime>, "00:00:00"},
     {"PreemptMode", ReadMode, "OFF"},
     {"PreemptType", ReadPreemptType, "(null)"},
@@ -56,7 +56,7 @@ constexpr Key<Policy> kKeys[] = {
 
 }  // namespace
 
-std::span<const Key<Policy>> SchedulingKeys() { return kKeys; }
+std::span<const Key<Policy>> SchedulingKeys() { return kSchedulingKeys; }
 
 Result<Policy::Backfill> ParseBackfill(std::string_view text) {
   return static_cast<Policy::Backfill>(TRY(ParseChoice(text, "default,easy,predict")));

@@ -6,19 +6,19 @@
 namespace sluice {
 namespace {
 
-struct Entry {
+struct SwitchEntry {
   std::string name;
   std::vector<std::string> nodes;
   std::vector<std::string> switches;
   const ConfigPair* first = nullptr;
 };
 
-constexpr Key<Entry> kKeys[] = {{"Nodes", kInto<&Entry::nodes, ExpandHostList>},
-                                {"Switches", kInto<&Entry::switches, ExpandHostList>},
-                                {"SwitchName", kInto<&Entry::name, ParseText>}};
-constexpr KeyTable<Entry> kTable{.keys = kKeys, .not_needed = "LinkSpeed"};
+constexpr Key<SwitchEntry> kSwitchKeys[] = {{"Nodes", kInto<&SwitchEntry::nodes, ExpandHostList>},
+                                            {"Switches", kInto<&SwitchEntry::switches, ExpandHostList>},
+                                            {"SwitchName", kInto<&SwitchEntry::name, ParseText>}};
+constexpr KeyTable<SwitchEntry> kTable{.keys = kSwitchKeys, .not_needed = "LinkSpeed"};
 
-void AddLeaf(const Entry& entry, Config& config) {
+void AddLeaf(const SwitchEntry& entry, Config& config) {
   const auto position = static_cast<std::uint32_t>(config.switches.size());
   config.switches.push_back({.name = entry.name, .leaves = {position}});
   std::vector<std::string> strangers;
@@ -33,10 +33,10 @@ void AddLeaf(const Entry& entry, Config& config) {
 }
 
 // Adds those whose switches have all been added, which make the next level.
-void AddLevel(std::vector<Entry>& entries, std::uint32_t level, Config& config) {
+void AddLevel(std::vector<SwitchEntry>& entries, std::uint32_t level, Config& config) {
   std::map<std::string, std::size_t> known;
   for (const SwitchConfig& each : config.switches) known.emplace(each.name, known.size());
-  std::erase_if(entries, [&](const Entry& entry) {
+  std::erase_if(entries, [&](const SwitchEntry& entry) {
     if (!std::ranges::all_of(entry.switches, [&](const std::string& name) { return known.contains(name); }))
       return false;
     std::set<std::uint32_t> leaves;
@@ -57,16 +57,16 @@ Status ReadTopologyLines(const ConfigLines& lines, Config& config) {
       config.notices.push_back({"topology.conf", Notice::Kind::kWarning, "it needs TopologyPlugin=topology/tree"});
     return Ok{};
   }
-  std::vector<Entry> entries;
+  std::vector<SwitchEntry> entries;
   std::set<std::string> names;
   for (const ConfigLine& line : lines) {
-    Entry& entry = entries.emplace_back(Entry{.first = &line.pairs.front()});
+    SwitchEntry& entry = entries.emplace_back(SwitchEntry{.first = &line.pairs.front()});
     for (const ConfigPair& pair : line.pairs) TRY(ReadPair(kTable, pair, entry, config.notices));
     if (entry.name.empty() || entry.nodes.empty() == entry.switches.empty())
       return ErrorAt(*entry.first, {"a line needs a SwitchName, and either Nodes or Switches"});
     if (!names.insert(entry.name).second) return ErrorAt(*entry.first, {"this switch is already declared"});
   }
-  for (const Entry& entry : entries) {
+  for (const SwitchEntry& entry : entries) {
     for (const std::string& name : entry.switches) {
       if (!names.contains(name)) return ErrorAt(*entry.first, {"there is no switch called " + Excerpt(name)});
     }

@@ -7,14 +7,14 @@
 namespace sluice {
 namespace {
 
-struct Part {
+struct SizedPart {
   std::string_view name;
   std::size_t size;
   std::size_t limit;
 };
 
-OrRefusal<> CheckSizes(std::initializer_list<Part> parts) {
-  for (const Part& part : parts) {
+OrRefusal<> CheckSizes(std::initializer_list<SizedPart> parts) {
+  for (const SizedPart& part : parts) {
     if (part.size <= part.limit) continue;
     return Refuse(Refusal::TOO_LARGE,
                   fmt::format("{}: {} bytes is past the limit of {}", part.name, part.size, part.limit));

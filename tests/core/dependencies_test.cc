@@ -144,7 +144,7 @@ TEST(Dependencies, ALookUpThatAnEndHasOvertakenIsDoneAgain) {
   site.disk().LookUp(fresh.history);
   site.Finish(parent);
   const auto submit = [&](Cluster& cluster, Time now) { return cluster.Submit(kAda, fresh, now); };
-  EXPECT_EQ(site.Do(submit).error().code(), Refusal::TRY_AGAIN);
+  EXPECT_EQ(site.Do(submit).error().code(), Refusal::ASK_AGAIN);
   site.disk().LookUp(fresh.history);
   ASSERT_TRUE(site.Do(submit));
   EXPECT_EQ(site.Queue(), "2 R");

@@ -7,7 +7,7 @@ namespace {
 
 using Action = pb::ControlJobs;
 
-const std::string kOneNode = "NodeName=n1 CPUs=2 RealMemory=1000\nPartitionName=main Nodes=ALL Default=YES\n";
+const std::string kLoneNode = "NodeName=n1 CPUs=2 RealMemory=1000\nPartitionName=main Nodes=ALL Default=YES\n";
 
 std::vector<std::string> AttemptsOf(const Site& site, JobId job) {
   std::vector<std::string> states;
@@ -17,7 +17,7 @@ std::vector<std::string> AttemptsOf(const Site& site, JobId job) {
 }
 
 TEST(Requeue, TheSitesExitCodesRequeueOrHoldAJob) {
-  Site site(kOneNode + "RequeueExit=10-12,99\nRequeueExitHold=7");
+  Site site(kLoneNode + "RequeueExit=10-12,99\nRequeueExitHold=7");
   const JobId job = site.Sbatch("");
   site.Finish(job, 11);
   EXPECT_EQ(site.Row(job).job().restart_cause(), "it exited with 11, which is in RequeueExit");
@@ -31,7 +31,7 @@ TEST(Requeue, TheSitesExitCodesRequeueOrHoldAJob) {
 }
 
 TEST(Requeue, AJobThatKeepsComingStraightBackIsSlowedDown) {
-  Site site(kOneNode + "RequeueExit=1");
+  Site site(kLoneNode + "RequeueExit=1");
   const JobId job = site.Sbatch("");
   for (int turn = 0; turn < 100; ++turn) site.Finish(job, 1);
   EXPECT_EQ(site.Describe(job), "PENDING (BeginTime)");
@@ -40,7 +40,7 @@ TEST(Requeue, AJobThatKeepsComingStraightBackIsSlowedDown) {
 }
 
 TEST(Requeue, ACancelWinsWhicheverComesFirstAndATimeoutDoesNot) {
-  Site site(kOneNode);
+  Site site(kLoneNode);
   site.node(NodeId{0}).obeys_terminate = false;
   const JobId first = site.Sbatch("");
   const JobId second = site.Sbatch("");
@@ -59,7 +59,7 @@ TEST(Requeue, ACancelWinsWhicheverComesFirstAndATimeoutDoesNot) {
 }
 
 TEST(Time, AJobIsCutToFitAGapButNotBelowItsLeast) {
-  Site site(kOneNode);
+  Site site(kLoneNode);
   site.Sbatch("-t 60");
   site.Sbatch("-n 2 -t 60");
   const JobId too_long = site.Sbatch("-t 120 --time-min=61");
@@ -70,7 +70,7 @@ TEST(Time, AJobIsCutToFitAGapButNotBelowItsLeast) {
 }
 
 TEST(Time, AHeldJobStillMissesItsDeadline) {
-  Site site(kOneNode);
+  Site site(kLoneNode);
   pb::JobRequest request = RequestFor("-t 10");
   request.set_deadline(ToUnix(site.now() + 1h));
   const JobId job = *site.Submit(kAda, request, true);
@@ -82,7 +82,7 @@ TEST(Time, AHeldJobStillMissesItsDeadline) {
 }
 
 TEST(Time, OverTimeLimitLetsAJobRunOn) {
-  Site site(kOneNode + "OverTimeLimit=5\nPartitionName=strict Nodes=ALL OverTimeLimit=0");
+  Site site(kLoneNode + "OverTimeLimit=5\nPartitionName=strict Nodes=ALL OverTimeLimit=0");
   site.Sbatch("-t 10");
   site.Sbatch("-t 10 -p strict");
   site.Advance(15min);
@@ -92,7 +92,7 @@ TEST(Time, OverTimeLimitLetsAJobRunOn) {
 }
 
 TEST(Update, MoreTimeMovesBothTheWarningAndTheEnd) {
-  Site site(kOneNode);
+  Site site(kLoneNode);
   const JobId job = site.Sbatch("-t 10 --signal=USR1@60");
   site.Advance(10min);
   EXPECT_EQ(site.Update("1", "TimeLimit+=10").error().code(), Refusal::ACCESS_DENIED);
@@ -105,7 +105,7 @@ TEST(Update, MoreTimeMovesBothTheWarningAndTheEnd) {
 }
 
 TEST(Update, AnEndTimeBecomesALimitAndANewNameMovesNoFile) {
-  Site site(kOneNode);
+  Site site(kLoneNode);
   const JobId job = site.Sbatch("-t 10 -J old");
   pb::ControlJobs control;
   control.set_action(Action::UPDATE);
@@ -119,14 +119,14 @@ TEST(Update, AnEndTimeBecomesALimitAndANewNameMovesNoFile) {
 }
 
 TEST(Update, ADefaultTimeLimitMovesWithItsJob) {
-  Site site(kOneNode + "PartitionName=short Nodes=ALL DefaultTime=10\n");
+  Site site(kLoneNode + "PartitionName=short Nodes=ALL DefaultTime=10\n");
   const JobId job = site.Sbatch("--hold -p short");
   ASSERT_TRUE(site.Update("1", "Partition=main"));
   EXPECT_EQ(LimitOf(site.Row(job).job()).minutes(), 10);
 }
 
 TEST(Update, ARefusedOneChangesNothingAndNoneCanChangeWhoTheJobRunsAs) {
-  Site site(kOneNode);
+  Site site(kLoneNode);
   const JobId job = site.Sbatch("--hold");
   const std::string before = site.Row(job).job().SerializeAsString();
   EXPECT_FALSE(site.Update("1", "MinMemoryNode=1T"));

@@ -6,7 +6,7 @@ namespace {
 
 using Change = pb::ChangeReservation;
 
-constexpr const char* kTwoNodes =
+constexpr const char* kReservableNodes =
     "NodeName=n[1-2] CPUs=8 RealMemory=8000\nPartitionName=main Nodes=ALL Default=YES\nLicenses=cad:4\n";
 constexpr const char* kBerlin = "CET-1CEST,M3.5.0,M10.5.0/3";
 
@@ -15,7 +15,7 @@ Refusal::Code CodeOf(const OrRefusal<std::string>& outcome) {
 }
 
 TEST(Reservations, KeepOthersOffAndEndTheirOwnJobs) {
-  Site site(kTwoNodes);
+  Site site(kReservableNodes);
   ASSERT_TRUE(site.Reserve("ReservationName=lab StartTime=now+1hour Duration=60 Nodes=n1 Users=ben"));
   const JobId inside = site.Sbatch("--reservation=lab -t 600", kBen);
   const JobId stays_behind = site.Sbatch("--reservation=lab --exclusive -t 10", kBen);
@@ -41,7 +41,7 @@ TEST(Reservations, KeepOthersOffAndEndTheirOwnJobs) {
 }
 
 TEST(Reservations, AChangeOfLengthMovesTheEndOfItsJobs) {
-  Site site(kTwoNodes);
+  Site site(kReservableNodes);
   ASSERT_TRUE(site.Reserve("ReservationName=lab StartTime=now Duration=60 Nodes=n1 Users=ada"));
   const JobId job = site.Sbatch("--reservation=lab");
   ASSERT_TRUE(site.Reserve("ReservationName=lab Duration+=60", Change::UPDATE));
@@ -52,7 +52,7 @@ TEST(Reservations, AChangeOfLengthMovesTheEndOfItsJobs) {
 }
 
 TEST(Reservations, OfCoresLeaveTheRestOfTheNodeToOthers) {
-  Site site(kTwoNodes);
+  Site site(kReservableNodes);
   ASSERT_TRUE(site.Reserve("ReservationName=few StartTime=now Duration=600 Nodes=n1 CoreCnt=3 Users=ben"));
   EXPECT_EQ(site.Describe(site.Sbatch("--reservation=few -c2 -t 60", kBen)), "RUNNING on n1");
   EXPECT_EQ(site.Describe(site.Sbatch("--reservation=few -c2 -t 60", kBen)), "PENDING (Resources)");
@@ -66,7 +66,7 @@ TEST(Reservations, OfCoresLeaveTheRestOfTheNodeToOthers) {
 }
 
 TEST(Reservations, OfLicencesAreUsedOnAnyNode) {
-  Site site(kTwoNodes);
+  Site site(kReservableNodes);
   ASSERT_TRUE(site.Reserve("ReservationName=cad StartTime=now Duration=600 Licenses=cad:3 Users=ben"));
   EXPECT_EQ(site.Describe(site.Sbatch("-L cad:2 -t 10")), "PENDING (Licenses)");
   EXPECT_EQ(site.Describe(site.Sbatch("--reservation=cad -L cad:3 -t 60", kBen)), "RUNNING on n1");
@@ -75,7 +75,7 @@ TEST(Reservations, OfLicencesAreUsedOnAnyNode) {
 }
 
 TEST(Reservations, AreForGroupsAndForAccountsWithAllBeneath) {
-  Site site(kTwoNodes);
+  Site site(kReservableNodes);
   site.Load("Parent - root\nAccount - science\nParent - science\nAccount - physics\nParent - physics\nUser - ada");
   ASSERT_TRUE(site.Reserve("ReservationName=a StartTime=now Duration=60 Nodes=n1 Accounts=science"));
   ASSERT_TRUE(site.Reserve("ReservationName=g StartTime=now Duration=60 Nodes=n2 Groups=optics"));
@@ -87,7 +87,7 @@ TEST(Reservations, AreForGroupsAndForAccountsWithAllBeneath) {
 }
 
 TEST(Reservations, ChooseFreeNodesAndRefuseBusyOnesUnlessTold) {
-  Site site(kTwoNodes);
+  Site site(kReservableNodes);
   site.Sbatch("-t 120");
   ASSERT_TRUE(site.Reserve("ReservationName=one StartTime=now+1hour Duration=60 NodeCnt=1 Users=ben"));
   EXPECT_EQ(site.core().reservations()->Find("one")->record.nodes(), "n2");
@@ -96,7 +96,7 @@ TEST(Reservations, ChooseFreeNodesAndRefuseBusyOnesUnlessTold) {
 }
 
 TEST(Reservations, MaintenanceOverridesOneThatItOverlaps) {
-  Site site(kTwoNodes);
+  Site site(kReservableNodes);
   ASSERT_TRUE(site.Reserve("ReservationName=lab StartTime=now Duration=600 Nodes=ALL Users=ada"));
   ASSERT_TRUE(site.Reserve("ReservationName=guest StartTime=now Duration=600 Nodes=n1 Users=ben Flags=OVERLAP"));
   ASSERT_TRUE(site.Reserve("StartTime=now+1hour Duration=60 Nodes=ALL Users=root Flags=MAINT"));
@@ -109,7 +109,7 @@ TEST(Reservations, MaintenanceOverridesOneThatItOverlaps) {
 }
 
 TEST(Reservations, AFlexibleOneLetsItsJobsSpillOverAndOutlastIt) {
-  Site site(kTwoNodes);
+  Site site(kReservableNodes);
   ASSERT_TRUE(site.Reserve("ReservationName=flex StartTime=now Duration=60 Nodes=n2 Users=ada Flags=FLEX"));
   const JobId first = site.Sbatch("--reservation=flex -c8 -t 600");
   EXPECT_EQ(site.Describe(site.Sbatch("--reservation=flex -c8 -t 600")), "RUNNING on n1");
@@ -118,7 +118,7 @@ TEST(Reservations, AFlexibleOneLetsItsJobsSpillOverAndOutlastIt) {
 }
 
 TEST(Reservations, AMagneticOneDrawsInTheJobsThatFitIt) {
-  Site site(kTwoNodes);
+  Site site(kReservableNodes);
   ASSERT_TRUE(site.Reserve("ReservationName=near StartTime=now Duration=60 Nodes=n2 Users=ada Flags=MAGNETIC"));
   EXPECT_EQ(site.Row(site.Sbatch("-t 30")).job().allocation().reservation(), "near");
   EXPECT_EQ(site.Describe(site.Sbatch("-t 90")), "RUNNING on n1");
@@ -127,7 +127,7 @@ TEST(Reservations, AMagneticOneDrawsInTheJobsThatFitIt) {
 
 TEST(Reservations, AWeeklyLabKeepsItsHourAcrossBothClockChanges) {
   const Zone zone(kBerlin);
-  Site site(kTwoNodes);
+  Site site(kReservableNodes);
   ASSERT_TRUE(
       site.Reserve("ReservationName=lab StartTime=2027-03-15T09:00 Duration=120 Nodes=n1 Users=ada Flags=WEEKLY"));
   for (const std::string day : {"2027-03-22", "2027-03-29", "2027-10-25", "2027-11-01"}) {
@@ -164,7 +164,7 @@ TEST(Reservations, RepeatOnTheirOwnDays) {
 }
 
 TEST(Reservations, AJobTooLongForTheGapsOfADailyOneHoldsNoOneUp) {
-  Site site(kTwoNodes);
+  Site site(kReservableNodes);
   ASSERT_TRUE(site.Reserve("StartTime=now+1hour Duration=60 Nodes=ALL Users=root Flags=DAILY"));
   const JobId endless = site.Sbatch("-N2 --exclusive -t 2-0");
   EXPECT_EQ(site.Describe(site.Sbatch("-t 30")), "RUNNING on n1");

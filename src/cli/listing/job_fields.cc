@@ -45,7 +45,7 @@ Cell OfComponent(View v, const Cell& cell) { return IsComponent(v.job()) ? cell 
 
 constexpr std::uint32_t kAsked = pb::REQUESTED_RESOURCES;
 
-constexpr JobField kFields[] = {
+constexpr JobField kJobFields[] = {
     {{"Account", 'a', "ACCOUNT"}, [](View v) -> Cell { return OrNull(v.request().account()); }},
     {{"AccrueTime", 0, "ACCRUE_TIME"}, [](View v) { return OrNotAvailable(v.EligibleTime()); }},
     {{"admin_comment", 0, "ADMIN_COMMENT"},
@@ -200,7 +200,7 @@ constexpr JobField kFields[] = {
 
 }  // namespace
 
-std::span<const JobField> JobFields() { return kFields; }
+std::span<const JobField> JobFields() { return kJobFields; }
 
 std::string JobView::Label() const { return task ? fmt::format("{}_{}", job().family().id(), *task) : LabelOf(job()); }
 std::string JobView::Tasks() const { return task ? std::to_string(*task) : TasksOf(job()); }

@@ -44,7 +44,7 @@ Cell LoadRange(Group group, int decimals, Get get) {
 }
 
 template <auto Word>
-Cell State(Group group) {
+Cell StateOfGroup(Group group) {
   if (group.nodes.empty()) return Ranked{-1, "n/a"};
   const NodeState state(group.first());
   return Ranked{state.Rank(), std::invoke(Word, state)};
@@ -102,7 +102,7 @@ Cell JobSize(Group group) {
 
 bool HasReason(Group group) { return !group.first().record().reason().empty(); }
 
-constexpr NodeField kFields[] = {
+constexpr NodeField kNodeFields[] = {
     {{"AllocMem", 0, "ALLOCMEM"},
      kByNode,
      [](Group g) -> Cell { return static_cast<std::int64_t>(g.first().allocated_megabytes()); }},
@@ -175,9 +175,9 @@ constexpr NodeField kFields[] = {
                           TextOf(Least<&pb::NodeInfo::threads_per_core>(g)));
      }},
     {{"Sockets", 'X', "SOCKETS"}, kUnlessExact, Least<&pb::NodeInfo::sockets>},
-    {{"StateCompact", 't', "STATE"}, kByState, State<&NodeState::Compact>},
-    {{"StateComplete", 0, "STATECOMPLETE"}, kByState, State<&NodeState::Complete>},
-    {{"StateLong", 'T', "STATE"}, kByState, State<&NodeState::Long>},
+    {{"StateCompact", 't', "STATE"}, kByState, StateOfGroup<&NodeState::Compact>},
+    {{"StateComplete", 0, "STATECOMPLETE"}, kByState, StateOfGroup<&NodeState::Complete>},
+    {{"StateLong", 'T', "STATE"}, kByState, StateOfGroup<&NodeState::Long>},
     {{"Threads", 'Z', "THREADS"}, kUnlessExact, Least<&pb::NodeInfo::threads_per_core>},
     {{"Time", 'l', "TIMELIMIT"}, kByPartition, [](Group g) { return Limit(g.partition->max_time_minutes()); }},
     {{"TimeStamp", 'H', "TIMESTAMP"},
@@ -198,6 +198,6 @@ constexpr NodeField kFields[] = {
 
 }  // namespace
 
-std::span<const NodeField> NodeFields() { return kFields; }
+std::span<const NodeField> NodeFields() { return kNodeFields; }
 
 }  // namespace sluice

@@ -13,7 +13,7 @@
 namespace sluice {
 namespace {
 
-constexpr std::string_view kUsage = R"(Usage: sluice balance [OPTION...]
+constexpr std::string_view kBalanceUsage = R"(Usage: sluice balance [OPTION...]
 Shows each of your accounts in service units, with any budget above it or of your own. A unit is one minute of billing.
 Held is what running jobs will add if they reach their time limits. Left is the least that any budget over it leaves.)";
 
@@ -25,7 +25,7 @@ struct Budget {
   double held;
   std::optional<double> left;
 };
-using Row = const Budget&;
+using BalanceRow = const Budget&;
 
 // Each figure is rounded to `step` minutes before what is left is worked out, so that a row adds up as it is shown.
 Budget BudgetOf(const AssociationStanding& standing, std::optional<double> left_above, double step) {
@@ -56,7 +56,7 @@ Status Balance(Words words) {
                                  {{"hours", 0, "", "Count in hours of billing."}, &in_hours},
                                  {{"user", 'u', "NAME", "This user's accounts."}, &user}};
   std::ranges::move(style.Options(), std::back_inserter(options));
-  TRY(ReadOptions({.usage = kUsage, .options = options, .speaks_as_slurm = false}, words));
+  TRY(ReadOptions({.usage = kBalanceUsage, .options = options, .speaks_as_slurm = false}, words));
 
   const std::vector<AssociationStanding> standings = TRY(AskForStandings());
   const Names named = SplitList(Lower(account_list));
@@ -86,12 +86,12 @@ Status Balance(Words words) {
   const auto units = [&](std::optional<double> minutes) {
     return !minutes ? "unlimited" : in_hours ? fmt::format("{:.1f}", *minutes / 60) : fmt::format("{:.0f}", *minutes);
   };
-  return PrintTable<Budget>({{"Account", {"Account", -12}, [](Row e) { return e.account; }, true},
-                             {"User", {"User", -8}, [](Row e) { return e.user; }, true},
-                             {"Granted", {"Granted", 10}, [&](Row e) { return units(e.granted); }, true},
-                             {"Used", {"Used", 10}, [&](Row e) { return units(e.used); }, true},
-                             {"Held", {"Held", 10}, [&](Row e) { return units(e.held); }, true},
-                             {"Left", {"Left", 10}, [&](Row e) { return units(e.left); }, true}},
+  return PrintTable<Budget>({{"Account", {"Account", -12}, [](BalanceRow e) { return e.account; }, true},
+                             {"User", {"User", -8}, [](BalanceRow e) { return e.user; }, true},
+                             {"Granted", {"Granted", 10}, [&](BalanceRow e) { return units(e.granted); }, true},
+                             {"Used", {"Used", 10}, [&](BalanceRow e) { return units(e.used); }, true},
+                             {"Held", {"Held", 10}, [&](BalanceRow e) { return units(e.held); }, true},
+                             {"Left", {"Left", 10}, [&](BalanceRow e) { return units(e.left); }, true}},
                             "Account,User,Granted,Used,Held,Left", rows, style);
 }
 

@@ -13,7 +13,7 @@
 namespace sluice {
 namespace {
 
-constexpr std::string_view kUsage = R"(Usage: sluice efficiency [OPTION...]
+constexpr std::string_view kEfficiencyUsage = R"(Usage: sluice efficiency [OPTION...]
 Sums up what seff says of the jobs that ended in the last seven days, with the most waste first.
 Wasted is a job's hours of billing, times the part that it left unused: of its GPUs where they were measured, and else
 of the better used of its CPUs and its memory.)";
@@ -50,7 +50,7 @@ struct Sum {
   double gpu_seconds = 0;
   double wasted_seconds = 0;
 };
-using Row = const Sum&;
+using EfficiencyRow = const Sum&;
 
 std::string Hours(double seconds) { return fmt::format("{:.1f}", seconds / 3600); }
 
@@ -73,7 +73,7 @@ Status SumUp(Words words) {
       {{"user", 'u', "LIST", "Jobs of these users."},
        [&](Text names) { return Worded("Invalid user: ", AddUsers(filter, names)); }}};
   std::ranges::move(style.Options(), std::back_inserter(options));
-  TRY(ReadOptions({.usage = kUsage, .options = options, .speaks_as_slurm = false}, words));
+  TRY(ReadOptions({.usage = kEfficiencyUsage, .options = options, .speaks_as_slurm = false}, words));
   const bool by_user = NamesOneOf(by, "users", 1);
   if (!by_user && !NamesOneOf(by, "accounts", 1))
     return Error{"there is no --by=" + Excerpt(by), "write user or account"};
@@ -95,15 +95,15 @@ Status SumUp(Words words) {
   std::vector<Sum> rows;
   for (const auto& [name, sum] : sums) rows.emplace_back(sum).name = name;
   std::ranges::stable_sort(rows, std::greater{}, &Sum::wasted_seconds);
-  return PrintTable<Sum>({{"Name", {by_user ? "User" : "Account", -10}, [](Row e) { return e.name; }, true},
-                          {"Jobs", {"Jobs", 6}, [](Row e) { return std::to_string(e.jobs); }, true},
-                          {"CPUHours", {"CPUHours", 9}, [](Row e) { return Hours(e.cpu.given); }, true},
-                          {"CPU", {"CPU", 5}, [](Row e) { return e.cpu.Text(); }},
-                          {"Memory", {"Memory", 6}, [](Row e) { return e.memory.Text(); }},
-                          {"Time", {"Time", 5}, [](Row e) { return e.time.Text(); }},
-                          {"GPUHours", {"GPUHours", 9}, [](Row e) { return Hours(e.gpu_seconds); }, true},
-                          {"GPU", {"GPU", 5}, [](Row e) { return e.gpu.Text(); }},
-                          {"Wasted", {"Wasted", 9}, [](Row e) { return Hours(e.wasted_seconds); }, true}},
+  return PrintTable<Sum>({{"Name", {by_user ? "User" : "Account", -10}, [](EfficiencyRow e) { return e.name; }, true},
+                          {"Jobs", {"Jobs", 6}, [](EfficiencyRow e) { return std::to_string(e.jobs); }, true},
+                          {"CPUHours", {"CPUHours", 9}, [](EfficiencyRow e) { return Hours(e.cpu.given); }, true},
+                          {"CPU", {"CPU", 5}, [](EfficiencyRow e) { return e.cpu.Text(); }},
+                          {"Memory", {"Memory", 6}, [](EfficiencyRow e) { return e.memory.Text(); }},
+                          {"Time", {"Time", 5}, [](EfficiencyRow e) { return e.time.Text(); }},
+                          {"GPUHours", {"GPUHours", 9}, [](EfficiencyRow e) { return Hours(e.gpu_seconds); }, true},
+                          {"GPU", {"GPU", 5}, [](EfficiencyRow e) { return e.gpu.Text(); }},
+                          {"Wasted", {"Wasted", 9}, [](EfficiencyRow e) { return Hours(e.wasted_seconds); }, true}},
                          "Name,Jobs,CPUHours,CPU,Memory,Time,GPUHours,GPU,Wasted", rows, style);
 }
 

@@ -6,7 +6,7 @@
 namespace sluice {
 namespace {
 
-constexpr std::string_view kUsage = R"(Usage: seff JOB...
+constexpr std::string_view kSeffUsage = R"(Usage: seff JOB...
 Says how much of its CPUs, memory, time and GPUs a job used, and what it might have asked for.)";
 
 constexpr int kNotFound = 2;
@@ -14,7 +14,7 @@ constexpr int kNotFound = 2;
 Result<int> Seff(Words words) {
   std::string cluster;
   const std::vector<std::string> labels =
-      TRY(ReadCommandLine({kUsage, {ClustersOption(cluster), Ignored({"debug", 'd'})}}, words));
+      TRY(ReadCommandLine({kSeffUsage, {ClustersOption(cluster), Ignored({"debug", 'd'})}}, words));
   if (labels.empty()) return Error{"no job is named", "write seff JOB"};
   int status = 0;
   for (std::string_view gap; const std::string& label : labels) {

@@ -13,36 +13,36 @@ namespace {
 using Terms = pb::PriorityTerms;
 
 // A job in one partition. The row of weights has no job.
-struct Line {
+struct PriorityLine {
   const pb::Job* job;
   const Terms* terms;
 };
-using Row = const Line&;
+using PriorityRow = const PriorityLine&;
 
 struct Field {
   FieldSpec spec;
-  Cell (*get)(Row line);
+  Cell (*get)(PriorityRow line);
 };
 
 Cell Fraction(double factor, int digits) {
   return Ranked{std::llround(factor * 1e15), fmt::format("{:.{}f}", factor, digits)};
 }
-std::int64_t Points(Row e, const Terms::Term& term) {
+std::int64_t Points(PriorityRow e, const Terms::Term& term) {
   return std::llround((e.job != nullptr ? term.factor() : 1) * term.weight());
 }
 
 template <auto term>
-Cell Weighted(Row e) {
+Cell Weighted(PriorityRow e) {
   return Points(e, (e.terms->*term)());
 }
 
 template <auto term>
-Cell Factor(Row e) {
+Cell Factor(PriorityRow e) {
   return e.job != nullptr ? Fraction((e.terms->*term)().factor(), 7) : Weighted<term>(e);
 }
 
 template <bool weighted>
-Cell Tres(Row e) {
+Cell Tres(PriorityRow e) {
   std::vector<std::string> items;
   for (const Terms::Term& term : e.terms->tres()) {
     if (e.job != nullptr && term.factor() == 0) continue;
@@ -59,27 +59,29 @@ constexpr Field kFields[] = {
     {{"Assoc", 'B', "ASSOC"}, Weighted<&Terms::association>},
     {{"FairShareFactor", 'f', "FAIRSHARE"}, Factor<&Terms::fair_share>},
     {{"FairShare", 'F', "FAIRSHARE"}, Weighted<&Terms::fair_share>},
-    {{"JobID", 'i', "JOBID"}, [](Row e) { return e.job != nullptr ? Cell(e.job->id()) : "Weights"; }},
+    {{"JobID", 'i', "JOBID"}, [](PriorityRow e) { return e.job != nullptr ? Cell(e.job->id()) : "Weights"; }},
     {{"JobSizeFactor", 'j', "JOBSIZE"}, Factor<&Terms::size>},
     {{"JobSize", 'J', "JOBSIZE"}, Weighted<&Terms::size>},
-    {{"QOSName", 'n', "QOSNAME"}, [](Row e) -> Cell { return e.job != nullptr ? e.job->request().qos() : ""; }},
-    {{"Nice", 'N', "NICE"}, [](Row e) { return e.job != nullptr ? Cell(e.job->request().nice()) : ""; }},
-    {{"Account", 'o', "ACCOUNT"}, [](Row e) -> Cell { return e.job != nullptr ? e.job->request().account() : ""; }},
+    {{"QOSName", 'n', "QOSNAME"}, [](PriorityRow e) -> Cell { return e.job != nullptr ? e.job->request().qos() : ""; }},
+    {{"Nice", 'N', "NICE"}, [](PriorityRow e) { return e.job != nullptr ? Cell(e.job->request().nice()) : ""; }},
+    {{"Account", 'o', "ACCOUNT"},
+     [](PriorityRow e) -> Cell { return e.job != nullptr ? e.job->request().account() : ""; }},
     {{"PartitionFactor", 'p', "PARTITION"}, Factor<&Terms::of_partition>},
     {{"Partition", 'P', "PARTITION"}, Weighted<&Terms::of_partition>},
     {{"QOSFactor", 'q', "QOS"}, Factor<&Terms::qos>},
     {{"QOS", 'Q', "QOS"}, Weighted<&Terms::qos>},
-    {{"PartitionName", 'r', "PARTITION"}, [](Row e) -> Cell { return e.terms->partition(); }},
-    {{"Site", 'S', "SITE"}, [](Row e) -> Cell { return e.job != nullptr ? e.job->request().site_factor() : 1; }},
+    {{"PartitionName", 'r', "PARTITION"}, [](PriorityRow e) -> Cell { return e.terms->partition(); }},
+    {{"Site", 'S', "SITE"},
+     [](PriorityRow e) -> Cell { return e.job != nullptr ? e.job->request().site_factor() : 1; }},
     {{"TRESFactors", 't', "TRES"}, Tres<false>},
     {{"TRES", 'T', "TRES"}, Tres<true>},
-    {{"User", 'u', "USER"}, [](Row e) -> Cell { return e.job != nullptr ? e.job->user() : ""; }},
+    {{"User", 'u', "USER"}, [](PriorityRow e) -> Cell { return e.job != nullptr ? e.job->user() : ""; }},
     {{"PriorityFraction", 'y', "PRIORITY"},
-     [](Row e) {
+     [](PriorityRow e) {
        return e.job != nullptr ? Fraction(e.terms->priority() / double{std::numeric_limits<std::uint32_t>::max()}, 14)
                                : "";
      }},
-    {{"Priority", 'Y', "PRIORITY"}, [](Row e) { return e.job != nullptr ? Cell(e.terms->priority()) : ""; }},
+    {{"Priority", 'Y', "PRIORITY"}, [](PriorityRow e) { return e.job != nullptr ? Cell(e.terms->priority()) : ""; }},
 };
 
 struct Options {
@@ -156,7 +158,7 @@ Status Sprio(Words words) {
   if (!page.has_weights())
     return Error{"You are not running a supported priority plugin", "PriorityType is priority/basic"};
 
-  std::vector<Line> lines;
+  std::vector<PriorityLine> lines;
   for (const JobView& view : listing->jobs) {
     for (const Terms& terms : view.row->priority_terms()) {
       if (filter.partitions().empty() || Contains(filter.partitions(), terms.partition()))
@@ -169,7 +171,7 @@ Status Sprio(Words words) {
   if (!layout.unknown.empty())
     return Error{"Invalid job format specification: " + layout.unknown.front(), "--help lists the fields"};
   const std::vector<SortKey> keys = TRY(ParseSortKeys(fields, options.sort + ",i"));
-  SortRows(lines, keys, [](Row line, const SortKey& key) { return kFields[key.field].get(line); });
+  SortRows(lines, keys, [](PriorityRow line, const SortKey& key) { return kFields[key.field].get(line); });
   if (lines.empty() && is_particular) {
     PrintToErrors("Unable to find jobs matching user/id(s) specified\n");
     return Ok{};

@@ -15,7 +15,7 @@
 namespace sluice {
 namespace {
 
-constexpr std::string_view kUsage =
+constexpr std::string_view kSreportUsage =
     R"(Usage: sreport [OPTION...] REPORT [Start=TIME] [End=TIME] [format=FIELD[%WIDTH],...]
 Sums up what jobs held, in whole hours: yesterday, unless told otherwise.
 
@@ -202,7 +202,7 @@ Status Sreport(Words words) {
       {{"tres", 'T', "LIST", "These resources, or ALL, in place of CPUs.", "SREPORT_TRES"}, &tres},
       Ignored({"verbose", 'v'})};
   std::ranges::move(style.Options(), std::back_inserter(options));
-  const Names operands = TRY(ReadCommandLine({kUsage, options}, words));
+  const Names operands = TRY(ReadCommandLine({kSreportUsage, options}, words));
   const Report& report = *TRY(FindReport(operands));
   const Unit* unit =
       std::ranges::find_if(kUnits, [&](const Unit& row) { return Abbreviates(unit_name, row.name, row.shortest); });

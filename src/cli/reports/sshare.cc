@@ -13,15 +13,15 @@
 namespace sluice {
 namespace {
 
-constexpr std::string_view kUsage = R"(Usage: sshare [OPTION...]
+constexpr std::string_view kSshareUsage = R"(Usage: sshare [OPTION...]
 Shows the tree of accounts with each one's shares and usage. Of the users, it shows only you, unless told otherwise.)";
 
-using Row = const AssociationStanding&;
+using ShareRow = const AssociationStanding&;
 
-bool IsRoot(Row e) { return e.entry.ancestors.empty(); }
-bool IsUser(Row e) { return !e.entry.association.user().empty(); }
-bool Defers(Row e) { return SharesOf(e.entry.association) == kParentShares; }
-double UsageOf(Row e) { return AmountIn(e.balance.used_seconds(), kUsageTres); }
+bool IsRoot(ShareRow e) { return e.entry.ancestors.empty(); }
+bool IsUser(ShareRow e) { return !e.entry.association.user().empty(); }
+bool Defers(ShareRow e) { return SharesOf(e.entry.association) == kParentShares; }
+double UsageOf(ShareRow e) { return AmountIn(e.balance.used_seconds(), kUsageTres); }
 std::string Fraction(double value) { return fmt::format("{:f}", value); }
 std::string Whole(double value) { return fmt::format("{:.0f}", std::floor(value + 1e-3)); }
 
@@ -35,7 +35,7 @@ std::string Minutes(const google::protobuf::RepeatedPtrField<pb::TresAmount>& se
   return Join(items);
 }
 
-std::string Budgets(Row e) {
+std::string Budgets(ShareRow e) {
   std::vector<std::string> items;
   for (const pb::Limit& limit : e.entry.association.limits()) {
     if (limit.kind() == pb::Limit::GRP_TRES_MINUTES) items.push_back(fmt::format("{}={}", limit.tres(), limit.value()));
@@ -48,32 +48,32 @@ std::vector<TableField<AssociationStanding>> Fields(double all_usage,
                                                     const std::function<bool(const std::string&)>& is_shown) {
   return {{"Account",
            {"Account", -20},
-           [=](Row e) {
+           [=](ShareRow e) {
              return std::string(static_cast<std::size_t>(std::ranges::count_if(e.entry.ancestors, is_shown)), ' ') +
                     e.entry.account.name();
            }},
-          {"Cluster", {"Cluster", 10}, [](Row e) { return e.entry.cluster; }},
-          {"EffectvUsage", {"EffectvUsage", 13}, [](Row e) { return Fraction(e.share.usage); }},
-          {"FairShare", {"FairShare", 10}, [](Row e) { return IsUser(e) ? Fraction(e.share.factor) : ""; }},
+          {"Cluster", {"Cluster", 10}, [](ShareRow e) { return e.entry.cluster; }},
+          {"EffectvUsage", {"EffectvUsage", 13}, [](ShareRow e) { return Fraction(e.share.usage); }},
+          {"FairShare", {"FairShare", 10}, [](ShareRow e) { return IsUser(e) ? Fraction(e.share.factor) : ""; }},
           {"GrpTRESMins", {"GrpTRESMins", 30}, Budgets},
-          {"GrpTRESRaw", {"GrpTRESRaw", 30}, [](Row e) { return Minutes(e.balance.used_seconds()); }},
-          {"ID", {"ID", 6}, [](Row e) { return std::to_string(e.entry.association.id()); }},
+          {"GrpTRESRaw", {"GrpTRESRaw", 30}, [](ShareRow e) { return Minutes(e.balance.used_seconds()); }},
+          {"ID", {"ID", 6}, [](ShareRow e) { return std::to_string(e.entry.association.id()); }},
           {"LevelFS",
            {"LevelFS", 10},
-           [](Row e) { return IsRoot(e) || Defers(e) ? "" : Fraction(e.share.level).substr(0, 10); }},
-          {"NormShares", {"NormShares", 11}, [](Row e) { return Fraction(e.share.shares); }},
+           [](ShareRow e) { return IsRoot(e) || Defers(e) ? "" : Fraction(e.share.level).substr(0, 10); }},
+          {"NormShares", {"NormShares", 11}, [](ShareRow e) { return Fraction(e.share.shares); }},
           {"NormUsage",
            {"NormUsage", 11},
-           [=](Row e) { return IsRoot(e) ? "" : Fraction(all_usage > 0 ? UsageOf(e) / all_usage : 0); }},
-          {"Partition", {"Partition", 12}, [](Row e) { return e.entry.association.partition(); }},
+           [=](ShareRow e) { return IsRoot(e) ? "" : Fraction(all_usage > 0 ? UsageOf(e) / all_usage : 0); }},
+          {"Partition", {"Partition", 12}, [](ShareRow e) { return e.entry.association.partition(); }},
           {"RawShares",
            {"RawShares", 10},
-           [](Row e) { return IsRoot(e)   ? ""
-                              : Defers(e) ? "parent"
-                                          : std::to_string(SharesOf(e.entry.association)); }},
-          {"RawUsage", {"RawUsage", 11}, [](Row e) { return Whole(UsageOf(e)); }, true},
-          {"TRESRunMins", {"TRESRunMins", 30}, [](Row e) { return Minutes(e.balance.promised_seconds()); }},
-          {"User", {"User", 10}, [](Row e) { return e.entry.association.user(); }}};
+           [](ShareRow e) {
+             return IsRoot(e) ? "" : Defers(e) ? "parent" : std::to_string(SharesOf(e.entry.association));
+           }},
+          {"RawUsage", {"RawUsage", 11}, [](ShareRow e) { return Whole(UsageOf(e)); }, true},
+          {"TRESRunMins", {"TRESRunMins", 30}, [](ShareRow e) { return Minutes(e.balance.promised_seconds()); }},
+          {"User", {"User", 10}, [](ShareRow e) { return e.entry.association.user(); }}};
 }
 
 Status Sshare(Words words) {
@@ -99,7 +99,7 @@ Status Sshare(Words words) {
                                  {{"users", 'u', "LIST", "These users."}, &user_list},
                                  Ignored({"verbose", 'v'})};
   std::ranges::move(style.Options(), std::back_inserter(options));
-  TRY(ReadOptions({kUsage, options}, words));
+  TRY(ReadOptions({kSshareUsage, options}, words));
   if (list_fields) {
     for (const auto& field : Fields(0, {})) Print(field.names + "\n");
     return Ok{};
@@ -114,7 +114,7 @@ Status Sshare(Words words) {
   const auto is_shown = [&](const std::string& account) { return !only_users && Allows(accounts, account); };
   std::vector<AssociationStanding> rows = TRY(AskForStandings());
   const double all_usage = UsageOf(rows.front());
-  std::erase_if(rows, [&](Row e) {
+  std::erase_if(rows, [&](ShareRow e) {
     const pb::Association& of = e.entry.association;
     return !(IsUser(e) ? Allows(accounts, of.account()) && Allows(users, of.user()) : is_shown(of.account()));
   });

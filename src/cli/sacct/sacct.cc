@@ -93,15 +93,15 @@ Option::Handler ListInto(std::vector<std::string>& list) {
 }
 
 std::vector<Option> OptionsFor(Options& options) {
-  using Text = const std::string&;
+  using ListedText = const std::string&;
   pb::JobFilter& filter = *options.list.mutable_filter();
   const auto add_format = [&](std::string_view fields) -> Status {
     options.format.append(fields).append(",");
     return Ok{};
   };
-  const auto users = [&](Text list) { return Worded("Invalid user id: ", AddUsers(filter, list)); };
-  const auto groups = [&](Text list) { return AddGroups(options.gids, list); };
-  const auto accounts = [&](Text list) { return SetNames(*filter.mutable_accounts(), Lower(list)); };
+  const auto users = [&](ListedText list) { return Worded("Invalid user id: ", AddUsers(filter, list)); };
+  const auto groups = [&](ListedText list) { return AddGroups(options.gids, list); };
+  const auto accounts = [&](ListedText list) { return SetNames(*filter.mutable_accounts(), Lower(list)); };
   std::vector<Option> rows = {
       {{"accounts", 'A', "LIST", "Jobs of these accounts."}, accounts},
       Ignored({"allclusters", 'L'}),
@@ -110,7 +110,7 @@ std::vector<Option> OptionsFor(Options& options) {
       {{"array", 0, "", "Give each task that has not started its own row."}, &options.by_task},
       {{"associations", 'x', "IDS", "Jobs that ran under these associations."}, ListInto(options.associations)},
       {{"batch-script", 'B', "", "Print the scripts of the jobs that -j names."}, &options.script},
-      {{"brief", 'b', "", "Show the id, state and exit code."}, [=](Text) { return add_format(kBriefFormat); }},
+      {{"brief", 'b', "", "Show the id, state and exit code."}, [=](ListedText) { return add_format(kBriefFormat); }},
       ClustersOption(options.cluster),
       {{"duplicates", 'D', "", "Show every attempt of a job that was requeued."}, &options.all_attempts},
       {{"endtime", 'E', "TIME", "Jobs that were eligible by this time."}, PastTimeInto(options.until)},
@@ -121,22 +121,25 @@ std::vector<Option> OptionsFor(Options& options) {
       {{"group", 0, "LIST"}, groups},
       {{"helpformat", 'e', "", "List the fields."}, &options.list_fields},
       {{"jobs", 'j', "LIST", "These jobs, or JOB.STEP, whenever they ran."},
-       [&](Text list) { return Worded("Bad job/step specified: ", options.steps.Add(filter, list)); }},
+       [&](ListedText list) { return Worded("Bad job/step specified: ", options.steps.Add(filter, list)); }},
       Unsupported({"json", 0, "[VERSION]"}),
       Ignored({"local"}),
-      {{"long", 'l', "", "Show what was asked for and used."}, [=](Text) { return add_format(kLongFormat); }},
+      {{"long", 'l', "", "Show what was asked for and used."}, [=](ListedText) { return add_format(kLongFormat); }},
       {{"name", 0, "LIST", "Jobs with these names."},
-       [&](Text list) { return SetNames(*filter.mutable_names(), list); }},
-      {{"ncpus", 'I', "MIN[-MAX]", "Jobs with so many CPUs."}, [&](Text range) { return options.cpus.Read(range); }},
-      {{"nnodes", 'i', "MIN[-MAX]", "Jobs with so many nodes."}, [&](Text range) { return options.nodes.Read(range); }},
-      {{"nodelist", 'N', "NODES", "Jobs that ran on these nodes."}, [&](Text list) { return SetNodes(filter, list); }},
+       [&](ListedText list) { return SetNames(*filter.mutable_names(), list); }},
+      {{"ncpus", 'I', "MIN[-MAX]", "Jobs with so many CPUs."},
+       [&](ListedText range) { return options.cpus.Read(range); }},
+      {{"nnodes", 'i', "MIN[-MAX]", "Jobs with so many nodes."},
+       [&](ListedText range) { return options.nodes.Read(range); }},
+      {{"nodelist", 'N', "NODES", "Jobs that ran on these nodes."},
+       [&](ListedText list) { return SetNodes(filter, list); }},
       {{"partition", 'r', "LIST", "Jobs in these partitions."},
-       [&](Text list) { return SetNames(*filter.mutable_partitions(), list); }},
+       [&](ListedText list) { return SetNames(*filter.mutable_partitions(), list); }},
       {{"qos", 'q', "LIST", "Jobs with these QoS."},
-       [&](Text list) { return SetNames(*filter.mutable_qos(), Lower(list)); }},
+       [&](ListedText list) { return SetNames(*filter.mutable_qos(), Lower(list)); }},
       {{"starttime", 'S', "TIME", "Jobs that had not ended by this time."}, PastTimeInto(options.since)},
       {{"state", 's', "LIST", "Jobs that were in these states: now, or between -S and -E."},
-       [&](Text list) { return Worded("Invalid job state specified: ", AddStates(filter, list)); }},
+       [&](ListedText list) { return Worded("Invalid job state specified: ", AddStates(filter, list)); }},
       {{"timelimit-max", 'K', "TIME", "Jobs with at most this time limit."}, MinutesInto(options.minutes.most)},
       {{"timelimit-min", 'k', "TIME", "Jobs with this time limit; with -K, with at least it."},
        MinutesInto(options.minutes.least)},

@@ -10,9 +10,9 @@
 namespace sluice {
 namespace {
 
-constexpr std::string_view kUsage = R"(Usage: sstat [OPTION...] -j JOB[.STEP]
+constexpr std::string_view kSstatUsage = R"(Usage: sstat [OPTION...] -j JOB[.STEP]
 Shows what running steps have used so far. For a job, that is its first step, or else its script.)";
-constexpr std::string_view kDefaultFormat = "JobID,MaxRSS,MaxRSSNode,AveRSS,AveCPU,TotalCPU,NTasks,TRESUsageInTot";
+constexpr std::string_view kSstatFormat = "JobID,MaxRSS,MaxRSSNode,AveRSS,AveCPU,TotalCPU,NTasks,TRESUsageInTot";
 constexpr Seconds kPatience{10};
 
 Result<pb::Usage> Measure(const pb::Step& step) {
@@ -41,7 +41,7 @@ Result<int> Sstat(Words words) {
   pb::ListJobs list;
   StepPicks picks;
   AccountingStyle style;
-  std::string format(kDefaultFormat);
+  std::string format(kSstatFormat);
   bool all = false;
   bool list_fields = false;
   const auto jobs = [&](const std::string& ids) {
@@ -55,7 +55,7 @@ Result<int> Sstat(Words words) {
                                  Unsupported({"pidformat", 'i'}),
                                  Ignored({"verbose", 'v'})};
   std::ranges::move(style.Options(), std::back_inserter(options));
-  for (const std::string& ids : TRY(ReadCommandLine({kUsage, options}, words))) TRY(jobs(ids));
+  for (const std::string& ids : TRY(ReadCommandLine({kSstatUsage, options}, words))) TRY(jobs(ids));
   if (list_fields) {
     Print(AccountingTable::DescribeFields());
     return 0;

@@ -133,16 +133,16 @@ Told AddCluster(Draft& draft, Clauses& clauses) {
   return Error{" Only one cluster is supported.", "slurm.conf's ClusterName names it, and it is " + own};
 }
 
-constexpr std::pair<std::string_view, Told (*)(Draft&, Clauses&)> kEntities[] = {{"Accounts,Acct", AddAccounts},
-                                                                                 {"Clusters", AddCluster},
-                                                                                 {"Coordinators", AddCoordinators},
-                                                                                 {"QOS", AddQos},
-                                                                                 {"Users", AddUsers}};
+constexpr std::pair<std::string_view, Told (*)(Draft&, Clauses&)> kAdders[] = {{"Accounts,Acct", AddAccounts},
+                                                                               {"Clusters", AddCluster},
+                                                                               {"Coordinators", AddCoordinators},
+                                                                               {"QOS", AddQos},
+                                                                               {"Users", AddUsers}};
 
 }  // namespace
 
 Status AddEntities(const SacctmgrOptions& options, Words words) {
-  const auto* entity = TRY(FindEntity(kEntities, words, "add"));
+  const auto* entity = TRY(FindEntity(kAdders, words, "add"));
   return Commit(options, [&](Draft& draft) -> Told {
     Clauses clauses(words.subspan(1));
     TRY(draft.TakeCluster(clauses));

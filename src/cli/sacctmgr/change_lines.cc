@@ -9,7 +9,7 @@ namespace sluice {
 namespace {
 
 template <class Record>
-using Records = google::protobuf::RepeatedPtrField<Record>;
+using RecordList = google::protobuf::RepeatedPtrField<Record>;
 
 ChangeLine LineOn(const pb::Account& account) { return {"Accounts", account.name(), "", account.name()}; }
 ChangeLine LineOn(const pb::User& user) { return {"Users", user.name(), "", "", user.name()}; }
@@ -43,7 +43,7 @@ void AddCoordinatorLines(const pb::Account& with, const pb::Account& without, co
 }
 
 template <class Record>
-void AddLines(const Records<Record>& before, const Records<Record>& after, std::vector<ChangeLine>& lines) {
+void AddLines(const RecordList<Record>& before, const RecordList<Record>& after, std::vector<ChangeLine>& lines) {
   const auto add = [&](const std::string& verb, const Record& record, std::string info) {
     ChangeLine& line = lines.emplace_back(LineOn(record));
     line.action = verb + " " + line.action;
@@ -65,7 +65,7 @@ void AddLines(const Records<Record>& before, const Records<Record>& after, std::
 }
 
 template <class Record>
-void AddResets(const Records<Record>& cleared, std::vector<ChangeLine>& lines) {
+void AddResets(const RecordList<Record>& cleared, std::vector<ChangeLine>& lines) {
   for (const Record& record : cleared) {
     ChangeLine& line = lines.emplace_back(LineOn(record));
     line.action.insert(0, "Modify ");

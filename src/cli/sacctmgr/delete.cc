@@ -17,7 +17,7 @@ Status CheckRest(const Clauses& conditions, const std::vector<Entry>& entries) {
   return Ok{};
 }
 
-bool Remove(google::protobuf::RepeatedPtrField<std::string>& names, const std::string& name) {
+bool RemoveName(google::protobuf::RepeatedPtrField<std::string>& names, const std::string& name) {
   const auto found = std::find(names.begin(), names.end(), name);
   if (found == names.end()) return false;
   names.erase(found);
@@ -33,7 +33,7 @@ Names DropUsersWithoutAccount(Draft& draft) {
   }
   for (const std::string& name : dropped) {
     draft.users.erase(name);
-    for (auto& [key, account] : draft.accounts) Remove(*account.mutable_coordinators(), name);
+    for (auto& [key, account] : draft.accounts) RemoveName(*account.mutable_coordinators(), name);
   }
   return dropped;
 }
@@ -75,11 +75,11 @@ Told DeleteQos(Draft& draft, Clauses& conditions) {
   for (const Entry& entry : entries) {
     const std::string& name = names.emplace_back(entry.qos.name());
     draft.qos.erase(name);
-    for (auto& [key, other] : draft.qos) Remove(*other.mutable_preempts(), name);
+    for (auto& [key, other] : draft.qos) RemoveName(*other.mutable_preempts(), name);
     for (auto& [key, association] : draft.associations) {
       if (Contains(association.qos(), name)) TRY(EditQosList(association, "-" + name));
-      Remove(*association.mutable_qos(), "+" + name);
-      Remove(*association.mutable_qos(), "-" + name);
+      RemoveName(*association.mutable_qos(), "+" + name);
+      RemoveName(*association.mutable_qos(), "-" + name);
     }
   }
   return " Deleting QOS(s)...\n" + Indented(names);
@@ -92,7 +92,7 @@ Told DeleteCoordinators(Draft& draft, Clauses& conditions) {
   std::string lines;
   for (auto& [name, account] : draft.accounts) {
     for (const std::string& user : Names(account.coordinators().begin(), account.coordinators().end())) {
-      if (Allows(accounts, name) && Allows(users, user) && Remove(*account.mutable_coordinators(), user))
+      if (Allows(accounts, name) && Allows(users, user) && RemoveName(*account.mutable_coordinators(), user))
         lines += fmt::format("  U = {:9} A = {:10}\n", user, name);
     }
   }
@@ -102,7 +102,7 @@ Told DeleteCoordinators(Draft& draft, Clauses& conditions) {
          " Removed Coordinators (sub accounts not listed)...\n" + lines;
 }
 
-constexpr std::pair<std::string_view, Told (*)(Draft&, Clauses&)> kEntities[] = {{"Accounts,Acct", DeleteAccounts},
+constexpr std::pair<std::string_view, Told (*)(Draft&, Clauses&)> kDeleters[] = {{"Accounts,Acct", DeleteAccounts},
                                                                                  {"Coordinators", DeleteCoordinators},
                                                                                  {"QOS", DeleteQos},
                                                                                  {"Users", DeleteUsers}};
@@ -110,7 +110,7 @@ constexpr std::pair<std::string_view, Told (*)(Draft&, Clauses&)> kEntities[] = 
 }  // namespace
 
 Status DeleteEntities(const SacctmgrOptions& options, Words words) {
-  const auto* entity = TRY(FindEntity(kEntities, words, "delete"));
+  const auto* entity = TRY(FindEntity(kDeleters, words, "delete"));
   return Commit(options, [&](Draft& draft) -> Told {
     Clauses conditions(words.subspan(1));
     TRY(draft.TakeCluster(conditions));

@@ -29,7 +29,7 @@ struct Deed {
 }  // namespace
 
 Status ShowTransactions(const SacctmgrOptions& options, Clauses& clauses) {
-  using Row = const Deed&;
+  using Logged = const Deed&;
   pb::Request request;
   TRY(TakeWindow(clauses, Time{}, *request.mutable_list_transactions()));
   const Names actions = LowerEach(clauses.TakeList("Actions", 4));
@@ -51,22 +51,22 @@ Status ShowTransactions(const SacctmgrOptions& options, Clauses& clauses) {
     }
   }
   return PrintTable<Deed>(
-      {{"Action", {"Action", 20}, [](Row e) { return e.line.action; }},
-       {"Account,Acct", {"Account", 10}, [](Row e) { return e.line.account; }},
-       {"Actor", {"Actor", 10}, [](Row e) { return e.transaction->actor(); }},
-       {"Cluster", {"Cluster", 10}, [&](Row) { return replies.pages.front()->log().cluster(); }},
-       {"Info", {"Info", 20}, [](Row e) { return e.line.info; }},
-       {"Time,TimeStamp", {"Time", 19}, [](Row e) { return ShowTime(FromUnix(e.transaction->time())); }},
-       {"User", {"User", 10}, [](Row e) { return e.line.user; }},
-       {"Where", {"Where", 20}, [](Row e) { return e.line.where; }}},
+      {{"Action", {"Action", 20}, [](Logged e) { return e.line.action; }},
+       {"Account,Acct", {"Account", 10}, [](Logged e) { return e.line.account; }},
+       {"Actor", {"Actor", 10}, [](Logged e) { return e.transaction->actor(); }},
+       {"Cluster", {"Cluster", 10}, [&](Logged) { return replies.pages.front()->log().cluster(); }},
+       {"Info", {"Info", 20}, [](Logged e) { return e.line.info; }},
+       {"Time,TimeStamp", {"Time", 19}, [](Logged e) { return ShowTime(FromUnix(e.transaction->time())); }},
+       {"User", {"User", 10}, [](Logged e) { return e.line.user; }},
+       {"Where", {"Where", 20}, [](Logged e) { return e.line.where; }}},
       format, deeds, options.style);
 }
 
 Status ShowEvents(const SacctmgrOptions& options, Clauses& clauses) {
-  using Row = const pb::NodeEvent&;
-  const auto state_of = [](Row e) -> std::string { return e.node().empty() ? "" : e.drained() ? "DRAIN" : "DOWN"; };
-  const auto kind_of = [](Row e) -> std::string { return e.node().empty() ? "Cluster" : "Node"; };
-  const auto end_of = [](Row e) { return e.has_end_time() ? FromUnix(e.end_time()) : Now(); };
+  using Logged = const pb::NodeEvent&;
+  const auto state_of = [](Logged e) -> std::string { return e.node().empty() ? "" : e.drained() ? "DRAIN" : "DOWN"; };
+  const auto kind_of = [](Logged e) -> std::string { return e.node().empty() ? "Cluster" : "Node"; };
+  const auto end_of = [](Logged e) { return e.has_end_time() ? FromUnix(e.end_time()) : Now(); };
   pb::Request request;
   const Names states = LowerEach(clauses.TakeList("States", 4));
   TRY(TakeWindow(clauses, clauses.TakeFlag("All_Time", 5) ? Time{} : StartOfPeriod(Period::kDay, Now(), -1),
@@ -81,25 +81,25 @@ Status ShowEvents(const SacctmgrOptions& options, Clauses& clauses) {
   const Replies replies = TRY(AskForLog(request));
   std::vector<pb::NodeEvent> events;
   for (const pb::Reply* page : replies.pages) {
-    std::ranges::copy_if(page->log().events(), std::back_inserter(events), [&](Row e) {
+    std::ranges::copy_if(page->log().events(), std::back_inserter(events), [&](Logged e) {
       return Allows(kinds, Lower(kind_of(e))) && Allows(nodes, e.node()) && Allows(states, Lower(state_of(e))) &&
              Allows(reasons, e.reason()) && Allows(users, e.reason_user());
     });
   }
   std::ranges::stable_sort(events, {}, &pb::NodeEvent::start_time);
   return PrintTable<pb::NodeEvent>(
-      {{"Cluster", {"Cluster", 10}, [&](Row) { return replies.pages.front()->log().cluster(); }},
+      {{"Cluster", {"Cluster", 10}, [&](Logged) { return replies.pages.front()->log().cluster(); }},
        {"Duration",
         {"Duration", 13},
-        [&](Row e) { return FormatDuration(end_of(e) - FromUnix(e.start_time()), DurationStyle::kPadded); }},
-       {"TimeEnd,End", {"TimeEnd", 19}, [&](Row e) { return e.has_end_time() ? ShowTime(end_of(e)) : "Unknown"; }},
+        [&](Logged e) { return FormatDuration(end_of(e) - FromUnix(e.start_time()), DurationStyle::kPadded); }},
+       {"TimeEnd,End", {"TimeEnd", 19}, [&](Logged e) { return e.has_end_time() ? ShowTime(end_of(e)) : "Unknown"; }},
        {"Event", {"Event", 7}, kind_of},
-       {"NodeName", {"NodeName", -15}, [](Row e) { return e.node(); }},
-       {"Reason", {"Reason", 30}, [](Row e) { return e.node().empty() ? "Cluster Registered TRES" : e.reason(); }},
-       {"TimeStart,Start", {"TimeStart", 19}, [](Row e) { return ShowTime(FromUnix(e.start_time())); }},
+       {"NodeName", {"NodeName", -15}, [](Logged e) { return e.node(); }},
+       {"Reason", {"Reason", 30}, [](Logged e) { return e.node().empty() ? "Cluster Registered TRES" : e.reason(); }},
+       {"TimeStart,Start", {"TimeStart", 19}, [](Logged e) { return ShowTime(FromUnix(e.start_time())); }},
        {"State", {"State", 6}, state_of},
-       {"TRES", {"TRES", 20}, [](Row e) { return e.tres(); }},
-       {"User", {"User", 10}, [](Row e) { return e.reason_user(); }}},
+       {"TRES", {"TRES", 20}, [](Logged e) { return e.tres(); }},
+       {"User", {"User", 10}, [](Logged e) { return e.reason_user(); }}},
       format, events, options.style);
 }
 

@@ -93,13 +93,13 @@ Told ModifyQos(Draft& draft, Clauses& conditions, Clauses& settings) {
   return " Modified qos...\n" + Indented(names);
 }
 
-constexpr std::pair<std::string_view, Told (*)(Draft&, Clauses&, Clauses&)> kEntities[] = {
+constexpr std::pair<std::string_view, Told (*)(Draft&, Clauses&, Clauses&)> kModifiers[] = {
     {"Accounts,Acct", ModifyAccounts}, {"Clusters", ModifyCluster}, {"QOS", ModifyQos}, {"Users", ModifyUsers}};
 
 }  // namespace
 
 Status ModifyEntities(const SacctmgrOptions& options, Words words) {
-  const auto* entity = TRY(FindEntity(kEntities, words, "modify"));
+  const auto* entity = TRY(FindEntity(kModifiers, words, "modify"));
   return Commit(options, [&](Draft& draft) -> Told {
     auto [conditions, settings] = Clauses::WhereAndSet(words.subspan(1));
     if (settings.empty()) return Error{" You didn't give me anything to set", "add: set KEY=VALUE"};

@@ -176,7 +176,7 @@ Status ShowRunawayJobs(const SacctmgrOptions& options, Clauses& /*clauses*/) {
   return Ok{};
 }
 
-constexpr std::pair<std::string_view, Status (*)(const SacctmgrOptions&, Clauses&)> kEntities[] = {
+constexpr std::pair<std::string_view, Status (*)(const SacctmgrOptions&, Clauses&)> kListers[] = {
     {"Accounts,Acct", ShowRecords<ListAccounts>},
     {"Associations", ShowRecords<ListAssociations>},
     {"Clusters", ShowRecords<ListCluster>},
@@ -191,7 +191,7 @@ constexpr std::pair<std::string_view, Status (*)(const SacctmgrOptions&, Clauses
 }  // namespace
 
 Status ShowEntities(const SacctmgrOptions& options, Words words) {
-  const auto* entity = TRY(FindEntity(kEntities, words, "list"));
+  const auto* entity = TRY(FindEntity(kListers, words, "list"));
   Clauses clauses(words.subspan(1));
   return entity->second(options, clauses);
 }

@@ -18,7 +18,7 @@ struct Reading {
 };
 
 // Most keys are one of sbatch's options under another name, and are read by that.
-struct Key {
+struct JobKey {
   std::string_view name;
   std::size_t shortest;
   std::string_view option;
@@ -91,7 +91,7 @@ Status ReadSiteFactor(Reading& reading, const std::string& value) {
   return Ok{};
 }
 
-constexpr Key kKeys[] = {
+constexpr JobKey kJobKeys[] = {
     {"Account", 2, "account"},
     {"AdminComment", 6, {}, ReadAdminComment},
     {"ArrayTaskThrottle", 10, {}, ReadThrottle},
@@ -151,10 +151,10 @@ OrMistake<> ReadPair(const std::string& word, Reading& reading) {
     name.remove_suffix(1);
   }
   const auto* key =
-      std::ranges::find_if(kKeys, [&](const Key& row) { return Abbreviates(name, row.name, row.shortest); });
-  if (key == std::end(kKeys) || (!pair.after && key->option != "nice")) {
+      std::ranges::find_if(kJobKeys, [&](const JobKey& row) { return Abbreviates(name, row.name, row.shortest); });
+  if (key == std::end(kJobKeys) || (!pair.after && key->option != "nice")) {
     std::vector<std::string_view> names;
-    for (const Key& row : kKeys) names.push_back(row.name);
+    for (const JobKey& row : kJobKeys) names.push_back(row.name);
     return Mistake{
         .error = {fmt::format("Update of this parameter is not supported: {}\nRequest aborted", Excerpt(word)),
                   "write KEY=VALUE, with one of " + Join(names, ", ")},

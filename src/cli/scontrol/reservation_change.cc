@@ -109,14 +109,14 @@ Status Tres(Change& change, const Pair& pair) {
   return Ok{};
 }
 
-struct Key {
+struct ReservationKey {
   std::string_view name;
   std::size_t shortest;
   Status (*read)(Change& change, const Pair& pair);
   bool takes_sign = false;
 };
 
-constexpr Key kKeys[] = {
+constexpr ReservationKey kReservationKeys[] = {
     {"Accounts", 1, Names<Edit::ACCOUNTS>, true},
     {"AllowedPartitions", 2, Names<Edit::ALLOWED_PARTITIONS>, true},
     {"Comment", 3, Text<&Change::mutable_comment>},
@@ -143,11 +143,12 @@ Status ReadPair(const std::string& word, Time now, Change& change) {
   auto [name, value] = Cut(word, '=');
   const Edit::How how = name.ends_with('+') ? Edit::ADD : (name.ends_with('-') ? Edit::REMOVE : Edit::SET);
   if (how != Edit::SET) name.remove_suffix(1);
-  const auto* key = std::ranges::find_if(
-      kKeys, [&, given = name](const Key& row) { return Abbreviates(given, row.name, row.shortest); });
-  if (key == std::end(kKeys) || !value) {
+  const auto* key = std::ranges::find_if(kReservationKeys, [&, given = name](const ReservationKey& row) {
+    return Abbreviates(given, row.name, row.shortest);
+  });
+  if (key == std::end(kReservationKeys) || !value) {
     std::vector<std::string_view> names;
-    for (const Key& row : kKeys) names.push_back(row.name);
+    for (const ReservationKey& row : kReservationKeys) names.push_back(row.name);
     return Error{fmt::format("Unknown parameter '{}'", Excerpt(word)),
                  "write KEY=VALUE, with one of " + Join(names, ", ")};
   }

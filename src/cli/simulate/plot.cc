@@ -10,7 +10,7 @@ namespace sluice {
 namespace {
 
 constexpr double kLeft = 70;
-constexpr double kWidth = 800;
+constexpr double kPlotWidth = 800;
 constexpr double kHeight = 220;
 constexpr std::size_t kPoints = 200;
 constexpr std::string_view kColours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#555555"};
@@ -38,17 +38,17 @@ std::string Chart(double top, std::string_view title, std::span<const Tick> acro
   const double bottom = top + kHeight;
   std::string svg = Label(kLeft, top - 12, title, R"(font-weight="bold")");
   for (const Tick& tick : up) {
-    svg += fmt::format(R"(<path d="M{} {:.1f}h{}" stroke="#ddd"/>)", kLeft, bottom - tick.at * kHeight, kWidth);
+    svg += fmt::format(R"(<path d="M{} {:.1f}h{}" stroke="#ddd"/>)", kLeft, bottom - tick.at * kHeight, kPlotWidth);
     svg += Label(kLeft - 8, bottom - tick.at * kHeight + 4, tick.label, R"(text-anchor="end")");
   }
   for (const Tick& tick : across) {
-    svg += fmt::format(R"(<path d="M{:.1f} {}v5" stroke="#888"/>)", kLeft + tick.at * kWidth, bottom);
-    svg += Label(kLeft + tick.at * kWidth, bottom + 20, tick.label, R"(text-anchor="middle")");
+    svg += fmt::format(R"(<path d="M{:.1f} {}v5" stroke="#888"/>)", kLeft + tick.at * kPlotWidth, bottom);
+    svg += Label(kLeft + tick.at * kPlotWidth, bottom + 20, tick.label, R"(text-anchor="middle")");
   }
   for (std::size_t index = 0; const Curve& curve : curves) {
     svg += fmt::format(R"(<polyline fill="none" stroke="{}" stroke-width="1.6" points=")", ColourOf(index++));
     for (double point = 0; const double value : curve)
-      svg += fmt::format("{:.1f},{:.1f} ", kLeft + point++ / (kPoints - 1) * kWidth, bottom - value * kHeight);
+      svg += fmt::format("{:.1f},{:.1f} ", kLeft + point++ / (kPoints - 1) * kPlotWidth, bottom - value * kHeight);
     svg += "\"/>\n";
   }
   return svg;

@@ -15,7 +15,7 @@
 namespace sluice {
 namespace {
 
-constexpr std::string_view kUsage = R"(Usage: salloc [OPTION...] [COMMAND [ARGUMENT...]]
+constexpr std::string_view kSallocUsage = R"(Usage: salloc [OPTION...] [COMMAND [ARGUMENT...]]
 Waits for a job's resources, runs the command or your shell, and gives them back when it ends.
 
 The command runs on this host. Within it, srun runs programs on the job's nodes.)";
@@ -110,7 +110,7 @@ int RunSalloc(Words words) {
   const OrMistake<Words> operands = ReadSallocOptions(words, components);
   const JobOptions& options = components.back();
   if (!operands) return Report(operands.error(), options);
-  if (PrintHelp(kUsage, options)) return 0;
+  if (PrintHelp(kSallocUsage, options)) return 0;
 
   const SignalPipe signals = CatchSignals();
   const auto obtained = Allocation::Obtain("salloc " + Join(words, " "), components, signals);

@@ -15,7 +15,7 @@
 namespace sluice {
 namespace {
 
-constexpr std::string_view kUsage = R"(Usage: sbcast [OPTION...] SOURCE DESTINATION
+constexpr std::string_view kSbcastUsage = R"(Usage: sbcast [OPTION...] SOURCE DESTINATION
 Copies a file to each of a job's nodes. In the destination, %j is the job and %N the node.)";
 
 Result<int> Broadcast(Words words) {
@@ -34,7 +34,7 @@ Result<int> Broadcast(Words words) {
       Ignored({"timeout", 't', "SECONDS"}),
       Ignored({"treewidth", 0, "COUNT"}),
       Ignored({"verbose", 'v'})};
-  const std::vector<std::string> paths = TRY(ReadCommandLine({kUsage, options}, words));
+  const std::vector<std::string> paths = TRY(ReadCommandLine({kSbcastUsage, options}, words));
   if (paths.size() != 2)
     return Error{"Need two file names, have " + std::to_string(paths.size()), "write sbcast SOURCE DESTINATION"};
   if (job.empty())

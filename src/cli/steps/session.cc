@@ -27,7 +27,7 @@ constexpr auto kSilenceToMention = 5s;  // A daemon that restarts is back well b
 constexpr auto kLaunchPatience = 30s;
 constexpr auto kNewsDelay = 100ms;  // So that tasks which fail together share a line.
 constexpr auto kLastWords = 2s;     // For what is still on its way when the other side knows that the step has ended.
-constexpr int kFailure = W_EXITCODE(1, 0);
+constexpr int kSessionFailure = W_EXITCODE(1, 0);
 
 class Session {
  public:
@@ -58,7 +58,8 @@ class Session {
            ended_at_ == kNever && Clock::now() < deadline)
       Turn(deadline);
     link_.Flush();
-    return exits_.status() == 0 && link_.runs_step() && (!all_exited || lost_output_) ? kFailure : exits_.status();
+    return exits_.status() == 0 && link_.runs_step() && (!all_exited || lost_output_) ? kSessionFailure
+                                                                                      : exits_.status();
   }
 
  private:
@@ -123,7 +124,7 @@ class Session {
     const bool launches = !records_.empty();
     Complain(launches ? fmt::format("Task launch for {} failed on node {}: {}", Name(), link_.NameOf(node), why)
                       : fmt::format("{}: {}", link_.NameOf(node), why));
-    exits_.Settle(kFailure);
+    exits_.Settle(kSessionFailure);
     if (launches) Terminate(false);
   }
 
@@ -203,7 +204,7 @@ class Session {
     if (HasEnded(state) && ++parts_ended_ == records_.size()) ended_at_ = Clock::now() + kLastWords;
     if (reply.step().outcome().state() == pb::NODE_FAIL) {
       explanation_ = fmt::format("Node failure under {}: {}", Name(), reply.step().outcome().explanation());
-      exits_.Settle(kFailure);
+      exits_.Settle(kSessionFailure);
     }
   }
 

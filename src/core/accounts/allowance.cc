@@ -9,7 +9,7 @@ namespace {
 
 using enum Bound::Measure;
 
-constexpr double kRoundingDust = 1e-3;
+constexpr double kSlack = 1e-3;
 
 double TakenUnder(const Bound& bound, bool safe, Time now) {
   switch (bound.measure) {
@@ -74,11 +74,10 @@ bool Allowance::Breaks(const Bound& bound, const Amounts& amounts, TimeLimit tim
   if (bound.measure == kFairShare) return room < bound.value;
   if (bound.measure == kLeast) return amounts[bound.tres] < bound.value;
   if (amounts[bound.tres] == 0) return false;
-  if (bound.measure == kSpent && room < kRoundingDust) return true;
+  if (bound.measure == kSpent && room < kSlack) return true;
   if (bound.measure == kSpent && !terms_->safe) return false;
   const Seconds length = bound.measure == kPerJobTime ? time.duration() : CountedLength(time);
-  return NeedOf(bound, amounts) * (bound.counts_time() ? static_cast<double>(length.count()) : 1) >
-         room + kRoundingDust;
+  return NeedOf(bound, amounts) * (bound.counts_time() ? static_cast<double>(length.count()) : 1) > room + kSlack;
 }
 
 const Bound* Allowance::Breach(const Amounts& amounts, TimeLimit time) const {
@@ -92,7 +91,7 @@ TimeLimit Allowance::LongestRun(const Amounts& amounts, bool within_budgets) con
   for (const Bound& bound : terms_->bounds) {
     if (!bound.counts_time() || (bound.measure == kSpent && !(within_budgets && terms_->safe))) continue;
     if (const double need = NeedOf(bound, amounts); need > 0)
-      minutes = std::clamp((RoomUnder(bound) + kRoundingDust) / need / 60, 0.0, minutes);
+      minutes = std::clamp((RoomUnder(bound) + kSlack) / need / 60, 0.0, minutes);
   }
   return TimeLimit{static_cast<std::uint32_t>(minutes)};
 }

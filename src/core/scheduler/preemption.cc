@@ -23,9 +23,9 @@ std::vector<Victim> CheapestFirst(const Victims& victims) {
   return all;
 }
 
-class Search {
+class VictimSearch {
  public:
-  Search(Planner& planner, const Claim& claim, const Victims& possible)
+  VictimSearch(Planner& planner, const Claim& claim, const Victims& possible)
       : planner_(planner), claim_(claim), possible_(possible) {}
 
   std::optional<Preemption> Run() && {
@@ -179,7 +179,7 @@ std::optional<Preemption> ChooseVictims(Planner& planner, const Claim& claim, co
   // No job is displaced merely to give another more nodes than it needs.
   Demand modest = *claim.demand;
   modest.wants_most_nodes = false;
-  return Search(planner, {&modest, claim.candidates}, possible).Run();
+  return VictimSearch(planner, {&modest, claim.candidates}, possible).Run();
 }
 
 }  // namespace sluice
