@@ -135,6 +135,16 @@ OrRefusal<JobListing> AskForJobs(const pb::ListJobs& list) {
   return listing;
 }
 
+OrRefusal<> ForEachListedJob(const pb::ListJobs& list, const std::function<void(const JobView& job)>& visit) {
+  pb::Request request;
+  *request.mutable_list_jobs() = list;
+  const Time now = Now();
+  return AskPageByPage(request, [&](Replies replies) {
+    const pb::JobPage& page = replies.pages.front()->jobs();
+    for (const pb::JobRow& row : page.rows()) visit({&row, &page.cluster(), now});
+  });
+}
+
 OrRefusal<> ForEachGroupOfJobs(const pb::ListJobs& list,
                                const std::function<void(std::vector<JobView>& group)>& visit) {
   pb::Request request;

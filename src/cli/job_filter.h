@@ -45,6 +45,8 @@ struct JobListing {
   std::vector<JobView> jobs;
 };
 OrRefusal<JobListing> AskForJobs(const pb::ListJobs& list);
+// Only one page is held at a time.
+OrRefusal<> ForEachListedJob(const pb::ListJobs& list, const std::function<void(const JobView& job)>& visit);
 // For a window of any length: only one family is held at a time. Jobs that are named by id come as one group.
 OrRefusal<> ForEachGroupOfJobs(const pb::ListJobs& list, const std::function<void(std::vector<JobView>& group)>& visit);
 

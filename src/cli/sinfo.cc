@@ -7,6 +7,8 @@
 #include "cli/client.h"
 #include "cli/clusters.h"
 #include "cli/commands.h"
+#include "cli/json_output.h"
+#include "cli/listing/cluster_json.h"
 #include "cli/listing/node_fields.h"
 #include "cli/listing/node_state.h"
 #include "model/hostlist.h"
@@ -37,12 +39,18 @@ struct SinfoOptions {
   bool dead = false;
   bool exact = false;
   bool is_long = false;
+  bool json = false;
   bool no_header = false;
   bool reasons = false;
   bool reservations = false;
   bool responding = false;
   bool summary = false;
 };
+
+// The fields by which an entry of the JSON groups nodes.
+constexpr std::string_view kJsonLikeness =
+    "PartitionName,StateComplete,Features,features_act,Gres,GresUsed,AllocMem,Reason,TimeStamp,User,Reservation,"
+    "CPUs,SocketCoreThread,Memory,Disk,Weight";
 
 std::string_view BuiltInFormat(const SinfoOptions& options) {
   if (options.summary) return "%#P %.5a %.10l %.16F %N";
@@ -80,7 +88,7 @@ Result<SinfoOptions> ReadSinfoOptions(FieldSpecs fields, Words words) {
                    Ignored({"hide"}),
                    {{"iterate", 'i', "SECONDS", "List again and again."},
                     [&](Text seconds) { return ReadInterval(seconds, options.interval); }},
-                   Unsupported({"json", 0, "[VERSION]"}),
+                   JsonOption(options.json),
                    {{"list-reasons", 'R', "", "Say why nodes are down or drained."}, &options.reasons},
                    Ignored({"local"}),
                    {{"long", 'l', "", "Show more columns."}, &options.is_long},
@@ -94,9 +102,12 @@ Result<SinfoOptions> ReadSinfoOptions(FieldSpecs fields, Words words) {
                    {{"sort", 'S', "FIELDS", "Order by these fields; a minus reverses one.", "SINFO_SORT"}, &sort},
                    {{"states", 't', "LIST", "Only nodes in these states."}, &states},
                    {{"summarize", 's', "", "A row for each partition."}, &options.summary},
-                   Ignored({"verbose", 'v'})}},
+                   Ignored({"verbose", 'v'}),
+                   YamlOption()}},
       words));
 
+  if (options.json) layout = TRY(Layout::FromNames(fields, kJsonLikeness));
+  options.no_header |= options.json;
   options.layout = layout ? *std::move(layout) : TRY(Layout::FromLetters(fields, BuiltInFormat(options)));
   options.partitions = SplitList(partitions);
   for (std::string& name : TRY(ExpandHostList(nodes))) options.nodes.insert(std::move(name));
@@ -152,6 +163,13 @@ std::vector<NodeGroup> GroupNodes(const SinfoOptions& options, const pb::Cluster
   return groups;
 }
 
+int ListReservationsAsJson(const pb::ClusterListing& cluster) {
+  std::vector<const pb::ReservationInfo*> all;
+  for (const pb::ReservationInfo& each : cluster.reservations()) all.push_back(&each);
+  PrintJsonListing(cluster.cluster(), [&](JsonWriter& json) { WriteReservations(all, json); });
+  return 0;
+}
+
 int ListReservations(const pb::ClusterListing& cluster, bool header) {
   std::size_t width = std::string_view("RESV_NAME").size();
   for (const pb::ReservationInfo& each : cluster.reservations())
@@ -174,7 +192,8 @@ int ListReservations(const pb::ClusterListing& cluster, bool header) {
 int List(FieldSpecs fields, const SinfoOptions& options) {
   const OrRefusal<pb::ClusterListing> cluster = AskForCluster();
   if (!cluster) return Report(cluster.error(), "slurm_load_partitions: ");
-  if (options.reservations) return ListReservations(*cluster, !options.no_header);
+  if (options.reservations)
+    return options.json ? ListReservationsAsJson(*cluster) : ListReservations(*cluster, !options.no_header);
   const std::span<const NodeField> table = NodeFields();
   std::vector<NodeGroup> groups = GroupNodes(options, *cluster);
   SortRows(groups, options.keys, [&](const NodeGroup& group, const SortKey& key) -> Cell {
@@ -182,6 +201,10 @@ int List(FieldSpecs fields, const SinfoOptions& options) {
     const auto& partitions = cluster->partitions();
     return std::ranges::find(partitions, group.partition->name(), &pb::PartitionInfo::name) - partitions.begin();
   });
+  if (options.json) {
+    PrintJsonListing(cluster->cluster(), [&](JsonWriter& json) { WriteNodeGroups(groups, json); });
+    return 0;
+  }
   options.layout.Print(
       fields, groups.size(), [&](std::size_t row, std::size_t field) { return table[field].get(groups[row]); },
       !options.no_header);

@@ -4,8 +4,10 @@
 #include "cli/clusters.h"
 #include "cli/commands.h"
 #include "cli/job_filter.h"
+#include "cli/json_output.h"
 #include "cli/listing/array_rows.h"
 #include "cli/listing/step_fields.h"
+#include "cli/queue_output.h"
 #include "model/text.h"
 #include "os/command_line.h"
 #include "os/process.h"
@@ -28,6 +30,7 @@ struct SqueueOptions {
   unsigned interval = 0;
   bool all = false;
   bool by_task = false;
+  bool json = false;
   bool no_header = false;
   bool is_long = false;
   bool start = false;
@@ -88,7 +91,7 @@ std::vector<Option> OptionsFor(SqueueOptions& options) {
       {{"iterate", 'i', "SECONDS", "List again and again."},
        [&](Text seconds) { return ReadInterval(seconds, options.interval); }},
       {{"jobs", 'j', "[LIST]", "These jobs."}, [&](Text ids) { return AddJobs(options, ids); }},
-      Unsupported({"json", 0, "[VERSION]"}),
+      JsonOption(options.json),
       {{"licenses", 'L', "LIST", "Jobs that need one of these licences.", "SQUEUE_LICENSES"},
        [&](Text list) { return SetNames(*filter.mutable_licences(), list); }},
       Ignored({"local"}),
@@ -113,7 +116,8 @@ std::vector<Option> OptionsFor(SqueueOptions& options) {
       {{"steps", 's', "[LIST]", "Show running steps, or these, in place of jobs."}, steps},
       {{"user", 'u', "LIST", "Jobs of these users.", "SQUEUE_USERS"}, users},
       {{"users", 0, "LIST"}, users},
-      Ignored({"verbose", 'v'})};
+      Ignored({"verbose", 'v'}),
+      YamlOption()};
 }
 
 // `rows_of` makes the views that `table` can show.
@@ -146,6 +150,12 @@ Result<int> List(SqueueOptions& options, std::span<const Field> table, std::stri
   });
 }
 
+int ListAsJson(const SqueueOptions& options) {
+  const OrRefusal<> listed = options.steps ? PrintStepsAsJson(options.list, options.picks, {})
+                                           : PrintJobsAsJson(options.list, {.by_task = options.by_task});
+  return listed ? 0 : Report(listed.error(), "slurm_load_jobs error: ");
+}
+
 Result<int> Squeue(Words words) {
   SqueueOptions options;
   const std::string usage = "Usage: squeue [OPTION...]\nLists the jobs that match every option given.\n\n" +
@@ -154,6 +164,7 @@ Result<int> Squeue(Words words) {
   pb::JobFilter& filter = *options.list.mutable_filter();
   if (filter.states().empty()) TRY(AddStates(filter, options.start ? "PD" : options.steps ? "R,S,CG" : "PD,R,S,CG"));
   options.list.set_hidden_partitions(options.all);
+  if (options.json) return Iterate(options.interval, false, [&] { return ListAsJson(options); });
   if (!options.steps) {
     std::deque<pb::JobRow> joined;
     return List(options, JobFields(), options.start ? kStartFormat : kDefaultFormat, options.start ? "S" : "P,t,-Q",

@@ -4,6 +4,7 @@
 
 #include "core/jobs/admission.h"
 #include "ctld/job_scan.h"
+#include "ctld/site_facts.h"
 #include "model/job.h"
 #include "model/step.h"
 #include "model/text.h"
@@ -123,6 +124,8 @@ class Listing : public std::enable_shared_from_this<Listing> {
     view_.Explain(job, row, now_);
     if ((parts_ & pb::PRIORITY_TERMS) != 0) AddPriorityTerms(job, row);
     if ((parts_ & pb::REQUESTED_TRES) != 0) row.set_requested_tres(RequestedTres(*view_.config, job));
+    if ((parts_ & pb::SITE_FACTS) != 0)
+      *row.mutable_site() = SiteFactsOf(job, *view_.config, view_.priorities->directory());
     if ((parts_ & pb::DETAILS) != 0) *row.mutable_details() = context_.reader().DetailsOf(job);
     if ((parts_ & pb::CONDITIONS) != 0 && job.dependency() != pb::NO_REASON)
       context_.reader().ReadConditions(job, *row.mutable_conditions());

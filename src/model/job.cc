@@ -91,6 +91,20 @@ std::optional<std::string> PatternValue(char letter, unsigned width, const pb::J
   }
 }
 
+StreamPaths PlaceStreams(const pb::Job& job, const pb::JobDetails& details, const auto& name_of) {
+  const auto path = [&](const std::string& pattern, std::string_view otherwise) -> std::string {
+    if (EqualsIgnoreCase(pattern, "none")) return "/dev/null";
+    std::string name = name_of(pattern.empty() ? otherwise : pattern);
+    if (name.starts_with('/')) return name;
+    return details.work_dir() + (details.work_dir().ends_with('/') ? "" : "/") + name;
+  };
+  StreamPaths paths{path(details.input(), "/dev/null"),
+                    path(details.output(), IsArray(job) ? "slurm-%A_%a.out" : "slurm-%j.out"),
+                    {}};
+  paths.error = details.error().empty() ? paths.output : path(details.error(), "");
+  return paths;
+}
+
 }  // namespace
 
 std::span<const JobStateName> JobStateNames() { return kStates; }
@@ -168,17 +182,11 @@ StreamPaths StreamPathsOf(const pb::Job& job, const pb::JobDetails& details) {
     at_start.mutable_allocation()->clear_name_at_start();
     return StreamPathsOf(at_start, details);
   }
-  const auto path = [&](const std::string& pattern, std::string_view otherwise) -> std::string {
-    if (EqualsIgnoreCase(pattern, "none")) return "/dev/null";
-    std::string name = ExpandFilePattern(pattern.empty() ? otherwise : pattern, job);
-    if (name.starts_with('/')) return name;
-    return details.work_dir() + (details.work_dir().ends_with('/') ? "" : "/") + name;
-  };
-  StreamPaths paths{path(details.input(), "/dev/null"),
-                    path(details.output(), IsArray(job) ? "slurm-%A_%a.out" : "slurm-%j.out"),
-                    {}};
-  paths.error = details.error().empty() ? paths.output : path(details.error(), "");
-  return paths;
+  return PlaceStreams(job, details, [&](std::string_view pattern) { return ExpandFilePattern(pattern, job); });
+}
+
+StreamPaths StreamPatternsOf(const pb::Job& job, const pb::JobDetails& details) {
+  return PlaceStreams(job, details, [](std::string_view pattern) { return std::string(pattern); });
 }
 
 }  // namespace sluice

@@ -78,5 +78,7 @@ struct StreamPaths {
   std::string error;
 };
 StreamPaths StreamPathsOf(const pb::Job& job, const pb::JobDetails& details);
+// The same, with %j and the like as they were written.
+StreamPaths StreamPatternsOf(const pb::Job& job, const pb::JobDetails& details);
 
 }  // namespace sluice

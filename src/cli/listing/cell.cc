@@ -17,9 +17,22 @@ std::string TextOf(const Cell& cell) {
                                                          : FormatMegabytes(size.megabytes);
     }
     std::string operator()(const Ranked& ranked) const { return Printable(ranked.text); }
+    std::string operator()(const Real& real) const { return real.text; }
+    std::string operator()(ExitStatus status) const {
+      return std::to_string(status.code) + ":" + std::to_string(status.signal);
+    }
+    std::string operator()(Absent absent) const { return std::string(absent.word); }
     std::string operator()(NotAvailable /*nothing*/) const { return "N/A"; }
   };
   return std::visit(Printer{}, cell);
+}
+
+std::string NamesOfThoseSet(std::initializer_list<std::pair<std::string_view, bool>> flags) {
+  std::vector<std::string_view> names;
+  for (const auto& [name, is_set] : flags) {
+    if (is_set) names.push_back(name);
+  }
+  return Join(names);
 }
 
 bool& ShowsPlainMegabytes() {

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/json/shape.h"
 #include "cli/listing/table.h"
 #include "model/text.h"
 
@@ -12,7 +13,8 @@ template <class Row>
 struct TableField {
   std::string names;  // A comma list. An abbreviation means the first field that it fits.
   TableColumn column;
-  std::function<std::string(const Row&)> get;
+  std::function<Cell(const Row&)> get;
+  JsonField<Row> json = {};
   bool grows = false;  // Its width is only the least: a number must not be cut short.
 };
 
@@ -46,10 +48,10 @@ class FieldTable {
     for (const TableField<Row>& field : fields_) {
       int& width = columns.emplace_back(field.column).width;
       for (auto row = rows.begin(); field.grows && row != rows.end(); ++row)
-        width = std::max(std::abs(width), static_cast<int>(field.get(*row).size())) * (width < 0 ? -1 : 1);
+        width = std::max(std::abs(width), static_cast<int>(TextOf(field.get(*row)).size())) * (width < 0 ? -1 : 1);
     }
     Table table(std::move(columns), style);
-    for (const Row& row : rows) table.PrintRow([&](std::size_t column) { return fields_[column].get(row); });
+    for (const Row& row : rows) table.PrintRow([&](std::size_t column) { return TextOf(fields_[column].get(row)); });
   }
 
  private:

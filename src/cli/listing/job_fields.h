@@ -3,7 +3,9 @@
 
 #include <span>
 
+#include "cli/json/shape.h"
 #include "cli/listing/layout.h"
+#include "model/job.h"
 #include "proto/command.pb.h"
 
 namespace sluice {
@@ -17,6 +19,10 @@ struct JobView {
   // "42_7", and the "7" of that.
   std::string Label() const;
   std::string Tasks() const;
+  // These three have nothing for a job that is in no array. Of the last two, only one has anything.
+  Cell ArrayId() const;
+  Cell OneTask() const;
+  std::string FoldedTasks() const;
   // Orders a family's members under its id.
   std::int64_t Rank() const;
   // "42-44", for a component.
@@ -30,8 +36,16 @@ struct JobView {
   Seconds Elapsed() const;
 
   std::string Reason() const;
-  std::string ExitCode() const;
-  std::string DerivedExitCode() const;
+  // "ReqNodeNotAvail", without the words that may follow it.
+  std::string BriefReason() const;
+  bool IsHeld() const;
+  Cell MemoryPer(pb::Memory::Per per) const;
+  std::string Exclusivity() const;
+  std::string Oversubscription() const;
+  ExitStatus ExitCode() const;
+  ExitStatus DerivedExitCode() const;
+  // Empty for a job without a script.
+  std::string StreamPath(std::string StreamPaths::*stream) const;
   std::string FailedNode() const;
   std::string TresPerJob() const;
   std::string TresPerNode() const;
@@ -45,11 +59,15 @@ struct JobView {
 
 struct JobField {
   FieldSpec spec;
+  JsonField<JobView> json;
   Cell (*get)(const JobView& view);
   std::uint32_t needs = pb::BASICS;  // The controller sends only the parts that a format needs.
 };
 
 std::span<const JobField> JobFields();
+
+// "gpu:a40:2(IDX:0-1)"
+std::string GresHeldIn(const pb::Share& share);
 
 // "cpu02,cpu01" as "cpu[01-02]".
 std::string TidyHostList(const std::string& list);

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "cli/json/shape.h"
 #include "cli/listing/layout.h"
 #include "proto/command.pb.h"
 
@@ -29,10 +30,24 @@ struct NodeField {
   };
 
   FieldSpec spec;
+  JsonField<NodeGroup> json;
   Merging merging;
   Cell (*get)(const NodeGroup& group);
 };
 
 std::span<const NodeField> NodeFields();
+
+// As `scontrol show partition` words it. Empty if that has no such key.
+std::string SettingOf(const pb::PartitionInfo& partition, std::string_view key);
+
+struct UseCounts {
+  std::int64_t total() const { return allocated + idle + other; }
+
+  std::int64_t allocated = 0;
+  std::int64_t idle = 0;
+  std::int64_t other = 0;
+};
+UseCounts CountNodes(const NodeGroup& group);
+UseCounts CountCpus(const NodeGroup& group);
 
 }  // namespace sluice

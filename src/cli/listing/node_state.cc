@@ -79,6 +79,8 @@ std::string NodeState::Complete() const {
          (maintenance ? "+maintenance" : "") + (reserved ? "+reserved" : "") + (silent ? "+not_responding" : "");
 }
 
+std::string NodeState::Flags() const { return Upper(ReplaceAll(Complete(), "+", ",")); }
+
 Result<NodeStateTest> ParseNodeStates(std::string_view text) {
   const bool needs_all = text.find_first_of("&+") != std::string_view::npos;
   std::vector<std::pair<const Filter*, bool>> terms;

@@ -20,6 +20,7 @@ struct NodeState {
   std::string Compact() const;   // "drng"
   std::string Long() const;      // "draining"
   std::string Complete() const;  // "mixed+drain"
+  std::string Flags() const;     // "MIXED,DRAIN"
 
   Base base;
   bool drain;

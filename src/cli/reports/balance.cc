@@ -86,12 +86,12 @@ Status Balance(Words words) {
   const auto units = [&](std::optional<double> minutes) {
     return !minutes ? "unlimited" : in_hours ? fmt::format("{:.1f}", *minutes / 60) : fmt::format("{:.0f}", *minutes);
   };
-  return PrintTable<Budget>({{"Account", {"Account", -12}, [](BalanceRow e) { return e.account; }, true},
-                             {"User", {"User", -8}, [](BalanceRow e) { return e.user; }, true},
-                             {"Granted", {"Granted", 10}, [&](BalanceRow e) { return units(e.granted); }, true},
-                             {"Used", {"Used", 10}, [&](BalanceRow e) { return units(e.used); }, true},
-                             {"Held", {"Held", 10}, [&](BalanceRow e) { return units(e.held); }, true},
-                             {"Left", {"Left", 10}, [&](BalanceRow e) { return units(e.left); }, true}},
+  return PrintTable<Budget>({{"Account", {"Account", -12}, [](BalanceRow e) { return e.account; }, {}, true},
+                             {"User", {"User", -8}, [](BalanceRow e) { return e.user; }, {}, true},
+                             {"Granted", {"Granted", 10}, [&](BalanceRow e) { return units(e.granted); }, {}, true},
+                             {"Used", {"Used", 10}, [&](BalanceRow e) { return units(e.used); }, {}, true},
+                             {"Held", {"Held", 10}, [&](BalanceRow e) { return units(e.held); }, {}, true},
+                             {"Left", {"Left", 10}, [&](BalanceRow e) { return units(e.left); }, {}, true}},
                             "Account,User,Granted,Used,Held,Left", rows, style);
 }
 

@@ -95,16 +95,17 @@ Status SumUp(Words words) {
   std::vector<Sum> rows;
   for (const auto& [name, sum] : sums) rows.emplace_back(sum).name = name;
   std::ranges::stable_sort(rows, std::greater{}, &Sum::wasted_seconds);
-  return PrintTable<Sum>({{"Name", {by_user ? "User" : "Account", -10}, [](EfficiencyRow e) { return e.name; }, true},
-                          {"Jobs", {"Jobs", 6}, [](EfficiencyRow e) { return std::to_string(e.jobs); }, true},
-                          {"CPUHours", {"CPUHours", 9}, [](EfficiencyRow e) { return Hours(e.cpu.given); }, true},
-                          {"CPU", {"CPU", 5}, [](EfficiencyRow e) { return e.cpu.Text(); }},
-                          {"Memory", {"Memory", 6}, [](EfficiencyRow e) { return e.memory.Text(); }},
-                          {"Time", {"Time", 5}, [](EfficiencyRow e) { return e.time.Text(); }},
-                          {"GPUHours", {"GPUHours", 9}, [](EfficiencyRow e) { return Hours(e.gpu_seconds); }, true},
-                          {"GPU", {"GPU", 5}, [](EfficiencyRow e) { return e.gpu.Text(); }},
-                          {"Wasted", {"Wasted", 9}, [](EfficiencyRow e) { return Hours(e.wasted_seconds); }, true}},
-                         "Name,Jobs,CPUHours,CPU,Memory,Time,GPUHours,GPU,Wasted", rows, style);
+  return PrintTable<Sum>(
+      {{"Name", {by_user ? "User" : "Account", -10}, [](EfficiencyRow e) { return e.name; }, {}, true},
+       {"Jobs", {"Jobs", 6}, [](EfficiencyRow e) { return std::to_string(e.jobs); }, {}, true},
+       {"CPUHours", {"CPUHours", 9}, [](EfficiencyRow e) { return Hours(e.cpu.given); }, {}, true},
+       {"CPU", {"CPU", 5}, [](EfficiencyRow e) { return e.cpu.Text(); }},
+       {"Memory", {"Memory", 6}, [](EfficiencyRow e) { return e.memory.Text(); }},
+       {"Time", {"Time", 5}, [](EfficiencyRow e) { return e.time.Text(); }},
+       {"GPUHours", {"GPUHours", 9}, [](EfficiencyRow e) { return Hours(e.gpu_seconds); }, {}, true},
+       {"GPU", {"GPU", 5}, [](EfficiencyRow e) { return e.gpu.Text(); }},
+       {"Wasted", {"Wasted", 9}, [](EfficiencyRow e) { return Hours(e.wasted_seconds); }, {}, true}},
+      "Name,Jobs,CPUHours,CPU,Memory,Time,GPUHours,GPU,Wasted", rows, style);
 }
 
 }  // namespace

@@ -84,6 +84,7 @@ std::vector<TableField<UsageRow>> Fields(const pb::DirectoryListing& listing, co
     return TableField<UsageRow>{std::move(names),
                                 {header, unit.with_percentage && unit.seconds > 0 ? 17 : 8},
                                 [=](Row e) { return Figure(unit, seconds(e), capacity(e)); },
+                                {},
                                 true};
   };
   const auto used = [](Row e) { return e.seconds; };

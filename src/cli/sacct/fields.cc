@@ -4,9 +4,11 @@
 
 #include <cmath>
 
+#include "cli/listing/tres_fields.h"
 #include "model/job.h"
 #include "model/step.h"
 #include "model/text.h"
+#include "model/tres_list.h"
 
 namespace sluice {
 namespace {
@@ -14,41 +16,18 @@ namespace {
 using Text = std::string;
 constexpr std::string_view kUnits = "KMGTP";
 
-// A job, or one of its steps.
-struct Entry {
-  const pb::Job& job() const { return view.job(); }
-  pb::JobState state() const { return step != nullptr ? step->state() : job().state(); }
-  const pb::Outcome& outcome() const { return step != nullptr ? step->outcome() : job().outcome(); }
-  const pb::Usage& usage() const { return outcome().usage(); }
-  std::uint64_t cpus() const {
-    return step != nullptr ? CpusOf(*step) : job().has_allocation() ? job().size().cpus() : 0;
-  }
-  std::uint64_t nodes() const {
-    return step != nullptr ? static_cast<std::uint64_t>(step->shares_size()) : job().size().nodes();
-  }
-  Seconds Elapsed() const {
-    if (step == nullptr) return view.Elapsed();
-    return (HasEnded(state()) ? FromUnix(outcome().end_time()) : view.now) - FromUnix(step->start_time());
-  }
-  Seconds Waited() const {
-    const Time until = job().has_allocation() || job().has_outcome() ? *view.StartTime() : view.now;
-    return std::max(until - view.EligibleTime().value_or(until), Seconds{0});
-  }
+using Row = const Accounted&;
+using For = AccountingField::For;
+using enum JsonForm;
 
-  const JobView& view;
-  const pb::Step* step;
-  const AccountingStyle& style;
-};
-using Row = const Entry&;
-
-Text Number(auto number) { return std::to_string(number); }
-Text Duration(Seconds duration) { return FormatDuration(duration, DurationStyle::kPadded); }
-Text Blank(Row /*entry*/) { return {}; }
+Text Padded(Seconds duration) { return FormatDuration(duration, DurationStyle::kPadded); }
+Cell Duration(Seconds duration) { return Ranked{duration.count(), Padded(duration)}; }
+Cell Blank(Row /*entry*/) { return ""; }
 
 // "01:02.345" below an hour, and whole seconds from there on.
 Text CpuTime(std::uint64_t microseconds) {
   const std::uint64_t seconds = microseconds / 1'000'000;
-  if (seconds >= 3600 || microseconds == 0) return Duration(Seconds{seconds});
+  if (seconds >= 3600 || microseconds == 0) return Padded(Seconds{seconds});
   return fmt::format("{:02}:{:02}.{:03}", seconds / 60, seconds % 60, microseconds / 1000 % 1000);
 }
 
@@ -60,7 +39,7 @@ Text SizeText(Row e, std::uint64_t amount, char unit) {
     const double scaled = std::ldexp(static_cast<double>(amount), 10 * steps);
     return fmt::format("{:.{}f}{}", scaled, scaled == std::floor(scaled) ? 0 : 2, e.style.unit);
   }
-  if (!e.style.convert || (unit == 'K' && amount % 1024 != 0)) return Number(amount) + unit;
+  if (!e.style.convert || (unit == 'K' && amount % 1024 != 0)) return std::to_string(amount) + unit;
   return FormatMegabytes(unit == 'K' ? amount / 1024 : amount);
 }
 
@@ -88,167 +67,287 @@ Text TresText(Row e, std::string_view tres) {
 
 Text WithStep(Row e, const Text& job) { return e.step != nullptr ? job + "." + StepName(e.step->id()) : job; }
 
-Text State(Row e) {
+Cell BareState(Row e) {
   // The history knows nothing of the moments in which a job's processes are being ended.
   const pb::JobState state = e.state() == pb::COMPLETING ? pb::RUNNING : e.state();
-  const Text name(NameOf(state == pb::RUNNING && IsSuspended(e.job()) ? pb::SUSPENDED : state).name);
-  return state == pb::CANCELLED && e.outcome().has_cancelled_by()
-             ? fmt::format("{} by {}", name, e.outcome().cancelled_by())
-             : name;
+  return Text(NameOf(state == pb::RUNNING && IsSuspended(e.job()) ? pb::SUSPENDED : state).name);
 }
 
-Text ExitCode(Row e) {
-  if (e.state() == pb::OUT_OF_MEMORY) return "0:125";
+Cell State(Row e) {
+  if (e.state() != pb::CANCELLED || !e.outcome().has_cancelled_by()) return BareState(e);
+  return fmt::format("{} by {}", NameOf(pb::CANCELLED).name, e.outcome().cancelled_by());
+}
+
+Cell ExitCode(Row e) {
+  if (e.state() == pb::OUT_OF_MEMORY) return ExitStatus{0, 125};
   // The signal that ended a job on the controller's orders is on its steps' rows.
   const bool was_stopped = e.step == nullptr && e.state() != pb::COMPLETED && e.state() != pb::FAILED;
-  return was_stopped ? "0:0" : fmt::format("{}:{}", e.outcome().exit_code(), e.outcome().signal());
+  return was_stopped ? ExitStatus{} : ExitStatus{e.outcome().exit_code(), e.outcome().signal()};
 }
 
-Text Start(Row e) {
-  if (e.step != nullptr) return ShowTime(FromUnix(e.step->start_time()));
-  return e.job().has_allocation() ? ShowTime(StartOf(e.job())) : HasEnded(e.state()) ? "None" : "Unknown";
+Cell Start(Row e) {
+  if (e.step != nullptr) return FromUnix(e.step->start_time());
+  return e.job().has_allocation() ? Cell(StartOf(e.job())) : HasEnded(e.state()) ? "None" : "Unknown";
 }
 
-Text End(Row e) {
-  if (HasEnded(e.state())) return ShowTime(FromUnix(e.outcome().end_time()));
-  return e.style.truncated && e.job().has_allocation() ? ShowTime(e.view.now) : "Unknown";
+Cell End(Row e) {
+  if (HasEnded(e.state())) return FromUnix(e.outcome().end_time());
+  return e.style.truncated && e.job().has_allocation() ? Cell(e.view.now) : "Unknown";
 }
 
-Text Eligible(Row e) {
+Cell Eligible(Row e) {
   if (e.step != nullptr) return Start(e);
-  return e.view.EligibleTime() ? ShowTime(*e.view.EligibleTime()) : "Unknown";
+  return e.view.EligibleTime() ? Cell(*e.view.EligibleTime()) : "Unknown";
 }
 
-Text NodeList(Row e) {
+Cell NodeList(Row e) {
   if (e.step != nullptr) return e.step->node_list();
   return e.job().has_allocation() ? e.job().allocation().node_list() : "None assigned";
 }
 
 Text Requested(Row e, std::string_view name, std::uint64_t for_step) {
-  return e.step != nullptr ? Number(for_step) : AmountIn(e, e.view.row->requested_tres(), name);
+  return e.step != nullptr ? std::to_string(for_step) : AmountIn(e, e.view.row->requested_tres(), name);
 }
+
+// What was asked for cannot be worked out once its partition has gone.
+Cell RequestedCpus(Row e) {
+  const std::string& tres = e.view.row->requested_tres();
+  return tres.empty() ? e.job().size().cpus() : NumberCell(CountIn(tres, "cpu"));
+}
+
+const Text& AllocatedTres(Row e) { return e.step != nullptr ? e.step->tres() : e.job().allocation().tres(); }
 
 Text StreamPath(Row e, const Text& pattern, Text StreamPaths::*expanded) {
   if (e.style.expand_patterns) return StreamPathsOf(e.job(), e.view.details()).*expanded;
   return pattern.empty() || pattern.starts_with('/') ? pattern : e.view.details().work_dir() + "/" + pattern;
 }
 
-std::uint64_t CpuMicroseconds(Row e) { return e.usage().user_cpu_microseconds() + e.usage().system_cpu_microseconds(); }
+std::uint64_t UserMicroseconds(Row e) { return e.usage().user_cpu_microseconds(); }
+std::uint64_t SystemMicroseconds(Row e) { return e.usage().system_cpu_microseconds(); }
+std::uint64_t CpuMicroseconds(Row e) { return UserMicroseconds(e) + SystemMicroseconds(e); }
 std::uint64_t Tasks(Row e) { return std::max(e.step->tasks(), 1U); }
-Text AverageCpu(Row e) { return Duration(Seconds{CpuMicroseconds(e) / Tasks(e) / 1'000'000}); }
+Cell AverageCpu(Row e) { return Duration(Seconds{CpuMicroseconds(e) / Tasks(e) / 1'000'000}); }
 
 Text Used(Row e, std::uint64_t microseconds, std::uint64_t bytes) {
-  return fmt::format("cpu={},mem={}", Duration(Seconds{microseconds / 1'000'000}), MemoryText(e, bytes));
+  return fmt::format("cpu={},mem={}", Padded(Seconds{microseconds / 1'000'000}), MemoryText(e, bytes));
 }
 
-enum class For { kAll, kJobs, kSteps, kMeasuredSteps };
+template <std::uint64_t (*Microseconds)(Row)>
+void WriteCpuTime(Row e, JsonWriter& json) {
+  json.Object([&] {
+    json.Key("seconds").Integer(Microseconds(e) / 1'000'000);
+    json.Key("microseconds").Integer(Microseconds(e) % 1'000'000);
+  });
+}
 
-struct Field {
-  TableColumn column;
-  For rows;
-  Text (*get)(Row entry);
-  std::uint32_t needs = pb::BASICS;
-};
+void WriteAllocated(Row e, JsonWriter& json) { WriteTres(AllocatedTres(e), e.tracked_gres(), json); }
+void WriteRequested(Row e, JsonWriter& json) { WriteTres(e.view.row->requested_tres(), e.tracked_gres(), json); }
+
+// In milliseconds and bytes.
+void WriteUsed(Row e, std::optional<std::uint64_t> microseconds, std::uint64_t bytes, JsonWriter& json) {
+  std::vector<TresCount> counts;
+  if (e.outcome().has_usage() && microseconds) counts.push_back(TresCount::Of("cpu", *microseconds / 1000, {}));
+  if (e.outcome().has_usage()) counts.push_back(TresCount::Of("mem", bytes, {}));
+  WriteTres(counts, json);
+}
+
+void WriteAverageUse(Row e, JsonWriter& json) {
+  WriteUsed(e, CpuMicroseconds(e) / Tasks(e), e.usage().summed_memory_bytes() / Tasks(e), json);
+}
+void WritePeakUse(Row e, JsonWriter& json) { WriteUsed(e, std::nullopt, e.usage().peak_memory_bytes(), json); }
+void WriteTotalUse(Row e, JsonWriter& json) { WriteUsed(e, CpuMicroseconds(e), e.usage().summed_memory_bytes(), json); }
+
+constexpr AccountingField::Json Both(const JsonField<Accounted>& field) { return {field, field}; }
 
 // An abbreviation means the first that it fits.
-constexpr Field kFields[] = {
-    {{"Account", 10}, For::kAll, [](Row e) { return e.view.request().account(); }},
-    {{"AdminComment", 14}, For::kJobs, [](Row e) { return e.view.details().admin_comment(); }, pb::DETAILS},
-    {{"AllocCPUS", 10}, For::kAll, [](Row e) { return Number(e.cpus()); }},
-    {{"AllocNodes", 10}, For::kAll, [](Row e) { return Number(e.job().has_allocation() ? e.nodes() : 0); }},
+constexpr AccountingField kFields[] = {
+    {{"Account", 10},
+     For::kAll,
+     {{"account,association.account"}},
+     [](Row e) -> Cell { return e.view.request().account(); }},
+    {{"AdminComment", 14},
+     For::kJobs,
+     {{"comment.administrator"}},
+     [](Row e) -> Cell { return e.view.details().admin_comment(); },
+     pb::DETAILS},
+    {{"AllocCPUS", 10}, For::kAll, {}, [](Row e) { return NumberCell(e.cpus()); }},
+    {{"AllocNodes", 10},
+     For::kAll,
+     {{"allocation_nodes", kInteger}},
+     [](Row e) { return NumberCell(e.job().has_allocation() ? e.nodes() : 0); }},
     {{"AllocTRES", 10},
      For::kAll,
-     [](Row e) { return TresText(e, e.step != nullptr ? e.step->tres() : e.job().allocation().tres()); }},
-    {{"AssocID", 7}, For::kAll, [](Row e) { return Number(e.job().allocation().association()); }},
-    {{"AveCPU", 10}, For::kMeasuredSteps, AverageCpu},
+     Both({"tres.allocated", WriteAllocated}),
+     [](Row e) -> Cell { return TresText(e, AllocatedTres(e)); }},
+    {{"AssocID", 7},
+     For::kAll,
+     {{"association.id", kInteger, [](Row e) -> Cell { return e.view.row->site().association(); }}},
+     [](Row e) { return NumberCell(e.job().allocation().association()); }},
+    {{"AveCPU", 10}, For::kMeasuredSteps, {}, AverageCpu},
     {{"AveRSS", 10},
      For::kMeasuredSteps,
-     [](Row e) { return MemoryText(e, e.usage().summed_memory_bytes() / Tasks(e)); }},
-    {{"Cluster", 10}, For::kAll, [](Row e) { return *e.view.cluster; }},
-    {{"Comment", 14}, For::kJobs, [](Row e) { return e.view.details().comment(); }, pb::DETAILS},
-    {{"Constraints", 19}, For::kJobs, [](Row e) { return e.view.asked().constraint(); }, pb::REQUESTED_RESOURCES},
-    {{"CPUTime", 10}, For::kAll, [](Row e) { return Duration(e.Elapsed() * e.cpus()); }},
-    {{"CPUTimeRAW", 10}, For::kAll, [](Row e) { return Number((e.Elapsed() * e.cpus()).count()); }},
-    {{"DerivedExitCode", 15}, For::kJobs, [](Row e) { return e.view.DerivedExitCode(); }},
-    {{"Elapsed", 10}, For::kAll, [](Row e) { return Duration(e.Elapsed()); }},
-    {{"ElapsedRaw", 10}, For::kAll, [](Row e) { return Number(e.Elapsed().count()); }},
-    {{"Eligible", 19}, For::kAll, Eligible},
-    {{"End", 19}, For::kAll, End},
-    {{"ExitCode", 8}, For::kAll, ExitCode},
-    {{"FailedNode", 10}, For::kJobs, [](Row e) { return e.view.FailedNode(); }, pb::SHARES},
-    {{"GID", 6}, For::kJobs, [](Row e) { return Number(e.job().gid()); }},
-    {{"Group", 9}, For::kJobs, [](Row e) { return e.job().group(); }},
-    {{"JobID", -12}, For::kAll, [](Row e) { return WithStep(e, e.view.Label()); }},
-    {{"JobIDRaw", -12}, For::kAll, [](Row e) { return WithStep(e, Number(e.job().id())); }},
-    {{"JobName", 10}, For::kAll, [](Row e) { return e.step != nullptr ? e.step->name() : e.view.request().name(); }},
-    {{"Licenses", 10}, For::kJobs, [](Row e) { return e.view.asked().licences(); }, pb::REQUESTED_RESOURCES},
-    {{"MaxRSS", 10}, For::kMeasuredSteps, [](Row e) { return MemoryText(e, e.usage().peak_memory_bytes()); }},
-    {{"MaxRSSNode", 10}, For::kMeasuredSteps, [](Row e) { return e.usage().peak_node(); }},
+     {},
+     [](Row e) -> Cell { return MemoryText(e, e.usage().summed_memory_bytes() / Tasks(e)); }},
+    {{"Cluster", 10}, For::kAll, {{"cluster,association.cluster"}}, [](Row e) -> Cell { return *e.view.cluster; }},
+    {{"Comment", 14},
+     For::kJobs,
+     {{"comment.job"}},
+     [](Row e) -> Cell { return e.view.details().comment(); },
+     pb::DETAILS},
+    {{"Constraints", 19},
+     For::kJobs,
+     {{"constraints"}},
+     [](Row e) -> Cell { return e.view.asked().constraint(); },
+     pb::REQUESTED_RESOURCES},
+    {{"CPUTime", 10}, For::kAll, {}, [](Row e) { return Duration(e.Elapsed() * e.cpus()); }},
+    {{"CPUTimeRAW", 10}, For::kAll, {}, [](Row e) { return NumberCell((e.Elapsed() * e.cpus()).count()); }},
+    {{"DerivedExitCode", 15},
+     For::kJobs,
+     {{"derived_exit_code", kExitCode}},
+     [](Row e) -> Cell { return e.view.DerivedExitCode(); }},
+    {{"Elapsed", 10}, For::kAll, Both({"time.elapsed", kInteger}), [](Row e) { return Duration(e.Elapsed()); }},
+    {{"ElapsedRaw", 10}, For::kAll, {}, [](Row e) { return NumberCell(e.Elapsed().count()); }},
+    {{"Eligible", 19}, For::kAll, {{"time.eligible", kInteger}}, Eligible},
+    {{"End", 19}, For::kAll, {{"time.end", kInteger}, {"time.end", kOrZero}}, End},
+    {{"ExitCode", 8},
+     For::kAll,
+     {{"exit_code", kExitCode},
+      {"exit_code", kExitCode, [](Row e) { return HasEnded(e.state()) ? ExitCode(e) : NotAvailable{}; }}},
+     ExitCode},
+    {{"FailedNode", 10}, For::kJobs, {{"failed_node"}}, [](Row e) -> Cell { return e.view.FailedNode(); }, pb::SHARES},
+    {{"GID", 6}, For::kJobs, {}, [](Row e) { return NumberCell(e.job().gid()); }},
+    {{"Group", 9}, For::kJobs, {{"group"}}, [](Row e) -> Cell { return e.job().group(); }},
+    {{"JobID", -12}, For::kAll, {}, [](Row e) -> Cell { return WithStep(e, e.view.Label()); }},
+    {{"JobIDRaw", -12},
+     For::kAll,
+     {{"job_id", kInteger, [](Row e) -> Cell { return e.job().id(); }}, {"step.id"}},
+     [](Row e) -> Cell { return WithStep(e, std::to_string(e.job().id())); }},
+    {{"JobName", 10},
+     For::kAll,
+     {{"name"}, {"step.name"}},
+     [](Row e) -> Cell { return e.step != nullptr ? e.step->name() : e.view.request().name(); }},
+    {{"Licenses", 10},
+     For::kJobs,
+     {{"licenses"}},
+     [](Row e) -> Cell { return e.view.asked().licences(); },
+     pb::REQUESTED_RESOURCES},
+    {{"MaxRSS", 10},
+     For::kMeasuredSteps,
+     {},
+     [](Row e) -> Cell { return MemoryText(e, e.usage().peak_memory_bytes()); }},
+    {{"MaxRSSNode", 10}, For::kMeasuredSteps, {}, [](Row e) -> Cell { return e.usage().peak_node(); }},
     {{"NCPUS", 10},
      For::kAll,
-     [](Row e) { return Number(e.job().has_allocation() ? e.cpus() : e.job().size().cpus()); }},
-    {{"NNodes", 8}, For::kAll, [](Row e) { return Number(e.nodes()); }},
-    {{"NodeList", 15}, For::kAll, NodeList},
-    {{"NTasks", 8}, For::kSteps, [](Row e) { return Number(e.step->tasks()); }},
-    {{"Partition", 10}, For::kJobs, [](Row e) { return PartitionsOf(e.job()); }},
-    {{"Planned", 10}, For::kJobs, [](Row e) { return Duration(e.Waited()); }},
-    {{"PlannedCPU", 10}, For::kJobs, [](Row e) { return Duration(e.Waited() * e.job().size().cpus()); }},
-    {{"PlannedCPURAW", 10}, For::kJobs, [](Row e) { return Number(e.Waited().count() * e.job().size().cpus()); }},
-    {{"Priority", 10}, For::kJobs, [](Row e) { return Number(e.view.row->priority()); }},
-    {{"QOS", 10}, For::kJobs, [](Row e) { return e.view.request().qos(); }},
-    {{"Reason", 22}, For::kJobs, [](Row e) { return e.job().has_allocation() ? "None" : e.view.Reason(); }},
-    {{"ReqCPUS", 8}, For::kAll, [](Row e) { return Requested(e, "cpu", e.cpus()); }, pb::REQUESTED_TRES},
-    {{"ReqMem", 10}, For::kJobs, [](Row e) { return Requested(e, "mem", 0); }, pb::REQUESTED_TRES},
-    {{"ReqNodes", 8}, For::kAll, [](Row e) { return Requested(e, "node", e.nodes()); }, pb::REQUESTED_TRES},
-    {{"ReqTRES", 10}, For::kJobs, [](Row e) { return TresText(e, e.view.row->requested_tres()); }, pb::REQUESTED_TRES},
-    {{"Reservation", 20}, For::kJobs, [](Row e) { return ReservationOf(e.job()); }},
+     {},
+     [](Row e) { return NumberCell(e.job().has_allocation() ? e.cpus() : e.job().size().cpus()); }},
+    {{"NNodes", 8}, For::kAll, {{}, {"nodes.count", kInteger}}, [](Row e) { return NumberCell(e.nodes()); }},
+    {{"NodeList", 15}, For::kAll, {{"nodes"}, {"nodes.range"}}, NodeList},
+    {{"NTasks", 8}, For::kSteps, {{}, {"tasks.count", kInteger}}, [](Row e) { return NumberCell(e.step->tasks()); }},
+    {{"Partition", 10}, For::kJobs, {{"partition"}}, [](Row e) -> Cell { return PartitionsOf(e.job()); }},
+    {{"Planned", 10}, For::kJobs, {{"time.planned", kOrUnset}}, [](Row e) { return Duration(e.Waited()); }},
+    {{"PlannedCPU", 10}, For::kJobs, {}, [](Row e) { return Duration(e.Waited() * e.job().size().cpus()); }},
+    {{"PlannedCPURAW", 10},
+     For::kJobs,
+     {},
+     [](Row e) { return NumberCell(e.Waited().count() * e.job().size().cpus()); }},
+    {{"Priority", 10}, For::kJobs, {{"priority", kOrZero}}, [](Row e) { return NumberCell(e.view.row->priority()); }},
+    {{"QOS", 10}, For::kJobs, {{"qos"}}, [](Row e) -> Cell { return e.view.request().qos(); }},
+    {{"Reason", 22},
+     For::kJobs,
+     {{"state.reason", kText, [](Row e) -> Cell { return e.job().has_allocation() ? "None" : e.view.BriefReason(); }}},
+     [](Row e) -> Cell { return e.job().has_allocation() ? "None" : e.view.Reason(); }},
+    {{"ReqCPUS", 8},
+     For::kAll,
+     {{"required.CPUs", kInteger, RequestedCpus}},
+     [](Row e) -> Cell { return Requested(e, "cpu", e.cpus()); },
+     pb::REQUESTED_TRES},
+    {{"ReqMem", 10}, For::kJobs, {}, [](Row e) -> Cell { return Requested(e, "mem", 0); }, pb::REQUESTED_TRES},
+    {{"ReqNodes", 8}, For::kAll, {}, [](Row e) -> Cell { return Requested(e, "node", e.nodes()); }, pb::REQUESTED_TRES},
+    {{"ReqTRES", 10},
+     For::kJobs,
+     {{"tres.requested", WriteRequested}},
+     [](Row e) -> Cell { return TresText(e, e.view.row->requested_tres()); },
+     pb::REQUESTED_TRES},
+    {{"Reservation", 20}, For::kJobs, {{"reservation.name"}}, [](Row e) -> Cell { return ReservationOf(e.job()); }},
     {{"ReservationId", 8},
      For::kJobs,
-     [](Row e) {
+     {{"reservation.id", kInteger}},
+     [](Row e) -> Cell {
        const std::uint32_t id = e.job().allocation().reservation_id();
-       return id == 0 ? Text() : Number(id);
+       return id == 0 ? "" : NumberCell(id);
      }},
-    {{"Restarts", 8}, For::kJobs, [](Row e) { return Number(e.job().attempt()); }},
-    {{"Start", 19}, For::kAll, Start},
-    {{"State", 10}, For::kAll, State},
+    {{"Restarts", 8}, For::kJobs, {{"restart_cnt", kInteger}}, [](Row e) { return NumberCell(e.job().attempt()); }},
+    {{"Start", 19}, For::kAll, {{"time.start", kInteger}, {"time.start", kOrZero}}, Start},
+    {{"State", 10}, For::kAll, {{"state.current", kList, BareState}, {"state", kList, BareState}}, State},
     {{"StdErr", 20},
      For::kJobs,
-     [](Row e) { return StreamPath(e, e.view.details().error(), &StreamPaths::error); },
+     {{"stderr"}},
+     [](Row e) -> Cell { return StreamPath(e, e.view.details().error(), &StreamPaths::error); },
      pb::DETAILS | pb::SHARES},
     {{"StdIn", 20},
      For::kJobs,
-     [](Row e) { return StreamPath(e, e.view.details().input(), &StreamPaths::input); },
+     {{"stdin"}},
+     [](Row e) -> Cell { return StreamPath(e, e.view.details().input(), &StreamPaths::input); },
      pb::DETAILS | pb::SHARES},
     {{"StdOut", 20},
      For::kJobs,
-     [](Row e) { return StreamPath(e, e.view.details().output(), &StreamPaths::output); },
+     {{"stdout"}},
+     [](Row e) -> Cell { return StreamPath(e, e.view.details().output(), &StreamPaths::output); },
      pb::DETAILS | pb::SHARES},
     {{"Submit", 19},
      For::kAll,
-     [](Row e) { return e.step != nullptr ? Start(e) : ShowTime(FromUnix(e.job().submit_time())); }},
-    {{"SubmitLine", 20}, For::kJobs, [](Row e) { return e.view.details().submit_line(); }, pb::DETAILS},
-    {{"Suspended", 10}, For::kAll, [](Row e) { return Duration(SuspendedTimeOf(e.job(), e.view.now)); }},
-    {{"SystemCPU", 10}, For::kAll, [](Row e) { return CpuTime(e.usage().system_cpu_microseconds()); }},
-    {{"SystemComment", 14}, For::kJobs, [](Row e) { return e.outcome().explanation(); }},
-    {{"Timelimit", 10}, For::kJobs, [](Row e) { return FormatTimeLimit(LimitOf(e.job()), DurationStyle::kPadded); }},
+     {{"time.submission", kInteger}},
+     [](Row e) -> Cell { return e.step != nullptr ? Start(e) : FromUnix(e.job().submit_time()); }},
+    {{"SubmitLine", 20},
+     For::kJobs,
+     {{"submit_line"}},
+     [](Row e) -> Cell { return e.view.details().submit_line(); },
+     pb::DETAILS},
+    {{"Suspended", 10},
+     For::kAll,
+     Both({"time.suspended", kInteger}),
+     [](Row e) { return Duration(SuspendedTimeOf(e.job(), e.view.now)); }},
+    {{"SystemCPU", 10},
+     For::kAll,
+     Both({"time.system", WriteCpuTime<SystemMicroseconds>}),
+     [](Row e) -> Cell { return CpuTime(SystemMicroseconds(e)); }},
+    {{"SystemComment", 14}, For::kJobs, {{"comment.system"}}, [](Row e) -> Cell { return e.outcome().explanation(); }},
+    {{"Timelimit", 10},
+     For::kJobs,
+     {{"time.limit", kOrInfinite, [](Row e) -> Cell { return LimitOf(e.job()); }}},
+     [](Row e) -> Cell { return FormatTimeLimit(LimitOf(e.job()), DurationStyle::kPadded); }},
     {{"TimelimitRaw", 10},
      For::kJobs,
-     [](Row e) { return LimitOf(e.job()).unlimited() ? "UNLIMITED" : Number(LimitOf(e.job()).minutes()); }},
-    {{"TotalCPU", 10}, For::kAll, [](Row e) { return CpuTime(CpuMicroseconds(e)); }},
+     {},
+     [](Row e) -> Cell { return LimitOf(e.job()).unlimited() ? "UNLIMITED" : NumberCell(LimitOf(e.job()).minutes()); }},
+    {{"TotalCPU", 10},
+     For::kAll,
+     Both({"time.total", WriteCpuTime<CpuMicroseconds>}),
+     [](Row e) -> Cell { return CpuTime(CpuMicroseconds(e)); }},
     {{"TRESUsageInAve", 14},
      For::kMeasuredSteps,
-     [](Row e) { return Used(e, CpuMicroseconds(e) / Tasks(e), e.usage().summed_memory_bytes() / Tasks(e)); }},
+     {{}, {"tres.requested.average", WriteAverageUse}},
+     [](Row e) -> Cell { return Used(e, CpuMicroseconds(e) / Tasks(e), e.usage().summed_memory_bytes() / Tasks(e)); }},
     {{"TRESUsageInMax", 14},
      For::kMeasuredSteps,
-     [](Row e) { return "mem=" + MemoryText(e, e.usage().peak_memory_bytes()); }},
+     {{}, {"tres.requested.max", WritePeakUse}},
+     [](Row e) -> Cell { return "mem=" + MemoryText(e, e.usage().peak_memory_bytes()); }},
     {{"TRESUsageInTot", 14},
      For::kMeasuredSteps,
-     [](Row e) { return Used(e, CpuMicroseconds(e), e.usage().summed_memory_bytes()); }},
-    {{"User", 9}, For::kJobs, [](Row e) { return e.job().user(); }},
-    {{"UID", 6}, For::kJobs, [](Row e) { return Number(e.job().uid()); }},
-    {{"UserCPU", 10}, For::kAll, [](Row e) { return CpuTime(e.usage().user_cpu_microseconds()); }},
-    {{"WCKey", 10}, For::kJobs, [](Row e) { return e.view.details().wckey(); }, pb::DETAILS},
-    {{"WorkDir", 20}, For::kJobs, [](Row e) { return e.view.details().work_dir(); }, pb::DETAILS},
+     {{}, {"tres.requested.total", WriteTotalUse}},
+     [](Row e) -> Cell { return Used(e, CpuMicroseconds(e), e.usage().summed_memory_bytes()); }},
+    {{"User", 9}, For::kJobs, {{"user,association.user"}}, [](Row e) -> Cell { return e.job().user(); }},
+    {{"UID", 6}, For::kJobs, {}, [](Row e) { return NumberCell(e.job().uid()); }},
+    {{"UserCPU", 10},
+     For::kAll,
+     Both({"time.user", WriteCpuTime<UserMicroseconds>}),
+     [](Row e) -> Cell { return CpuTime(UserMicroseconds(e)); }},
+    {{"WCKey", 10}, For::kJobs, {{"wckey.wckey"}}, [](Row e) -> Cell { return e.view.details().wckey(); }, pb::DETAILS},
+    {{"WorkDir", 20},
+     For::kJobs,
+     {{"working_directory"}},
+     [](Row e) -> Cell { return e.view.details().work_dir(); },
+     pb::DETAILS},
 };
 
 // Scripts ask for these. Nothing is recorded for them, so they are empty, as in Slurm without the plugin concerned.
@@ -261,21 +360,22 @@ constexpr std::string_view kUnrecorded =
     "TRESUsageInMinNode,TRESUsageInMinTask,TRESUsageOutAve,TRESUsageOutMax,TRESUsageOutMaxNode,TRESUsageOutMaxTask,"
     "TRESUsageOutMin,TRESUsageOutMinNode,TRESUsageOutMinTask,TRESUsageOutTot,WCKeyID";
 
-const std::vector<Field>& AllFields() {
-  static const std::vector<Field> fields = [] {
-    std::vector<Field> all(std::begin(kFields), std::end(kFields));
-    for (const std::string_view name : Split(kUnrecorded, ',')) all.push_back({{name, 10}, For::kAll, Blank});
+const std::vector<AccountingField>& AllFields() {
+  static const std::vector<AccountingField> fields = [] {
+    std::vector<AccountingField> all(std::begin(kFields), std::end(kFields));
+    for (const std::string_view name : Split(kUnrecorded, ',')) all.push_back({{name, 10}, For::kAll, {}, Blank});
     return all;
   }();
   return fields;
 }
 
 std::optional<std::size_t> FindField(std::string_view name) {
-  const std::vector<Field>& fields = AllFields();
-  auto found =
-      std::ranges::find_if(fields, [&](const Field& field) { return EqualsIgnoreCase(name, field.column.header); });
+  const std::vector<AccountingField>& fields = AllFields();
+  auto found = std::ranges::find_if(
+      fields, [&](const AccountingField& field) { return EqualsIgnoreCase(name, field.column.header); });
   if (found == fields.end())
-    found = std::ranges::find_if(fields, [&](const Field& field) { return Abbreviates(name, field.column.header); });
+    found = std::ranges::find_if(fields,
+                                 [&](const AccountingField& field) { return Abbreviates(name, field.column.header); });
   return found == fields.end() ? std::nullopt : std::optional(static_cast<std::size_t>(found - fields.begin()));
 }
 
@@ -286,6 +386,8 @@ bool Applies(For rows, const pb::Step* step) {
 }
 
 }  // namespace
+
+std::span<const AccountingField> AccountingFields() { return kFields; }
 
 std::vector<Option> AccountingStyle::Options() {
   const auto choose_unit = [this](const std::string& text) -> Status {
@@ -340,11 +442,11 @@ std::uint32_t AccountingTable::parts() const {
 }
 
 void AccountingTable::PrintRow(const JobView& job, const pb::Step* step) {
-  const Entry entry{job, step, style_};
-  const std::vector<Field>& all = AllFields();
+  const Accounted entry{job, step, style_};
+  const std::vector<AccountingField>& all = AllFields();
   table_->PrintRow([&](std::size_t column) {
-    const Field& field = all[fields_[column]];
-    return Applies(field.rows, step) ? field.get(entry) : Text();
+    const AccountingField& field = all[fields_[column]];
+    return Applies(field.rows, step) ? TextOf(field.get(entry)) : Text();
   });
 }
 

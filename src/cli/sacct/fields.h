@@ -1,8 +1,8 @@
 // What sacct and sstat can show of a job or a step.
 #pragma once
 
-#include "cli/listing/job_fields.h"
 #include "cli/listing/table.h"
+#include "cli/sacct/accounted.h"
 
 namespace sluice {
 
@@ -16,6 +16,22 @@ struct AccountingStyle {
   bool expand_patterns = false;
   bool truncated = false;  // What still runs is shown as ending now.
 };
+
+struct AccountingField {
+  enum class For { kAll, kJobs, kSteps, kMeasuredSteps };
+  struct Json {
+    JsonField<Accounted> job = {};
+    JsonField<Accounted> step = {};
+  };
+
+  TableColumn column;
+  For rows;
+  Json json;
+  Cell (*get)(const Accounted& row);
+  std::uint32_t needs = pb::BASICS;
+};
+
+std::span<const AccountingField> AccountingFields();
 
 class AccountingTable {
  public:

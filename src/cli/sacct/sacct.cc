@@ -6,8 +6,10 @@
 #include "cli/clusters.h"
 #include "cli/commands.h"
 #include "cli/job_filter.h"
+#include "cli/json_output.h"
 #include "cli/listing/array_rows.h"
 #include "cli/sacct/fields.h"
+#include "cli/sacct/history_json.h"
 #include "model/job.h"
 #include "model/text.h"
 #include "os/process.h"
@@ -63,6 +65,7 @@ struct Options {
   bool all_users = false;
   bool all_attempts = false;
   bool by_task = false;
+  bool json = false;
   bool only_jobs = false;
   bool script = false;
   bool list_fields = false;
@@ -122,7 +125,7 @@ std::vector<Option> OptionsFor(Options& options) {
       {{"helpformat", 'e', "", "List the fields."}, &options.list_fields},
       {{"jobs", 'j', "LIST", "These jobs, or JOB.STEP, whenever they ran."},
        [&](ListedText list) { return Worded("Bad job/step specified: ", options.steps.Add(filter, list)); }},
-      Unsupported({"json", 0, "[VERSION]"}),
+      JsonOption(options.json),
       Ignored({"local"}),
       {{"long", 'l', "", "Show what was asked for and used."}, [=](ListedText) { return add_format(kLongFormat); }},
       {{"name", 0, "LIST", "Jobs with these names."},
@@ -147,7 +150,8 @@ std::vector<Option> OptionsFor(Options& options) {
       {{"uid", 'u', "LIST", "Jobs of these users."}, users},
       {{"user", 0, "LIST"}, users},
       Ignored({"verbose", 'v'}),
-      {{"wckeys", 'W', "LIST", "Jobs with these WCKeys."}, ListInto(options.wckeys)}};
+      {{"wckeys", 'W', "LIST", "Jobs with these WCKeys."}, ListInto(options.wckeys)},
+      YamlOption()};
   std::ranges::move(options.style.Options(), std::back_inserter(rows));
   return rows;
 }
@@ -170,16 +174,10 @@ Status SettleWindow(Options& options) {
   return Ok{};
 }
 
-Status PrintScripts(const std::vector<JobView>& jobs) {
-  for (const JobView& job : jobs) {
-    pb::Request request;
-    request.set_get_script(job.job().id());
-    const OrRefusal<pb::Reply> reply = Ask(request);
-    if (!reply) return ToError(reply.error());
-    Print(fmt::format("Batch Script for {}\n{:-<80}\n{}", job.job().id(), "",
-                      reply->script().empty() ? "NONE\n" : reply->script()));
-  }
-  return Ok{};
+OrRefusal<std::string> AskForScript(const JobView& job) {
+  pb::Request request;
+  request.set_get_script(job.job().id());
+  return TRY(Ask(request)).script();
 }
 
 // As it would have been shown at the window's end, had it begun no earlier than the window's start.
@@ -206,14 +204,52 @@ pb::JobRow Truncated(pb::JobRow row, std::int64_t since, std::int64_t until) {
   return row;
 }
 
-void PrintJob(const Options& options, AccountingTable& table, JobView job) {
-  std::optional<pb::JobRow> truncated;
-  if (options.style.truncated) {
-    job.now = std::min(job.now, options.until.value_or(job.now));
-    job.row = &truncated.emplace(Truncated(*job.row, options.list.window().since(), ToUnix(job.now)));
-  }
-  if (options.only_jobs || options.steps.HasWhole(job.job())) table.PrintRow(job, nullptr);
-  for (const pb::Step* step : options.steps.StepsOf(job)) table.PrintRow(job, step);
+// In the order in which they are shown. `begin` is called once the controller has accepted the request.
+OrRefusal<> ForEachJob(const Options& options, const std::function<OrRefusal<>(const JobView& job)>& visit,
+                       std::function<void()> begin = {}) {
+  OrRefusal<> visited;
+  TRY(ForEachGroupOfJobs(options.list, [&](std::vector<JobView>& jobs) {
+    if (begin) std::exchange(begin, {})();
+    std::erase_if(jobs, [&](const JobView& view) { return !options.Admits(view); });
+    if (options.by_task) ExpandArrays(jobs);
+    std::ranges::sort(jobs, {}, [](const JobView& view) { return std::pair(view.Rank(), view.job().attempt()); });
+    for (JobView job : jobs) {
+      std::optional<pb::JobRow> truncated;
+      if (options.style.truncated) {
+        job.now = std::min(job.now, options.until.value_or(job.now));
+        job.row = &truncated.emplace(Truncated(*job.row, options.list.window().since(), ToUnix(job.now)));
+      }
+      if (visited) visited = visit(job);
+    }
+  }));
+  return visited;
+}
+
+OrRefusal<> PrintScripts(const Options& options) {
+  return ForEachJob(options, [](const JobView& job) -> OrRefusal<> {
+    const std::string script = TRY(AskForScript(job));
+    Print(fmt::format("Batch Script for {}\n{:-<80}\n{}", job.job().id(), "", script.empty() ? "NONE\n" : script));
+    return Ok{};
+  });
+}
+
+OrRefusal<> PrintRows(const Options& options, AccountingTable& table) {
+  const auto print = [&](const JobView& job) -> OrRefusal<> {
+    if (options.only_jobs || options.steps.HasWhole(job.job())) table.PrintRow(job, nullptr);
+    for (const pb::Step* step : options.steps.StepsOf(job)) table.PrintRow(job, step);
+    return Ok{};
+  };
+  return ForEachJob(options, print, [&] { table.PrintHeader(); });
+}
+
+OrRefusal<> WriteJobs(const Options& options, JsonWriter& json) {
+  return json.Key("jobs").List([&] {
+    return ForEachJob(options, [&](const JobView& job) -> OrRefusal<> {
+      const std::string script = options.script ? TRY(AskForScript(job)) : "";
+      WriteAccountedJob(job, options.steps.StepsOf(job), script, json);
+      return Ok{};
+    });
+  });
 }
 
 Status Sacct(Words words) {
@@ -230,21 +266,16 @@ Status Sacct(Words words) {
   TRY(SettleWindow(options));
   if (options.format.empty()) options.format = GetVariable("SACCT_FORMAT").value_or(std::string(kDefaultFormat));
   AccountingTable table = TRY(AccountingTable::FromFormat(options.format, options.style));
-  options.list.set_parts(table.parts() | (options.only_jobs ? pb::BASICS : pb::ALL_STEPS) |
+  options.list.set_parts((options.json ? kPartsOfAccountedJob : table.parts()) |
+                         (options.only_jobs ? pb::BASICS : pb::ALL_STEPS) |
                          (options.wckeys.empty() ? pb::BASICS : pb::DETAILS));
   if (options.minutes.least > 0 && options.minutes.most == Range().most) options.minutes.most = options.minutes.least;
 
-  Status printed;
-  bool has_header = false;
-  const OrRefusal<> listed = ForEachGroupOfJobs(options.list, [&](std::vector<JobView>& jobs) {
-    std::erase_if(jobs, [&](const JobView& view) { return !options.Admits(view); });
-    if (options.by_task) ExpandArrays(jobs);
-    std::ranges::sort(jobs, {}, [](const JobView& view) { return std::pair(view.Rank(), view.job().attempt()); });
-    if (options.script) return void(printed = PrintScripts(jobs));
-    if (!std::exchange(has_header, true)) table.PrintHeader();
-    for (const JobView& job : jobs) PrintJob(options, table, job);
-  });
-  return listed ? printed : ToError(listed.error());
+  const OrRefusal<> listed = options.json     ? PrintJsonDocument(std::bind_front(WriteJobs, std::cref(options)))
+                             : options.script ? PrintScripts(options)
+                                              : PrintRows(options, table);
+  if (!listed) return ToError(listed.error());
+  return Ok{};
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ namespace sluice {
 struct SacctmgrOptions {
   TableStyle style;
   bool immediate = false;
+  bool json = false;
   bool quiet = false;
   bool read_only = false;
   bool with_associations = false;

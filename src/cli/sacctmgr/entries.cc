@@ -5,7 +5,6 @@
 #include <functional>
 #include <map>
 
-#include "cli/listing/field_table.h"
 #include "cli/sacctmgr/limits.h"
 #include "cli/sacctmgr/settings.h"
 #include "model/accounts.h"
@@ -14,63 +13,37 @@ namespace sluice {
 namespace {
 
 using Row = const Entry&;
+using enum JsonForm;
 
-std::string Priority(Row e) {
-  if (e.qos.id() != 0) return std::to_string(e.qos.priority());
-  return e.association.has_priority() ? std::to_string(e.association.priority()) : "";
+Cell Priority(Row e) {
+  if (e.qos.id() != 0) return e.qos.priority();
+  return e.association.has_priority() ? Cell(e.association.priority()) : "";
 }
 
-std::string Shares(Row e) {
-  if (e.association.id() == 0) return "";
-  return SharesOf(e.association) == kParentShares ? "parent" : std::to_string(SharesOf(e.association));
+Cell Factor(bool is_set, double factor) { return is_set ? Cell(Real{factor, fmt::format("{:f}", factor)}) : ""; }
+
+Cell Span(std::uint32_t seconds) { return Ranked{seconds, FormatDuration(Seconds{seconds}, DurationStyle::kPadded)}; }
+
+Cell QosFlagsInJson(Row e) {
+  const auto has = [&](std::string_view flag) { return Contains(e.qos.flags(), flag); };
+  return NamesOfThoseSet({{"PARTITION_MINIMUM_NODE", has("PartitionMinNodes")},
+                          {"PARTITION_MAXIMUM_NODE", has("PartitionMaxNodes")},
+                          {"PARTITION_TIME_LIMIT", has("PartitionTimeLimit")},
+                          {"ENFORCE_USAGE_THRESHOLD", has("EnforceUsageThreshold")},
+                          {"NO_RESERVE", has("NoReserve")},
+                          {"REQUIRED_RESERVATION", has("RequiresReservation")},
+                          {"DENY_LIMIT", has("DenyOnLimit")},
+                          {"OVERRIDE_PARTITION_QOS", has("OverPartQOS")},
+                          {"NO_DECAY", has("NoDecay")},
+                          {"USAGE_FACTOR_SAFE", has("UsageFactorSafe")},
+                          {"RELATIVE", has("Relative")}});
 }
 
-std::vector<TableField<Entry>> Fields(bool tree) {
-  const auto of_qos = [](const std::string& name) { return [name](Row e) { return SettingsOf(e.qos)[name]; }; };
-  const auto blank = [](Row) { return std::string(); };
-  std::vector<TableField<Entry>> fields = {
-      {"Account,Acct",
-       {"Account", tree ? -20 : 10},
-       [=](Row e) { return std::string(tree ? e.ancestors.size() : 0, ' ') + e.account.name(); }},
-      {"AdminLevel", {"Admin", 9}, [](Row e) { return NameOf(e.user.level()); }},
-      {"Clusters", {"Cluster", 10}, [](Row e) { return e.cluster; }},
-      {"Comment", {"Comment", 20}, [](Row e) { return e.association.comment(); }},
-      {"Coordinators", {"Coord Accounts", 20}, [](Row e) { return Join(e.coordination); }},
-      {"DefaultAccount", {"Def Acct", 10}, [](Row e) { return e.user.default_account(); }},
-      {"DefaultQOS,DefQOS", {"Def QOS", 9}, [](Row e) { return e.association.default_qos(); }},
-      {"Description", {"Descr", 20}, [](Row e) { return e.account.description() + e.qos.description(); }},
-      {"FairShare,Shares", {"Share", 9}, Shares},
-      {"Flags", {"Flags", 20}, of_qos("Flags")},
-      {"GraceTime",
-       {"GraceTime", 10},
-       [](Row e) { return FormatDuration(Seconds{e.qos.grace_seconds()}, DurationStyle::kPadded); }},
-      {"ID", {"ID", 6}, [](Row e) { return std::to_string(e.association.id() + e.qos.id()); }},
-      {"LimitFactor", {"LimitFactor", 11}, of_qos("LimitFactor")},
-      {"Name", {"Name", 10}, [](Row e) { return e.qos.name(); }},
-      {"Organization", {"Org", 20}, [](Row e) { return e.account.organization(); }},
-      {"Partition", {"Partition", 10}, [](Row e) { return e.association.partition(); }},
-      {"ParentName", {"ParentName", 10}, [](Row e) { return e.association.parent(); }},
-      {"Priority", {"Priority", 10}, Priority},
-      {"Preempt", {"Preempt", 10}, of_qos("Preempt")},
-      {"PreemptExemptTime", {"PreemptExemptTime", 19}, of_qos("PreemptExemptTime")},
-      {"PreemptMode",
-       {"PreemptMode", 11},
-       [](Row e) { return e.qos.preempt_mode().empty() ? "cluster" : e.qos.preempt_mode(); }},
-      {"QOSLevel", {"QOS", 20}, [](Row e) { return Join(e.association.qos()); }},
-      {"User", {"User", 10}, [](Row e) { return e.user.name(); }},
-      {"UsageFactor", {"UsageFactor", 11}, [](Row e) { return fmt::format("{:f}", UsageFactorOf(e.qos)); }},
-      {"UsageThreshold", {"UsageThres", 10}, of_qos("UsageThreshold")}};
-  for (const LimitField& limit : LimitFields()) {
-    fields.push_back(
-        {fmt::format("{},{}", limit.header, limit.other_names), {limit.header, limit.width}, [&limit](Row e) {
-           return limit.Show(e.qos.id() != 0 ? e.qos.limits() : e.association.limits());
-         }});
-  }
-  // These say where Slurm's accounting daemon finds a controller.
-  fields.insert(fields.end(), {{"ControlHost", {"ControlHost", 15}, blank},
-                               {"ControlPort", {"ControlPort", 12}, blank},
-                               {"RPC", {"RPC", 5}, blank}});
-  return fields;
+Cell PreemptModesInJson(Row e) {
+  const auto has = [&](std::string_view mode) { return Contains(SplitList(e.qos.preempt_mode()), mode); };
+  const std::string modes = NamesOfThoseSet(
+      {{"SUSPEND", has("suspend")}, {"REQUEUE", has("requeue")}, {"CANCEL", has("cancel")}, {"GANG", has("gang")}});
+  return modes.empty() ? "DISABLED" : modes;
 }
 
 void Inherit(pb::Association& association, const pb::Association& parent) {
@@ -85,6 +58,87 @@ void Inherit(pb::Association& association, const pb::Association& parent) {
 }
 
 }  // namespace
+
+Cell SharesCell(const pb::Association& association) {
+  return SharesOf(association) == kParentShares ? Cell(Ranked{kParentShares, "parent"}) : SharesOf(association);
+}
+
+std::vector<TableField<Entry>> EntryFields(bool tree) {
+  const auto blank = [](Row) { return ""; };
+  std::vector<TableField<Entry>> fields = {
+      {"Account,Acct",
+       {"Account", tree ? -20 : 10},
+       [=](Row e) { return std::string(tree ? e.ancestors.size() : 0, ' ') + e.account.name(); },
+       {"account.name,association.account,link.account"}},
+      {"AdminLevel", {"Admin", 9}, [](Row e) { return NameOf(e.user.level()); }, {"user.administrator_level", kList}},
+      {"Clusters", {"Cluster", 10}, [](Row e) { return e.cluster; }, {"association.cluster,cluster.name,link.cluster"}},
+      {"Comment", {"Comment", 20}, [](Row e) { return e.association.comment(); }, {"association.comment"}},
+      {"Coordinators", {"Coord Accounts", 20}, [](Row e) { return Join(e.coordination); }},
+      {"DefaultAccount", {"Def Acct", 10}, [](Row e) { return e.user.default_account(); }, {"user.default.account"}},
+      {"DefaultQOS,DefQOS",
+       {"Def QOS", 9},
+       [](Row e) { return e.association.default_qos(); },
+       {"association.default.qos"}},
+      {"Description",
+       {"Descr", 20},
+       [](Row e) { return e.account.description() + e.qos.description(); },
+       {"account.description,qos.description"}},
+      {"FairShare,Shares",
+       {"Share", 9},
+       [](Row e) { return e.association.id() == 0 ? "" : SharesCell(e.association); },
+       {"association.shares_raw", kInteger}},
+      {"Flags", {"Flags", 20}, [](Row e) { return Join(e.qos.flags()); }, {"qos.flags", kList, QosFlagsInJson}},
+      {"GraceTime",
+       {"GraceTime", 10},
+       [](Row e) { return Span(e.qos.grace_seconds()); },
+       {"qos.limits.grace_time", kInteger}},
+      {"ID",
+       {"ID", 6},
+       [](Row e) { return e.association.id() + e.qos.id(); },
+       {"association.id,link.id,qos.id", kInteger}},
+      {"LimitFactor",
+       {"LimitFactor", 11},
+       [](Row e) { return Factor(e.qos.has_limit_factor(), e.qos.limit_factor()); },
+       {"qos.limits.factor", kRealOrInfinite}},
+      {"Name", {"Name", 10}, [](Row e) { return e.qos.name(); }, {"qos.name"}},
+      {"Organization", {"Org", 20}, [](Row e) { return e.account.organization(); }, {"account.organization"}},
+      {"Partition",
+       {"Partition", 10},
+       [](Row e) { return e.association.partition(); },
+       {"association.partition,link.partition"}},
+      {"ParentName", {"ParentName", 10}, [](Row e) { return e.association.parent(); }, {"association.parent_account"}},
+      {"Priority", {"Priority", 10}, Priority, {"association.priority,qos.priority", kOrInfinite}},
+      {"Preempt", {"Preempt", 10}, [](Row e) { return Join(e.qos.preempts()); }, {"qos.preempt.list", kList}},
+      {"PreemptExemptTime",
+       {"PreemptExemptTime", 19},
+       [](Row e) { return e.qos.has_preempt_exempt_seconds() ? Span(e.qos.preempt_exempt_seconds()) : ""; },
+       {"qos.preempt.exempt_time", kOrInfinite}},
+      {"PreemptMode",
+       {"PreemptMode", 11},
+       [](Row e) { return e.qos.preempt_mode().empty() ? "cluster" : e.qos.preempt_mode(); },
+       {"qos.preempt.mode", kList, PreemptModesInJson}},
+      {"QOSLevel", {"QOS", 20}, [](Row e) { return Join(e.association.qos()); }, {"association.qos", kList}},
+      {"User", {"User", 10}, [](Row e) { return e.user.name(); }, {"association.user,link.user,user.name"}},
+      {"UsageFactor",
+       {"UsageFactor", 11},
+       [](Row e) { return Factor(true, UsageFactorOf(e.qos)); },
+       {"qos.usage_factor", kRealOrInfinite}},
+      {"UsageThreshold",
+       {"UsageThres", 10},
+       [](Row e) { return Factor(e.qos.has_usage_threshold(), e.qos.usage_threshold()); },
+       {"qos.usage_threshold", kRealOrInfinite}}};
+  for (const LimitField& limit : LimitFields()) {
+    fields.push_back(
+        {fmt::format("{},{}", limit.header, limit.other_names), {limit.header, limit.width}, [&limit](Row e) {
+           return limit.Show(e.qos.id() != 0 ? e.qos.limits() : e.association.limits());
+         }});
+  }
+  // These say where Slurm's accounting daemon finds a controller.
+  fields.insert(fields.end(), {{"ControlHost", {"ControlHost", 15}, blank, {"cluster.controller.host"}},
+                               {"ControlPort", {"ControlPort", 12}, blank, {"cluster.controller.port", kInteger}},
+                               {"RPC", {"RPC", 5}, blank, {"cluster.rpc_version", kInteger}}});
+  return fields;
+}
 
 std::vector<Entry> AssociationEntries(const pb::DirectoryListing& listing, Inherited inherited) {
   std::map<std::string, pb::User> users;
@@ -117,7 +171,7 @@ std::vector<Entry> AssociationEntries(const pb::DirectoryListing& listing, Inher
 
 Status PrintEntries(const std::vector<Entry>& entries, std::string_view format, const TableStyle& style, bool tree) {
   for (const std::string& item : SplitList(format)) TRY(CheckSupported(Cut(item, '%').before));
-  return PrintTable(Fields(tree), format, entries, style);
+  return PrintTable(EntryFields(tree), format, entries, style);
 }
 
 }  // namespace sluice

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/listing/table.h"
+#include "cli/listing/field_table.h"
 #include "proto/command.pb.h"
 
 namespace sluice {
@@ -24,7 +24,12 @@ enum class Inherited { kNo, kYes };
 // Depth first, with an account's users ahead of the accounts beneath it.
 std::vector<Entry> AssociationEntries(const pb::DirectoryListing& listing, Inherited inherited = Inherited::kYes);
 
-// `format` is a list of NAME[%[-]WIDTH]. In a tree, accounts are indented.
+// A number, or "parent".
+Cell SharesCell(const pb::Association& association);
+
+// In a tree, accounts are indented.
+std::vector<TableField<Entry>> EntryFields(bool tree);
+// `format` is a list of NAME[%[-]WIDTH].
 Status PrintEntries(const std::vector<Entry>& entries, std::string_view format, const TableStyle& style, bool tree);
 
 }  // namespace sluice

@@ -23,6 +23,7 @@ struct LimitField {
   int width;
   pb::Limit::Kind kind;
   Form form;
+  std::string_view json_paths;  // A comma list. Each begins with the kind of record.
   bool only_for_qos = false;
   std::string_view tres = {};  // For a count of one resource within a TRES limit.
 };

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "cli/json_output.h"
 #include "cli/sacctmgr/draft.h"
 
 namespace sluice {
@@ -89,10 +90,11 @@ int RunSacctmgr(Words words) {
   SacctmgrOptions options;
   std::vector<Option> rows = {{{"associations", 's', "", "The same as WithAssoc."}, &options.with_associations},
                               {{"immediate", 'i', "", "Do not ask before a change."}, &options.immediate},
-                              Unsupported({"json", 0, "[VERSION]"}),
+                              JsonOption(options.json),
                               {{"quiet", 'Q', "", "With -i, print only errors."}, &options.quiet},
                               {{"readonly", 'r', "", "Refuse to change anything."}, &options.read_only},
-                              Ignored({"verbose", 'v'})};
+                              Ignored({"verbose", 'v'}),
+                              YamlOption()};
   std::ranges::move(options.style.Options(), std::back_inserter(rows));
   const Result<Names> operands = ReadCommandLine({kUsage, rows}, words);
   if (!operands) return Complain(operands.error());

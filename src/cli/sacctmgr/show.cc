@@ -1,8 +1,10 @@
 #include <map>
 #include <set>
 
-#include "cli/listing/field_table.h"
+#include "cli/json_output.h"
+#include "cli/listing/tres_fields.h"
 #include "cli/sacctmgr/actions.h"
+#include "cli/sacctmgr/directory_json.h"
 #include "cli/sacctmgr/selection.h"
 #include "model/accounts.h"
 #include "os/users.h"
@@ -101,7 +103,20 @@ Listing ListQos(const Source& source, Clauses& clauses) {
           "MaxTRESPA,MaxTRESRunMinsPA,MaxTRESRunMinsPU,MaxJobsPA,MaxSubmitPA,MinTRES"};
 }
 
-template <Listing (*list)(const Source&, Clauses&)>
+template <void (*write)(const pb::DirectoryListing&, const std::vector<Entry>&, JsonWriter&)>
+Status PrintAsJson(const pb::DirectoryListing& found, const std::vector<Entry>& entries) {
+  PrintJsonListing(found.cluster(), [&](JsonWriter& json) { write(found, entries, json); });
+  return Ok{};
+}
+
+Status PrintClusterAsJson(const pb::DirectoryListing& found, const std::vector<Entry>& entries) {
+  const OrRefusal<pb::ClusterListing> cluster = AskForCluster();
+  if (!cluster) return AsSacctmgrWordsIt(cluster.error());
+  PrintJsonListing(found.cluster(), [&](JsonWriter& json) { WriteClusters(found, *cluster, entries, json); });
+  return Ok{};
+}
+
+template <Listing (*list)(const Source&, Clauses&), auto print_as_json>
 Status ShowRecords(const SacctmgrOptions& options, Clauses& clauses) {
   const pb::DirectoryListing found = TRY(AskForDirectory());
   const bool tree = clauses.TakeFlag("Tree", 4);
@@ -109,38 +124,31 @@ Status ShowRecords(const SacctmgrOptions& options, Clauses& clauses) {
   const bool only_own = clauses.TakeFlag("WOPLimits", 4) || raw_qos;
   clauses.TakeFlag("WithDeleted", 5);  // What is deleted is only in the log of transactions.
   const Source source{found.directory(), AssociationEntries(found, only_own ? Inherited::kNo : Inherited::kYes),
-                      clauses.TakeFlag("WithAssoc", 5) || options.with_associations,
+                      clauses.TakeFlag("WithAssoc", 5) || options.with_associations || options.json,
                       clauses.TakeFlag("WithCoordinators", 5)};
   const std::optional<std::string> format = clauses.Take("Format", 1);
   const bool is_here = Allows(LowerEach(clauses.TakeList("Clusters", 1)), found.cluster());
   Listing listing = list(source, clauses);
   if (!is_here) listing.entries.clear();
   TRY(clauses.CheckAllTaken(" Unknown condition: "));
+  if (options.json) return print_as_json(found, listing.entries);
   return PrintEntries(listing.entries, format.value_or(listing.format), options.style, tree);
 }
 
 Status ShowTres(const SacctmgrOptions& options, Clauses& clauses) {
-  struct Tres {
-    std::string type;
-    std::string name;
-    int id;
-  };
   const Names types = LowerEach(clauses.TakeList("Types", 1));
   const Names ids = clauses.TakeList("IDs", 1);
   const std::string format = clauses.Take("Format", 1).value_or("Type,Name%15,ID");
   const Names names = clauses.TakeNames("Names");
   TRY(clauses.CheckAllTaken(" Unknown condition: "));
-  std::vector<Tres> rows = {{"cpu", "", 1}, {"mem", "", 2}, {"node", "", 4}, {"billing", "", 5}};
   const pb::DirectoryListing found = TRY(AskForDirectory());
-  for (int id = 1001; const std::string& gres : found.tres())
-    rows.push_back({"gres", gres.substr(gres.find('/') + 1), id++});
-  std::erase_if(rows, [&](const Tres& row) {
+  std::vector<TresCount> rows = EveryTres(found.tres());
+  std::erase_if(rows, [&](const TresCount& row) {
     return !Allows(types, row.type) || !Allows(names, row.name) || !Allows(ids, std::to_string(row.id));
   });
-  return PrintTable<Tres>({{"ID", {"ID", 6}, [](const Tres& row) { return std::to_string(row.id); }},
-                           {"Name", {"Name", 10}, [](const Tres& row) { return row.name; }},
-                           {"Type", {"Type", 8}, [](const Tres& row) { return row.type; }}},
-                          format, rows, options.style);
+  if (!options.json) return PrintTable(TresFields(), format, rows, options.style);
+  PrintJsonListing(found.cluster(), [&](JsonWriter& json) { WriteTres(rows, json.Key("TRES")); });
+  return Ok{};
 }
 
 Status ShowProblems(const SacctmgrOptions& options, Clauses& clauses) {
@@ -176,17 +184,24 @@ Status ShowRunawayJobs(const SacctmgrOptions& options, Clauses& /*clauses*/) {
   return Ok{};
 }
 
+template <Status (*show)(const SacctmgrOptions&, Clauses&)>
+Status OnlyAsText(const SacctmgrOptions& options, Clauses& clauses) {
+  if (!options.json) return show(options, clauses);
+  return Error{"sacctmgr: error: --json is not supported for this listing",
+               "it is for accounts, associations, clusters, qos, tres and users; -P prints the others for a program"};
+}
+
 constexpr std::pair<std::string_view, Status (*)(const SacctmgrOptions&, Clauses&)> kListers[] = {
-    {"Accounts,Acct", ShowRecords<ListAccounts>},
-    {"Associations", ShowRecords<ListAssociations>},
-    {"Clusters", ShowRecords<ListCluster>},
-    {"Events", ShowEvents},
-    {"Problems", ShowProblems},
-    {"QOS", ShowRecords<ListQos>},
-    {"RunawayJobs,OrphanJobs", ShowRunawayJobs},
-    {"Transactions,Txn", ShowTransactions},
+    {"Accounts,Acct", ShowRecords<ListAccounts, PrintAsJson<WriteAccounts>>},
+    {"Associations", ShowRecords<ListAssociations, PrintAsJson<WriteAssociations>>},
+    {"Clusters", ShowRecords<ListCluster, PrintClusterAsJson>},
+    {"Events", OnlyAsText<ShowEvents>},
+    {"Problems", OnlyAsText<ShowProblems>},
+    {"QOS", ShowRecords<ListQos, PrintAsJson<WriteQos>>},
+    {"RunawayJobs,OrphanJobs", OnlyAsText<ShowRunawayJobs>},
+    {"Transactions,Txn", OnlyAsText<ShowTransactions>},
     {"TRES", ShowTres},
-    {"Users", ShowRecords<ListUsers>}};
+    {"Users", ShowRecords<ListUsers, PrintAsJson<WriteUsers>>}};
 
 }  // namespace
 

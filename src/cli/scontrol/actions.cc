@@ -173,17 +173,6 @@ int Delete(const ScontrolOptions& /*options*/, Words words) {
   return ChangeReservation(pb::ChangeReservation::DELETE, words, "delete_reservation " + Excerpt(words.front()) + ": ");
 }
 
-int Ping(const ScontrolOptions& /*options*/, Words /*words*/) {
-  pb::Request request;
-  request.mutable_ping();
-  const OrRefusal<pb::Reply> reply =
-      Ask(request, {.to_connect = std::chrono::seconds{0}, .to_answer = std::chrono::seconds{10}});
-  Print(fmt::format("Slurmctld(primary) at {} is {}\n", reply ? reply->pong().host() : "(unknown)",
-                    reply ? "UP" : "DOWN"));
-  if (!reply) PrintHint(reply.error().hint());
-  return reply ? 0 : 1;
-}
-
 int Update(const ScontrolOptions& /*options*/, Words words) {
   if (NamesJobs(words)) return UpdateJobs(words);
   if (NamesReservation(words)) return ChangeReservation(pb::ChangeReservation::UPDATE, words, "slurm_update error: ");

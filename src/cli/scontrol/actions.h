@@ -10,6 +10,7 @@ namespace sluice {
 struct ScontrolOptions {
   bool all = false;
   bool details = false;
+  bool json = false;
   bool one_line = false;
   bool quiet = false;
 };

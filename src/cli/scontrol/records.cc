@@ -62,13 +62,7 @@ void DescribeShares(const pb::Allocation& allocation, Record& record) {
   std::map<std::pair<std::string, std::string>, std::uint64_t> totals;
   Record lines;
   for (const pb::Share& share : allocation.shares()) {
-    std::vector<std::string> held;
-    for (const pb::GresShare& gres : share.gres()) {
-      totals[{gres.name(), gres.type()}] += gres.count();
-      held.push_back(FormatGres(gres.name(), gres.type(), gres.count()));
-      if (!gres.indexes().empty())
-        held.back() += fmt::format("(IDX:{})", FoldNumbers(std::vector(gres.indexes().begin(), gres.indexes().end())));
-    }
+    for (const pb::GresShare& gres : share.gres()) totals[{gres.name(), gres.type()}] += gres.count();
     std::vector<std::uint32_t> cpus;
     for (const std::uint32_t core : share.cores()) {
       const std::uint32_t threads = share.cpus() / static_cast<std::uint32_t>(share.cores_size());
@@ -76,7 +70,7 @@ void DescribeShares(const pb::Allocation& allocation, Record& record) {
     }
     std::ranges::sort(cpus);
     Add(lines, "  Nodes={} CPU_IDs={} Mem={} GRES={}", share.node(), FoldNumbers(cpus), share.memory_megabytes(),
-        Join(held));
+        GresHeldIn(share));
   }
   std::vector<std::string> kinds;
   for (const auto& [kind, count] : totals) kinds.push_back(FormatGres(kind.first, kind.second, count));
@@ -109,10 +103,8 @@ void DescribeResources(const JobView& view, bool detailed, Record& record) {
   Add(record, "Features={} DelayBoot=00:00:00", OrNull(asked.constraint()));
   AddIfAny(record, "Prefer", asked.prefer());
   AddIfAny(record, "Reservation", ReservationOf(job));
-  const bool exclusive = asked.sharing() == pb::Resources::EXCLUSIVE;
   Add(record, "OverSubscribe={} Exclusive={} Contiguous=0 Licenses={} LicensesAlloc={} Network=(null)",
-      exclusive ? "NO" : (asked.oversubscribe() ? "YES" : "OK"),
-      exclusive ? "NODE" : (asked.sharing() == pb::Resources::SHARED ? "NO" : "USER"), OrNull(asked.licences()),
+      view.Oversubscription(), view.Exclusivity(), OrNull(asked.licences()),
       OrNull(HoldsResources(job.state()) ? asked.licences() : ""));
   if (asked.most_switches() > 0)
     Add(record, "Switches={}@{}", asked.most_switches(),
@@ -160,8 +152,8 @@ Record DescribeJob(const JobView& view, bool detailed) {
   Add(record, "JobState={} Reason={} Dependency={}", StateNameOf(job).name, ReplaceAll(view.Reason(), " ", "_"),
       OrNull(FormatConditions(view.row->conditions())));
   Add(record, "Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}", request.requeue(), job.attempt(),
-      !request.interactive(), view.ExitCode());
-  if (detailed) Add(record, "DerivedExitCode={}", view.DerivedExitCode());
+      !request.interactive(), TextOf(view.ExitCode()));
+  if (detailed) Add(record, "DerivedExitCode={}", TextOf(view.DerivedExitCode()));
   DescribeTimes(view, record);
   Add(record, "Partition={} AllocNode:Sid={}:{}", PartitionsOf(job), details.submit_host(), details.submit_session());
   DescribeResources(view, detailed, record);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/clusters.h"
+#include "cli/json_output.h"
 #include "cli/scontrol/actions.h"
 #include "model/text.h"
 #include "model/version.h"
@@ -59,11 +60,12 @@ int RunScontrol(Words words) {
                    ClustersOption(cluster),
                    {{"details", 'd', "", "Show more: a job's cores, GPUs, peak memory and hints."}, &options.details},
                    Ignored({"hide"}),
-                   Unsupported({"json", 0, "[VERSION]"}),
+                   JsonOption(options.json),
                    Ignored({"local"}),
                    {{"oneliner", 'o', "", "Print each record on one line."}, &options.one_line},
                    {{"quiet", 'Q', "", "Print no remarks."}, &options.quiet},
-                   Ignored({"verbose", 'v'})}},
+                   Ignored({"verbose", 'v'}),
+                   YamlOption()}},
       words);
   if (!operands) return Fail(operands.error());
   if (operands->empty()) return Fail({"no command is given", "scontrol --help lists them; there is no prompt"});

@@ -4,6 +4,9 @@
 
 #include "cli/client.h"
 #include "cli/job_filter.h"
+#include "cli/json_output.h"
+#include "cli/listing/cluster_json.h"
+#include "cli/queue_output.h"
 #include "cli/scontrol/actions.h"
 #include "cli/scontrol/records.h"
 #include "cli/submit/option_values.h"
@@ -25,6 +28,10 @@ int ShowJobs(Options options, const std::string& ids) {
   if (const Status read = ids.empty() ? Ok{} : AddIds(*list.mutable_filter(), ids); !read) {
     return Report(Refuse(Refusal::INVALID_JOB, read.error().hint), kFailure);
   }
+  if (options.json) {
+    const OrRefusal<> shown = PrintJobsAsJson(list, {.must_find = !ids.empty()});
+    return shown ? 0 : Report(shown.error(), kFailure);
+  }
   OrRefusal<JobListing> listing = AskForJobs(list);
   if (!listing) return Report(listing.error(), kFailure);
   std::vector<JobView>& jobs = listing->jobs;
@@ -36,14 +43,19 @@ int ShowJobs(Options options, const std::string& ids) {
 }
 
 int ShowSteps(Options options, const std::string& ids) {
+  constexpr std::string_view kFailure = "slurm_get_job_steps error: ";
   pb::ListJobs list;
   list.set_parts(pb::RUNNING_STEPS);
   StepPicks picks;
   if (const Status read = ids.empty() ? Ok{} : picks.Add(*list.mutable_filter(), ids); !read) {
-    return Report(Refuse(Refusal::INVALID_JOB, "write JOB or JOB.STEP"), "slurm_get_job_steps error: ");
+    return Report(Refuse(Refusal::INVALID_JOB, "write JOB or JOB.STEP"), kFailure);
+  }
+  if (options.json) {
+    const OrRefusal<> shown = PrintStepsAsJson(list, picks, {.must_find = !ids.empty()});
+    return shown ? 0 : Report(shown.error(), kFailure);
   }
   const OrRefusal<JobListing> listing = AskForJobs(list);
-  if (!listing) return Report(listing.error(), "slurm_get_job_steps error: ");
+  if (!listing) return Report(listing.error(), kFailure);
   bool found = false;
   for (const JobView& job : listing->jobs) {
     for (const pb::Step* step : picks.StepsOf(job)) {
@@ -56,6 +68,17 @@ int ShowSteps(Options options, const std::string& ids) {
   return found || ids.empty() ? 0 : 1;
 }
 
+// `named` says what was asked for by name and is not there.
+template <class Info>
+int ShowAsJson(const pb::ClusterListing& cluster, void (*write)(const std::vector<const Info*>&, JsonWriter&),
+               const std::vector<const Info*>& found, const OrRefusal<>& named = {}) {
+  const OrRefusal<> shown = PrintJsonDocument(cluster.cluster(), [&](JsonWriter& json) {
+    write(found, json);
+    return named;
+  });
+  return shown ? 0 : Complain({shown.error().hint()});
+}
+
 int ShowNodes(Options options, const std::string& host_list) {
   Result<std::vector<std::string>> names = ExpandHostList(host_list);
   if (!names) return Fail(names.error());
@@ -66,30 +89,36 @@ int ShowNodes(Options options, const std::string& host_list) {
     nodes[node.record().name()] = &node;
     if (host_list.empty()) names->push_back(node.record().name());
   }
-  int status = 0;
+  std::vector<const pb::NodeInfo*> found;
+  std::vector<std::string> unknown;
   for (const std::string& name : *names) {
-    if (const auto found = nodes.find(name); found != nodes.end()) {
-      PrintRecord(DescribeNode(*found->second, options.details), options.one_line);
-    } else {
-      Print(fmt::format("Node {} not found\n", Printable(name)));
-      status = 1;
-    }
+    const auto node = nodes.find(name);
+    node != nodes.end() ? found.push_back(node->second) : unknown.push_back(name);
+    if (options.json) continue;
+    node != nodes.end() ? PrintRecord(DescribeNode(*node->second, options.details), options.one_line)
+                        : Print(fmt::format("Node {} not found\n", Printable(name)));
   }
-  return status;
+  if (!options.json) return unknown.empty() ? 0 : 1;
+  if (unknown.empty()) return ShowAsJson(*cluster, WriteNodes, found);
+  return ShowAsJson(
+      *cluster, WriteNodes, found,
+      Refuse(Refusal::INVALID_NODE_NAME, fmt::format("Node {} not found", Excerpt(FoldHostList(unknown)))));
 }
 
 int ShowPartitions(Options options, const std::string& name) {
   const OrRefusal<pb::ClusterListing> cluster = AskForCluster();
   if (!cluster) return Report(cluster.error(), "slurm_load_partitions error: ");
-  bool found = false;
+  std::vector<const pb::PartitionInfo*> found;
   for (const pb::PartitionInfo& partition : cluster->partitions()) {
-    if (name.empty() ? partition.hidden() && !options.all : partition.name() != name) continue;
-    PrintRecord(DescribePartition(partition), options.one_line);
-    found = true;
+    if (name.empty() ? !partition.hidden() || options.all : partition.name() == name) found.push_back(&partition);
   }
-  if (!found)
-    Print(name.empty() ? "No partitions in the system\n" : fmt::format("Partition {} not found\n", Printable(name)));
-  return found || name.empty() ? 0 : 1;
+  OrRefusal<> named;
+  if (found.empty() && !name.empty())
+    named = Refuse(Refusal::INVALID_PARTITION, fmt::format("Partition {} not found", Printable(name)));
+  if (options.json) return ShowAsJson(*cluster, WritePartitions, found, named);
+  for (const pb::PartitionInfo* partition : found) PrintRecord(DescribePartition(*partition), options.one_line);
+  if (found.empty()) Print(named ? "No partitions in the system\n" : named.error().hint() + "\n");
+  return named ? 0 : 1;
 }
 
 int ShowConfig(Options options, const std::string& /*nothing*/) {
@@ -128,27 +157,32 @@ int ShowHostList(Options /*options*/, const std::string& list) {
 int ShowReservations(Options options, const std::string& name) {
   const OrRefusal<pb::ClusterListing> cluster = AskForCluster();
   if (!cluster) return Report(cluster.error(), "slurm_load_reservations error: ");
-  bool found = false;
+  std::vector<const pb::ReservationInfo*> found;
   for (const pb::ReservationInfo& info : cluster->reservations()) {
-    if (!name.empty() && info.reservation().name() != name) continue;
-    PrintRecord(DescribeReservation(info), options.one_line);
-    found = true;
+    if (name.empty() || info.reservation().name() == name) found.push_back(&info);
   }
-  if (!found)
-    Print(name.empty() ? "No reservations in the system\n"
-                       : fmt::format("Reservation {} not found\n", Printable(name)));
-  return found || name.empty() ? 0 : 1;
+  OrRefusal<> named;
+  if (found.empty() && !name.empty())
+    named = Refuse(Refusal::INVALID_RESERVATION, fmt::format("Reservation {} not found", Printable(name)));
+  if (options.json) return ShowAsJson(*cluster, WriteReservations, found, named);
+  for (const pb::ReservationInfo* info : found) PrintRecord(DescribeReservation(*info), options.one_line);
+  if (found.empty()) Print(named ? "No reservations in the system\n" : named.error().hint() + "\n");
+  return named ? 0 : 1;
 }
 
 int ShowLicences(Options options, const std::string& name) {
   const OrRefusal<pb::ClusterListing> cluster = AskForCluster();
   if (!cluster) return Report(cluster.error(), "slurm_load_licenses error: ");
-  if (cluster->licences().empty()) Print("No licenses configured in Slurm.\n");
+  std::vector<const pb::LicenceInfo*> found;
   for (const pb::LicenceInfo& info : cluster->licences()) {
-    if (!name.empty() && info.name() != name) continue;
-    Print(fmt::format("LicenseName={}{}Total={} Used={} Free={} Reserved={} Remote=no\n", Printable(info.name()),
-                      options.one_line ? " " : "\n    ", info.total(), info.used(),
-                      info.total() - std::min(info.total(), info.used()), info.reserved()));
+    if (name.empty() || info.name() == name) found.push_back(&info);
+  }
+  if (options.json) return ShowAsJson(*cluster, WriteLicences, found);
+  if (cluster->licences().empty()) Print("No licenses configured in Slurm.\n");
+  for (const pb::LicenceInfo* info : found) {
+    Print(fmt::format("LicenseName={}{}Total={} Used={} Free={} Reserved={} Remote=no\n", Printable(info->name()),
+                      options.one_line ? " " : "\n    ", info->total(), info->used(),
+                      info->total() - std::min(info->total(), info->used()), info->reserved()));
   }
   return 0;
 }
@@ -172,9 +206,10 @@ struct Entity {
   std::string_view name;
   std::size_t shortest;
   int (*show)(Options options, const std::string& id);
+  bool refuses_json = false;
 };
 
-constexpr Entity kEntities[] = {{"configuration", 1, ShowConfig},
+constexpr Entity kEntities[] = {{"configuration", 1, ShowConfig, true},
                                 {"hostlist", 5, ShowHostList<false>},
                                 {"hostlistsorted", 9, ShowHostList<true>},
                                 {"hostnames", 5, ShowHostNames},
@@ -188,14 +223,36 @@ constexpr Entity kEntities[] = {{"configuration", 1, ShowConfig},
                                 {"reservations", 1, ShowReservations},
                                 {"reservationname", 12, ShowReservations},
                                 {"steps", 1, ShowSteps},
-                                {"topology", 1, ShowTopology}};
+                                {"topology", 1, ShowTopology, true}};
 
 }  // namespace
+
+int Ping(Options options, Words /*words*/) {
+  pb::Request request;
+  request.mutable_ping();
+  const auto asked = std::chrono::steady_clock::now();
+  const OrRefusal<pb::Reply> reply =
+      Ask(request, {.to_connect = std::chrono::seconds{0}, .to_answer = std::chrono::seconds{10}});
+  const auto latency = std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - asked);
+  if (options.json) {
+    PrintJsonListing(reply ? reply->pong().cluster() : "",
+                     [&](JsonWriter& json) { WritePings(reply ? &reply->pong() : nullptr, latency, json); });
+  } else {
+    Print(fmt::format("Slurmctld(primary) at {} is {}\n", reply ? reply->pong().host() : "(unknown)",
+                      reply ? "UP" : "DOWN"));
+  }
+  if (!reply) PrintHint(reply.error().hint());
+  return reply ? 0 : 1;
+}
 
 int Show(Options options, Words words) {
   const auto [name, id] = Cut(words.front(), '=');
   for (const Entity& entity : kEntities) {
     if (!Abbreviates(name, entity.name, entity.shortest)) continue;
+    if (options.json && entity.refuses_json) {
+      return Fail({fmt::format("--json is not supported for show {}", entity.name),
+                   "it is for jobs, steps, nodes, partitions, reservations, licenses and ping"});
+    }
     if (words.size() <= (id ? 1 : 2))
       return entity.show(options, words.size() == 2 ? words.back() : std::string(id.value_or("")));
     return Complain({"too many arguments for keyword:show", "join several names with commas"});

@@ -16,6 +16,7 @@ class Priorities {
   Priorities(std::shared_ptr<const Config> config, std::shared_ptr<const Directory> directory);
   Priorities With(Shares shares) const;
   const Shares& shares() const { return shares_; }
+  const Directory& directory() const { return *directory_; }
 
   ClassKey ClassOf(const pb::Job& job, PartitionId partition) const;
   // The part that does not change while a job waits. It may be negative.
