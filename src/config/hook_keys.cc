@@ -99,7 +99,13 @@ void SettleHooks(Config& config) {
   hooks.on_nodes.set_prolog_seconds(settle(hooks.prolog_timeout));
   hooks.on_nodes.set_epilog_seconds(settle(hooks.epilog_timeout));
   if (hooks.health_check.timeout_seconds() == 0) hooks.health_check.set_timeout_seconds(kHealthCheckSeconds);
-  if (hooks.checks_health_only_at_start) hooks.health_check.clear_interval_seconds();
+  if (hooks.checks_health_only_at_start) {
+    hooks.health_check.clear_interval_seconds();
+  } else if (hooks.health_check.interval_seconds() == 0 && !hooks.health_check.program().empty()) {
+    hooks.health_check.clear_program();
+    config.notices.push_back(
+        {"slurm.conf", Notice::Kind::kWarning, "HealthCheckProgram never runs, since HealthCheckInterval is 0"});
+  }
 
   const auto show_all = [&](const char* key, const auto& programs) {
     if (!programs.empty()) config.shown[key] = Join(programs);

@@ -151,11 +151,9 @@ void Cluster::NodeConnected(NodeId node, const pb::Hello& hello, Time now) {
 
 void Cluster::NodeReported(NodeId node, const pb::NodeMessage& message, Time now) {
   if (message.has_load()) nodes_.SetLoad(node, message.load());
-  if (!message.fault().empty() && !nodes_[node].record.drain()) {
-    SetNodeState(node, pb::UpdateNodes::DRAIN, message.fault(), nullptr, now);
-  }
   for (const pb::StepEnd& end : message.steps_ended()) RecordEnd(node, end, now);
   for (const pb::AttemptEnd& end : message.ended()) RecordEnd(node, end, now);
+  HearOfFaults(node, message, now);
 }
 
 void Cluster::NodeDisconnected(NodeId node, Time now) {
@@ -189,11 +187,15 @@ void Cluster::RecordEnd(NodeId node, const pb::AttemptEnd& end, Time now) {
   } else {
     journal_.AddOrder(node, JobId{end.id().job()}, end.id().attempt()).mutable_forget();
   }
-  if (!end.node_fault().empty()) SetNodeState(node, pb::UpdateNodes::DRAIN, end.node_fault(), nullptr, now);
+  DrainForFault(node, end.node_fault(), end.fault_passes(), now);
 }
 
 void Cluster::RecordEnd(NodeId node, const pb::StepEnd& end, Time now) {
-  if (const std::optional<pb::Step> ended = steps_.Report(config_[node].name, end, now)) {
+  if (end.has_ending()) {
+    if (std::optional<pb::Job> job = CurrentAttempt(node, end.id()))
+      jobs_.NoteEnding(*job, config_[node].name, end.ending(), now);
+    DrainForFault(node, end.ending().node_fault(), false, now);
+  } else if (const std::optional<pb::Step> ended = steps_.Report(config_[node].name, end, now)) {
     jobs_.CountStep(*table_.Find(JobId{ended->job()}), *ended);
   }
 }

@@ -119,7 +119,7 @@ class Cluster {
   void SetNodeState(NodeId node, pb::UpdateNodes::State state, const std::string& reason, const Caller* by, Time now);
   // `passes`: the node will say when the fault has gone.
   void DrainForFault(NodeId node, const std::string& fault, bool passes, Time now);
-  void FollowFault(NodeId node, const std::string& remaining, Time now);
+  void HearOfFaults(NodeId node, const pb::NodeMessage& message, Time now);
   void FailJobsOn(NodeId node, bool unreachable, Time now);
   std::optional<pb::Job> CurrentAttempt(NodeId node, const pb::AttemptId& id) const;
   void RecordEnd(NodeId node, const pb::AttemptEnd& end, Time now);

@@ -197,7 +197,7 @@ ClusterSnapshot TakeSnapshot(const Cluster& cluster, Time now) {
     *info.mutable_record() = node.record;
     *info.mutable_machine() = node.machine;
     *info.mutable_load() = node.load;
-    info.set_responding(node.connected);
+    info.set_responding(node.responds());
     info.set_completing(std::ranges::any_of(node.tenants, &Tenant::completing));
     info.set_allocated_cpus(static_cast<std::uint32_t>(node.use.counts.cores) * declared.cpus_per_core());
     info.set_allocated_megabytes(config.memory_is_consumable ? static_cast<Megabytes>(node.use.counts.memory) : 0);

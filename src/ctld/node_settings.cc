@@ -18,6 +18,19 @@ pb::NodeSettings SettingsFor(const Config& config, NodeId id) {
   settings.set_affinity(config.affinity);
   settings.set_cores(node.cores());
   settings.set_threads_per_core(node.threads_per_core);
+  settings.set_node(node.name);
+  settings.set_memory_megabytes(node.memory);
+  settings.set_memory_percent(config.enough_memory_percent);
+  settings.set_tmp_disk_megabytes(node.tmp_disk);
+  settings.set_tmp_file_system(config.scratch.file_system);
+  settings.set_job_tmp_dir(config.scratch.job_tmp_dir);
+  *settings.mutable_private_mounts() = node.private_mounts;
+  *settings.mutable_hooks() = config.hooks.on_nodes;
+  pb::HealthCheck& check = *settings.mutable_health_check() = config.hooks.health_check;
+  if (config.hooks.spreads_health_checks) {
+    check.set_offset_seconds(
+        static_cast<std::uint32_t>(std::uint64_t{check.interval_seconds()} * id.value() / config.nodes.size()));
+  }
   std::optional<std::uint32_t> level;
   for (auto each = config.switches.rbegin(); each != config.switches.rend(); ++each) {
     if (node.leaf_switch && Contains(each->leaves, *node.leaf_switch) &&

@@ -65,10 +65,13 @@ Engine::Effect StepGate::Grant(const Cluster& cluster, OrRefusal<pb::StepCredent
       grant.mutable_credential()->set_credential(granted.SerializeAsString());
       grant.mutable_credential()->set_signature(engine_.signer().Sign(grant.credential().credential()));
       *grant.mutable_job() = job;
-      grant.set_mpi(context_.config()->mpi);
-      grant.set_append_output(context_.config()->append_output);
-      grant.set_kill_on_bad_exit(context_.config()->kill_on_bad_exit);
-      grant.set_wait_seconds(static_cast<std::uint32_t>(context_.config()->wait_time.count()));
+      const std::shared_ptr<const Config> config = context_.config();
+      grant.set_mpi(config->mpi);
+      grant.set_srun_prolog(config->hooks.srun_prolog);
+      grant.set_srun_epilog(config->hooks.srun_epilog);
+      grant.set_append_output(config->append_output);
+      grant.set_kill_on_bad_exit(config->kill_on_bad_exit);
+      grant.set_wait_seconds(static_cast<std::uint32_t>(config->wait_time.count()));
       Answer(replies, reply);
     });
   };

@@ -51,6 +51,9 @@ inline bool RunsScriptOn(const pb::Job& job, std::string_view node) {
   return HasScript(job) && !job.allocation().shares().empty() && job.allocation().shares(0).node() == node;
 }
 
+// As wait gives it.
+inline std::uint32_t WaitStatusOf(std::uint32_t exit_code, std::uint32_t signal) { return exit_code << 8 | signal; }
+
 // The last moment at which it could start and still meet its deadline, if it has one.
 std::optional<Time> LatestStartOf(const pb::JobRequest& request);
 

@@ -3,6 +3,7 @@
 #include "model/family.h"
 #include "model/hostlist.h"
 #include "model/job.h"
+#include "model/limits.h"
 
 namespace sluice {
 namespace {
@@ -82,6 +83,39 @@ void DescribeJob(const pb::Job& job, const pb::JobDetails& details, Variables& v
   variables.Set({"SLURM_ARRAY_TASK_MIN"}, array.lowest());
   variables.Set({"SLURM_ARRAY_TASK_MAX"}, array.highest());
   variables.Set({"SLURM_ARRAY_TASK_STEP"}, array.members().step());
+}
+
+Environment JobVariablesForHooks(const pb::Job& job, const pb::JobDetails& details) {
+  Environment environment;
+  Variables variables(environment);
+  DescribeJob(job, details, variables);
+  const pb::Resources& asked = job.request().resources();
+  variables.Set({"SLURM_UID"}, job.uid());
+  variables.Set({"SLURM_JOB_GROUP"}, job.group());
+  variables.Set({"SLURM_NODELIST"}, job.allocation().node_list());
+  variables.Set({"SLURM_NTASKS"}, job.size().tasks());
+  variables.Set({"SLURM_JOB_RESTART_COUNT"}, job.attempt());
+  variables.Set({"SLURM_JOB_WORK_DIR"}, details.work_dir());
+  variables.Set({"SLURM_JOB_OVERSUBSCRIBE"}, asked.sharing() == pb::Resources::EXCLUSIVE           ? "NO"
+                                             : asked.sharing() == pb::Resources::EXCLUSIVE_TO_USER ? "USER"
+                                             : asked.oversubscribe()                               ? "YES"
+                                                                                                   : "OK");
+  variables.SetIfGiven("SLURM_JOB_COMMENT", details.comment());
+  variables.SetIfGiven("SLURM_JOB_CONSTRAINTS", asked.constraint());
+  variables.SetIfGiven("SLURM_WCKEY", details.wckey());
+  if (HasScript(job)) {
+    const StreamPaths paths = StreamPathsOf(job, details);
+    variables.Set({"SLURM_JOB_STDIN"}, paths.input);
+    variables.Set({"SLURM_JOB_STDOUT"}, paths.output);
+    variables.Set({"SLURM_JOB_STDERR"}, paths.error);
+  }
+  if (IsComponent(job)) {
+    variables.Set({"SLURM_HET_JOB_ID"}, job.family().id());
+    variables.Set({"SLURM_HET_JOB_OFFSET"}, FirstMemberOf(job));
+  }
+  // The kernel starts no program with a much longer one, and a user must not be able to make a hook fail.
+  for (auto& [name, value] : environment) value.resize(std::min<std::size_t>(value.size(), 64 * kKiB));
+  return environment;
 }
 
 void DescribeComponent(const pb::Job& component, const pb::JobDetails& details, Environment& environment) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "net/unix.h"
 #include "os/attempt_record.h"
@@ -12,6 +13,15 @@
 #include "os/sockets.h"
 
 namespace sluice {
+namespace {
+
+std::vector<std::uint32_t> CoresOf(const pb::AttemptSpec& spec) {
+  std::vector<std::uint32_t> cores;
+  for (const pb::Cpu& cpu : spec.cpus()) cores.push_back(cpu.core());
+  return cores;
+}
+
+}  // namespace
 
 Attempts::Attempt& Attempts::Add(const pb::AttemptId& id) { return attempts_[AttemptName(id)] = {.id = id}; }
 
@@ -23,8 +33,10 @@ void Attempts::Recover() {
     const Result<AttemptRecord> record = AttemptRecord::Open(files.record());
     if (Fd supervisor = ConnectTo(files.socket())) {
       Watch(Add(*id), std::move(supervisor));
-      if (pb::AttemptSpec spec; record && spec.ParseFromString(record->At(AttemptRecord::kSpec).value_or("")))
+      if (pb::AttemptSpec spec; record && spec.ParseFromString(record->At(AttemptRecord::kSpec).value_or(""))) {
+        attempts_[name].cores = CoresOf(spec);
         gpus_.Begin(name, spec);
+      }
     } else if (!record || record->At(AttemptRecord::kStarted)) {
       Settle(Add(*id));
     } else {
@@ -40,12 +52,26 @@ void Attempts::Describe(pb::Hello& hello) const {
   }
 }
 
+bool Attempts::Runs(const std::string& name) const {
+  const auto found = attempts_.find(name);
+  return found != attempts_.end() && !found->second.end;
+}
+
+std::size_t Attempts::CoresInUse() const {
+  std::set<std::uint32_t> cores;
+  for (const auto& [name, attempt] : attempts_) {
+    if (!attempt.end) cores.insert(attempt.cores.begin(), attempt.cores.end());
+  }
+  return cores.size();
+}
+
 void Attempts::Launch(const pb::AttemptId& id, const pb::AttemptSpec& spec) {
   if (attempts_.contains(AttemptName(id))) return;
   Result<Fd> supervisor = Start(AttemptName(id), spec);
   gpus_.Begin(AttemptName(id), spec);
   supervisor ? Watch(Add(id), *std::move(supervisor))
              : Fail(Add(id), pb::AttemptEnd::NODE_FAULT, supervisor.error().message);
+  attempts_[AttemptName(id)].cores = CoresOf(spec);
 }
 
 Result<Fd> Attempts::Start(const std::string& name, const pb::AttemptSpec& spec) const {
@@ -112,8 +138,10 @@ void Attempts::Settle(Attempt& attempt) {
   if (!record) return Fail(attempt, pb::AttemptEnd::NODE_FAULT, record.error().message);
   pb::AttemptResult result;
   if (const auto bytes = record->At(AttemptRecord::kResult);
-      bytes && result.ParseFromString(*bytes) && result.has_end())
+      bytes && result.ParseFromString(*bytes) && result.has_end()) {
+    remains_.Add(result.remains());
     return End(attempt, result.end());
+  }
   if (record->At(AttemptRecord::kStarted) && !std::exchange(attempt.swept, true)) {
     if (Result<Fd> sweeper = launcher_.Supervise(name, "")) return Watch(attempt, *std::move(sweeper));
   }
@@ -135,7 +163,8 @@ void Attempts::End(Attempt& attempt, pb::AttemptEnd end) {
   attempt.steps_ended.clear();  // Its end has them.
   pb::NodeMessage report;
   attempt.end = *report.add_ended() = std::move(end);
-  reports_.Add(report, IsChurning());
+  // The news that a fault has passed must not overtake the fault.
+  reports_.Add(report, IsChurning() && attempt.end->node_fault().empty());
 }
 
 void Attempts::Fail(Attempt& attempt, pb::AttemptEnd::Cause cause, const std::string& why) {

@@ -13,17 +13,24 @@
 #include "noded/gpu_watch.h"
 #include "noded/launcher_link.h"
 #include "noded/link_router.h"
+#include "noded/remains_watch.h"
 #include "proto/spool.pb.h"
 
 namespace sluice {
 
 class Attempts {
  public:
-  Attempts(Loop& loop, Spool spool, const LauncherLink& launcher, EndReports::Send send)
-      : loop_(loop), spool_(std::move(spool)), launcher_(launcher), reports_(loop, std::move(send)) {}
+  Attempts(Loop& loop, Spool spool, const LauncherLink& launcher, RemainsWatch& remains, EndReports::Send send)
+      : loop_(loop),
+        spool_(std::move(spool)),
+        launcher_(launcher),
+        remains_(remains),
+        reports_(loop, std::move(send)) {}
 
   void Recover();
   void Describe(pb::Hello& hello) const;
+  bool Runs(const std::string& name) const;
+  std::size_t CoresInUse() const;
 
   // Does nothing if the attempt is already known.
   void Launch(const pb::AttemptId& id, const pb::AttemptSpec& spec);
@@ -36,6 +43,7 @@ class Attempts {
     pb::AttemptId id;
     std::chrono::steady_clock::time_point added = std::chrono::steady_clock::now();
     ChannelPtr supervisor;
+    std::vector<std::uint32_t> cores;
     bool swept = false;  // A second supervisor has been sent to clear up after the first.
     std::map<std::uint32_t, pb::StepEnd> steps_ended;
     std::optional<pb::AttemptEnd> end;
@@ -54,6 +62,7 @@ class Attempts {
   Loop& loop_;
   const Spool spool_;
   const LauncherLink& launcher_;
+  RemainsWatch& remains_;
   EndReports reports_;
   GpuWatch gpus_;
   std::map<std::string, Attempt> attempts_;

@@ -5,6 +5,7 @@
 #include "model/confinement.h"
 #include "model/text.h"
 #include "net/daemon.h"
+#include "noded/stale_scratch.h"
 #include "os/files.h"
 #include "os/process.h"
 
@@ -32,7 +33,10 @@ ComputeNode::ComputeNode(Loop& loop, RpcClient& controller, Options options)
     : controller_(controller),
       options_(std::move(options)),
       launcher_(options_.spool, options_.spawn_launcher),
-      attempts_(loop, options_.spool, launcher_, [this](const pb::NodeMessage& report) { Send(report); }),
+      remains_(loop, options_.spool, [this] { ReportFaults(); }),
+      attempts_(loop, options_.spool, launcher_, remains_, [this](const pb::NodeMessage& report) { Send(report); }),
+      health_(
+          loop, [this] { return Occupancy(); }, [this] { ReportFaults(); }),
       reconnect_timer_(loop),
       load_timer_(loop) {}
 
@@ -42,6 +46,7 @@ Status ComputeNode::Start() {
   incarnation_ = TRY(IncarnationOf(options_.spool));
   topology_ = TRY(Topology::Discover());
   unenforceable_ = TRY(launcher_.AskUnenforceable());
+  remains_.Recover();
   attempts_.Recover();
   Connect();
   return Ok{};
@@ -52,6 +57,8 @@ void ComputeNode::Connect() {
   pb::Hello& hello = *message.mutable_hello();
   hello.set_incarnation(incarnation_);
   hello.set_link_address(options_.link_address);
+  hello.set_checks_itself(true);
+  shortfall_.reset();
   *hello.mutable_machine() = machine_;
   attempts_.Describe(hello);
   *message.mutable_load() = MeasureLoad();
@@ -96,20 +103,40 @@ void ComputeNode::Obey(pb::ControllerMessage& message) {
 void ComputeNode::Adopt(const pb::NodeSettings& settings) {
   spdlog::info("connected to the controller of {}", settings.cluster());
   failures_ = 0;
+  const bool has_other_scratch = settings.job_tmp_dir() != settings_.job_tmp_dir() ||
+                                 settings.private_mounts().base() != settings_.private_mounts().base();
   settings_ = settings;
+  if (has_other_scratch) EraseStaleScratch(settings, options_.spool, std::bind_front(&Attempts::Runs, &attempts_));
   if (const std::string unmet = UnmetLimits(settings.confinement(), unenforceable_); !unmet.empty())
     spdlog::warn("{}", unmet);
 
   Result<std::vector<Gpu>> detected = settings.detect_gpus() ? Nvml().Gpus() : std::vector<Gpu>{};
   if (!detected) spdlog::warn("{}", detected.error().message);
   devices_ = Devices(settings, detected ? *std::move(detected) : std::vector<Gpu>{}, PresentGpuFiles());
-  if (!devices_.shortfall().empty() && !settings.trust_declaration() && !options_.as_declared) {
-    spdlog::error("{}", devices_.shortfall());
-    pb::NodeMessage message;
-    message.set_fault(devices_.shortfall());
-    Send(message);
-  }
+  std::vector<std::string> missing = ShortfallsOf(topology_, settings);
+  if (!devices_.shortfall().empty()) missing.push_back(devices_.shortfall());
+  shortfall_ = settings.trust_declaration() || options_.as_declared ? "" : Join(missing, "; ");
+  if (!shortfall_->empty()) spdlog::error("{}", *shortfall_);
+  health_.Adopt(settings.health_check(), {{"SLURMD_NODENAME", settings.node()},
+                                          {"SLURM_CLUSTER_NAME", settings.cluster()},
+                                          {"SLURM_CONF", options_.slurm_conf}});
+  ReportFaults();
   ReportLoad();
+}
+
+void ComputeNode::ReportFaults() {
+  if (health_.is_in_first_run()) return;
+  pb::NodeMessage message;
+  message.set_checked(shortfall_.has_value());
+  message.set_fault(std::exchange(shortfall_, std::nullopt).value_or(""));
+  message.set_passing_fault(remains_.fault().empty() ? health_.fault() : remains_.fault());
+  Send(message);
+}
+
+pb::HealthCheck::State ComputeNode::Occupancy() const {
+  const std::size_t cores = attempts_.CoresInUse();
+  if (cores == 0) return pb::HealthCheck::IDLE;
+  return cores < settings_.cores() ? pb::HealthCheck::MIXED : pb::HealthCheck::ALLOCATED;
 }
 
 pb::AttemptSpec ComputeNode::SpecFor(pb::Launch launch) const {

@@ -8,6 +8,7 @@
 #include "noded/attempts.h"
 #include "noded/devices.h"
 #include "noded/hardware.h"
+#include "noded/health_check.h"
 
 namespace sluice {
 
@@ -32,6 +33,8 @@ class ComputeNode {
   void Reconnect();
   void Obey(pb::ControllerMessage& message);
   void Adopt(const pb::NodeSettings& settings);
+  void ReportFaults();
+  pb::HealthCheck::State Occupancy() const;
   pb::AttemptSpec SpecFor(pb::Launch launch) const;
   void Send(const pb::NodeMessage& message) const;
   void ReportLoad();
@@ -39,7 +42,9 @@ class ComputeNode {
   RpcClient& controller_;
   const Options options_;
   const LauncherLink launcher_;
+  RemainsWatch remains_;
   Attempts attempts_;
+  HealthCheck health_;
   const pb::Machine machine_ = DescribeMachine();
   Topology topology_;
   std::string incarnation_;
@@ -49,7 +54,8 @@ class ComputeNode {
   std::uint64_t epoch_ = 0;
   pb::NodeSettings settings_;
   Devices devices_;
-  int failures_ = 0;  // Since the last good session.
+  std::optional<std::string> shortfall_;  // Against this session's last settings, until the controller is told.
+  int failures_ = 0;                      // Since the last good session.
   std::minstd_rand jitter_{std::random_device{}()};
   Timer reconnect_timer_;
   Timer load_timer_;

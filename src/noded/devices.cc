@@ -38,7 +38,10 @@ Devices::Devices(const pb::NodeSettings& settings, std::vector<Gpu> detected, st
   std::ranges::stable_sort(pools, {},
                            [](const auto& pool) { return std::pair(pool.files().empty(), pool.type().empty()); });
 
+  std::vector<std::string> shortfalls;
   for (const pb::GresDevices& pool : pools) {
+    std::uint32_t missing = 0;
+    std::string first_missing_file;
     for (std::uint32_t offset = 0; offset < pool.count(); ++offset) {
       pb::Device& device = entries_.emplace_back(Entry{pool.name(), {}}).device;
       device.set_gpu(pool.name() == kGpu);
@@ -53,14 +56,19 @@ Devices::Devices(const pb::NodeSettings& settings, std::vector<Gpu> detected, st
         const bool found =
             claim(device, [&](const Gpu& gpu) { return std::ranges::is_permutation(SplitList(gpu.file), files); }) ||
             std::ranges::all_of(files, Exists);
-        if (!found) shortfall_ = fmt::format("gres/{}: there is no {}", pool.name(), device.file());
+        if (!found && missing++ == 0) first_missing_file = device.file();
       } else if (settings.detect_gpus() && device.gpu() &&
-                 !claim(device, [&](const Gpu& gpu) { return IsOfType(gpu, pool.type()); }) && shortfall_.empty()) {
-        shortfall_ = fmt::format("gres/gpu count reported lower than configured ({} < {}){}{}", offset, pool.count(),
-                                 pool.type().empty() ? "" : " for type ", pool.type());
+                 !claim(device, [&](const Gpu& gpu) { return IsOfType(gpu, pool.type()); })) {
+        ++missing;
       }
     }
+    if (missing == 0) continue;
+    shortfalls.push_back(fmt::format("gres/{} count reported lower than configured ({} < {}){}{}{}{}", pool.name(),
+                                     pool.count() - missing, pool.count(), pool.type().empty() ? "" : " for type ",
+                                     pool.type(), first_missing_file.empty() ? "" : ": there is no ",
+                                     first_missing_file));
   }
+  shortfall_ = Join(shortfalls, "; ");
   std::ranges::stable_sort(entries_, {}, [](const Entry& entry) { return entry.device.index(); });
 
   // Behind a fence a job's cards are numbered from zero, so a card that is no job's must be fenced off too.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <hwloc.h>
+#include <sys/statvfs.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
@@ -9,6 +10,7 @@
 #include <set>
 
 #include "model/limits.h"
+#include "model/text.h"
 #include "model/version.h"
 #include "os/fd.h"
 #include "os/process.h"
@@ -69,6 +71,26 @@ std::string Topology::Describe() const {
       std::ranges::min(cores, {}, [](const Core& core) { return core.threads.size(); }).threads.size();
   return fmt::format("Sockets={} CoresPerSocket={} ThreadsPerCore={} RealMemory={}", sockets, cores.size() / sockets,
                      fewest_threads, memory);
+}
+
+std::vector<std::string> ShortfallsOf(const Topology& topology, const pb::NodeSettings& settings) {
+  std::vector<std::string> shortfalls;
+  // RealMemory may have come from `slurmd -C` or from `sluice-noded -C`, which count a little differently.
+  struct sysinfo figures {};
+  sysinfo(&figures);
+  const Megabytes memory = std::max<Megabytes>(topology.memory, figures.totalram * figures.mem_unit / kMiB);
+  if (memory * 100 < settings.memory_megabytes() * settings.memory_percent()) {
+    shortfalls.push_back(fmt::format("Low RealMemory (reported:{} < {}.00% of configured:{})", memory,
+                                     settings.memory_percent(), settings.memory_megabytes()));
+  }
+  if (settings.tmp_disk_megabytes() == 0) return shortfalls;
+  struct statvfs disk {};
+  statvfs(ReplaceAll(ReplaceAll(settings.tmp_file_system(), "%n", settings.node()), "%h", HostName()).c_str(), &disk);
+  if (const Megabytes size = disk.f_blocks * disk.f_frsize / kMiB; size < settings.tmp_disk_megabytes()) {
+    shortfalls.push_back(fmt::format("Low TmpDisk (reported:{} in {} < configured:{})", size,
+                                     settings.tmp_file_system(), settings.tmp_disk_megabytes()));
+  }
+  return shortfalls;
 }
 
 pb::Machine DescribeMachine() {

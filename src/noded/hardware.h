@@ -31,6 +31,9 @@ struct Topology {
   Megabytes memory = 0;
 };
 
+// Where it has less memory or disk than is declared, each with the figures.
+std::vector<std::string> ShortfallsOf(const Topology& topology, const pb::NodeSettings& settings);
+
 pb::Machine DescribeMachine();
 pb::Load MeasureLoad();
 

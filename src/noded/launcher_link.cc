@@ -1,5 +1,7 @@
 #include "noded/launcher_link.h"
 
+#include <sys/wait.h>
+
 #include <thread>
 
 #include "model/limits.h"
@@ -42,6 +44,7 @@ Result<Fd> LauncherLink::Connect() const {
   if (may_spawn_) {
     for (const std::vector<std::string>& command : WaysToStart(spool_)) {
       const Result<pid_t> launcher = Spawn(command, {});
+      if (launcher) std::thread([pid = *launcher] { TEMP_FAILURE_RETRY(waitpid(pid, nullptr, 0)); }).detach();
       if (Fd connection = launcher ? AwaitSocket(*launcher) : Fd()) return connection;
     }
   } else if (Fd connection = AwaitSocket(std::nullopt)) {

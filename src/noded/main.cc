@@ -50,7 +50,8 @@ Result<Options> ReadDaemonOptions(std::span<const std::string> words) {
              &options.slurm_conf},
             {{"external-launcher", 0, "", "Never start sluice-stepd: it is a service of its own."},
              &options.external_launcher},
-            {{"as-declared", 0, "", "Stay in service although declared devices are missing."}, &options.as_declared},
+            {{"as-declared", 0, "", "Stay in service although declared memory or devices are missing."},
+             &options.as_declared},
             {{"describe", 'C', "", "Print this machine's NodeName line, and exit."}, &options.describe}},
        .speaks_as_slurm = false},
       words));
@@ -74,7 +75,7 @@ Status Describe(const std::string& name) {
 
 Status Serve(Options options) {
   const Joining& joining = options.joining;
-  std::signal(SIGCHLD, SIG_IGN);  // No one waits for a launcher.
+  std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, a health check's status would be lost.
   TRY(MakeFolders(joining.state_folder, 0711));
   TRY(MakeFolders(options.run_folder, 0755));
   const Fd lock = TRY(LockPidFile(joining.state_folder + "/pid"));

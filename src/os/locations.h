@@ -39,7 +39,7 @@ struct Spool {
     std::string record() const { return folder + "/record"; }
     std::string socket() const { return folder + "/socket"; }
     std::string script() const { return folder + "/slurm_script"; }
-    std::string epilog_mark() const { return folder + "/epilog"; }
+    std::string ending() const { return folder + "/ending"; }
   };
 
   std::string folder;

@@ -244,6 +244,13 @@ std::vector<pid_t> ProcessesIn(const std::string& folder) {
   return pids;
 }
 
+std::vector<std::string> CgroupsIn(const std::string& folder) {
+  std::vector<std::string> folders;
+  for (const std::string& child : ChildrenOf(folder)) std::ranges::move(CgroupsIn(child), std::back_inserter(folders));
+  folders.push_back(folder);
+  return folders;
+}
+
 void KillProcessesIn(const std::string& folder) {
   if (ProcessesIn(folder).empty() || WriteToFile(folder + "/cgroup.kill", "1")) return;
   // While it is frozen, nothing can fork its way off the list. Each version lacks the other's file.

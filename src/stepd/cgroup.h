@@ -63,6 +63,8 @@ class Cgroup {
 // These take in the cgroups beneath `folder` too.
 std::vector<pid_t> ProcessesIn(const std::string& folder);
 void KillProcessesIn(const std::string& folder);
+// It and those beneath it, in an order in which they can be removed.
+std::vector<std::string> CgroupsIn(const std::string& folder);
 // Returns whether it is gone.
 bool RemoveCgroup(const std::string& folder);
 // Kills and then removes. Returns the processes that outlast `patience`.

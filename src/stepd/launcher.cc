@@ -146,7 +146,16 @@ class Launcher {
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
       orphans |= supervisors_.erase(pid) == 0 || status != 0;
     if (!orphans) return;
-    for (const pid_t pid : OwnDescendants(supervisors_)) kill(pid, SIGKILL);
+    for (const pid_t pid : OwnDescendants(supervisors_)) {
+      if (!IsOutsideJobs(pid)) kill(pid, SIGKILL);
+    }
+  }
+
+  // Such as a daemon that a Prolog has started. Without cgroups there is no telling.
+  bool IsOutsideJobs(pid_t pid) const {
+    const Result<std::string> its = ReadFile(fmt::format("/proc/{}/cgroup", pid));
+    const std::string root = root_.tracker().substr(root_.tracker().rfind('/') + 1);
+    return !root.empty() && its && its->find(root + "/job_") == std::string::npos;
   }
 
   const Spool& spool_;

@@ -39,6 +39,35 @@ void DescribeNode(const Tenancy& tenancy, const pb::Share& share, Variables& var
   variables.SetIfGiven("SLURM_GPUS_ON_NODE", GpusOf(share).size());
 }
 
+// The script has these two alike. If they differ for a step, the job has chosen a TMPDIR for itself.
+void PointToTmpDir(const Tenancy& tenancy, bool keeps_choice, Environment& environment) {
+  if (tenancy.tmp_dir.empty()) return;
+  const std::string given = std::exchange(environment["SLUICE_JOB_TMPDIR"], tenancy.tmp_dir);
+  std::string& chosen = environment["TMPDIR"];
+  if (!keeps_choice || given.empty() || chosen.empty() || chosen == given) chosen = tenancy.tmp_dir;
+}
+
+void ShowGpusAs(bool fenced, const Tenancy& tenancy, std::span<const std::uint32_t> gpus, Environment& environment) {
+  const std::initializer_list<const char*> variable_names = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                                             "GPU_DEVICE_ORDINAL"};
+  Variables variables(environment);
+  std::map<std::uint32_t, std::string> names;
+  for (const pb::Device& device : tenancy.spec.devices()) {
+    if (!device.gpu()) continue;
+    variables.Erase(variable_names);  // Whatever the submitting shell had chosen was chosen among other cards.
+    // Behind a fence the driver numbers what is left from zero.
+    const bool is_renumbered = fenced && !device.file().empty() && !device.uuid().starts_with("MIG-");
+    if (device.granted())
+      names.emplace(device.index(), is_renumbered ? std::to_string(names.size()) : UnfencedName(device));
+  }
+  std::vector<std::string> visible;
+  for (const std::uint32_t gpu : gpus) visible.push_back(names[gpu]);
+  for (const pb::GresShare& gres : tenancy.share().gres()) {
+    if (gres.has_on_gpu() && gpus.empty()) visible.push_back(names[gres.on_gpu()]);
+  }
+  if (!visible.empty()) variables.Set(variable_names, Join(visible));
+}
+
 }  // namespace
 
 std::vector<std::uint32_t> GpusOf(const pb::Share& share) {
@@ -52,6 +81,7 @@ std::vector<std::uint32_t> GpusOf(const pb::Share& share) {
 void SetScriptVariables(const Tenancy& tenancy, Environment& environment) {
   Variables variables(environment);
   DescribeNode(tenancy, tenancy.share(), variables);
+  PointToTmpDir(tenancy, false, environment);
   DescribeShape(tenancy.job(), variables);
   variables.Set({"ENVIRONMENT"}, "BATCH");
   variables.Set({"HOSTNAME"}, tenancy.share().node());
@@ -67,6 +97,7 @@ void SetStepVariables(const Tenancy& tenancy, const pb::SupervisorCall::Link& li
   const pb::StepShare& held = step.shares(static_cast<int>(link.node()));
   Variables variables(environment);
   DescribeNode(tenancy, held.share(), variables);
+  PointToTmpDir(tenancy, true, environment);
   variables.Set({"SLURM_NODEID"}, link.node());
   variables.Set({"SLURM_GTIDS"}, Join(held.ranks()));
   // The shell that salloc puts on a node stands where a script would.
@@ -98,25 +129,20 @@ void SetStepVariables(const Tenancy& tenancy, const pb::SupervisorCall::Link& li
   variables.Set({"SLURM_TASKS_PER_NODE"}, FoldRepeats(tasks), when);
 }
 
-void ShowGpus(const Tenancy& tenancy, std::span<const std::uint32_t> gpus, Environment& environment) {
-  const std::initializer_list<const char*> variable_names = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                                                             "GPU_DEVICE_ORDINAL"};
+Environment HookVariables(const Tenancy& tenancy) {
+  Environment environment = JobVariablesForHooks(tenancy.job(), tenancy.details());
   Variables variables(environment);
-  std::map<std::uint32_t, std::string> names;
-  for (const pb::Device& device : tenancy.spec.devices()) {
-    if (!device.gpu()) continue;
-    variables.Erase(variable_names);  // Whatever the submitting shell had chosen was chosen among other cards.
-    // Behind a fence the driver numbers what is left from zero.
-    const bool is_renumbered = tenancy.fenced && !device.file().empty() && !device.uuid().starts_with("MIG-");
-    if (device.granted())
-      names.emplace(device.index(), is_renumbered ? std::to_string(names.size()) : UnfencedName(device));
-  }
-  std::vector<std::string> visible;
-  for (const std::uint32_t gpu : gpus) visible.push_back(names[gpu]);
-  for (const pb::GresShare& gres : tenancy.share().gres()) {
-    if (gres.has_on_gpu() && gpus.empty()) visible.push_back(names[gres.on_gpu()]);
-  }
-  if (!visible.empty()) variables.Set(variable_names, Join(visible));
+  variables.Set({"SLURM_CLUSTER_NAME"}, tenancy.spec.settings().cluster());
+  variables.Set({"SLURM_CONF"}, tenancy.spec.slurm_conf());
+  variables.Set({"SLURMD_NODENAME"}, tenancy.share().node());
+  variables.SetIfGiven("SLURM_JOB_GPUS", Join(GpusOf(tenancy.share())));
+  variables.SetIfGiven("SLUICE_JOB_TMPDIR", tenancy.tmp_dir);
+  ShowGpusAs(false, tenancy, GpusOf(tenancy.share()), environment);
+  return environment;
+}
+
+void ShowGpus(const Tenancy& tenancy, std::span<const std::uint32_t> gpus, Environment& environment) {
+  ShowGpusAs(tenancy.fenced, tenancy, gpus, environment);
 }
 
 }  // namespace sluice

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "model/environment.h"
+#include "os/fd.h"
 #include "proto/spool.pb.h"
 
 namespace sluice {
@@ -16,6 +17,8 @@ struct Tenancy {
 
   pb::AttemptSpec spec;
   bool fenced = false;  // The job cannot see other GPUs than its own.
+  std::string tmp_dir;  // Its own TMPDIR, if it has one.
+  Fd mounts;            // Its own mount namespace, likewise.
 };
 
 // Their positions on the node.
@@ -23,6 +26,8 @@ std::vector<std::uint32_t> GpusOf(const pb::Share& share);
 
 void SetScriptVariables(const Tenancy& tenancy, Environment& environment);
 void SetStepVariables(const Tenancy& tenancy, const pb::SupervisorCall::Link& link, Environment& environment);
+// For the site's programs, which run outside the job's fence.
+Environment HookVariables(const Tenancy& tenancy);
 // Tells CUDA and ROCm to use only these of the job's GPUs.
 void ShowGpus(const Tenancy& tenancy, std::span<const std::uint32_t> gpus, Environment& environment);
 

@@ -13,7 +13,9 @@
 #include "os/files.h"
 #include "os/process.h"
 #include "os/signal_pipe.h"
+#include "stepd/job_scratch.h"
 #include "stepd/job_user.h"
+#include "stepd/task_hooks.h"
 
 namespace sluice {
 namespace {
@@ -50,8 +52,32 @@ Status OpenStreams(const pb::AttemptSpec& spec) {
   return Ok{};
 }
 
+// In a child, which then keeps only the descriptor `spared`. While it holds the supervisor's socket, the node daemon
+// takes the supervisor to be alive.
+Status MoveIn(const Tenancy& tenancy, const Cgroup& cgroup, int spared) {
+  const Status mounted = EnterMounts(tenancy);
+  CloseAllBut(spared);
+  if (!mounted) return mounted.error();
+  TRY(cgroup.Enter());
+  setsid();
+  RestoreSignals();
+  // Where there is a cpuset it does this too, and in a way that the job cannot undo.
+  const pb::NodeSettings& settings = tenancy.spec.settings();
+  if (settings.confinement().cores() || settings.affinity()) PinTo(CpusOf(tenancy.spec.cpus()));
+  return Ok{};
+}
+
+Environment ScriptEnvironment(const Tenancy& tenancy, pid_t script) {
+  const pb::Submission& submission = tenancy.spec.launch().submission();
+  Environment environment = UnpackEnvironment(submission.environment());
+  if (submission.details().login_environment()) environment.merge(LoginEnvironment());
+  SetScriptVariables(tenancy, environment);
+  environment["SLURM_TASK_PID"] = std::to_string(script);
+  return environment;
+}
+
 // In the child. Returns only if the script cannot be started.
-pb::AttemptEnd Execute(const Tenancy& tenancy, const std::string& path, const Cgroup& cgroup) {
+pb::AttemptEnd Execute(const Tenancy& tenancy, const std::string& path, const Cgroup& cgroup, int faults) {
   const pb::AttemptSpec& spec = tenancy.spec;
   const auto fault = [](pb::AttemptEnd::Cause cause, const Error& error) {
     pb::AttemptEnd end;
@@ -59,20 +85,22 @@ pb::AttemptEnd Execute(const Tenancy& tenancy, const std::string& path, const Cg
     end.set_explanation(error.message.substr(0, 2 * PATH_MAX));
     return end;
   };
-  if (const Status entered = cgroup.Enter(); !entered) return fault(pb::AttemptEnd::NODE_FAULT, entered.error());
-  setsid();
-  RestoreSignals();
-  // Where there is a cpuset it does this too, and in a way that the job cannot undo.
-  if (spec.settings().confinement().cores() || spec.settings().affinity()) PinTo(CpusOf(spec.cpus()));
+  if (const Status entered = MoveIn(tenancy, cgroup, faults); !entered)
+    return fault(pb::AttemptEnd::NODE_FAULT, entered.error());
   if (const Status became = BecomeUser(spec.launch()); !became) return fault(pb::AttemptEnd::JOB_FAULT, became.error());
   if (const Status opened = OpenStreams(spec); !opened) return fault(pb::AttemptEnd::JOB_FAULT, opened.error());
 
   const pb::Submission& submission = spec.launch().submission();
-  Environment environment = UnpackEnvironment(submission.environment());
-  if (submission.details().login_environment()) environment.merge(LoginEnvironment());
-  SetScriptVariables(tenancy, environment);
-  environment["SLURM_TASK_PID"] = std::to_string(getpid());
+  const auto give_up = [&](const Error& error, int exit_code) {
+    std::ignore = WriteAll(STDERR_FILENO, ErrorLine(error.message));
+    pb::AttemptEnd end = fault(pb::AttemptEnd::EXITED, error);
+    end.set_exit_code(static_cast<std::uint32_t>(exit_code));
+    return end;
+  };
+  Environment environment = ScriptEnvironment(tenancy, getpid());
   std::ignore = WriteAll(STDERR_FILENO, SettleFolders(submission.details().work_dir(), environment));
+  if (const Status ran = RunTaskPrologs(spec.settings().hooks(), "", 0, environment); !ran)
+    return give_up(ran.error(), 1);
 
   std::vector<std::string> command = {path};
   command.insert(command.end(), submission.details().arguments().begin(), submission.details().arguments().end());
@@ -85,11 +113,8 @@ pb::AttemptEnd Execute(const Tenancy& tenancy, const std::string& path, const Cg
   const int cause = errno;
   const std::string_view interpreter =
       Trim(Cut(submission.script(), '\n').before.substr(std::min<std::size_t>(2, submission.script().find('\n'))));
-  const Error error = SystemError(fmt::format("execve(): {}: bad interpreter {}", path, Excerpt(interpreter)), cause);
-  std::ignore = WriteAll(STDERR_FILENO, ErrorLine(error.message));
-  pb::AttemptEnd end = fault(pb::AttemptEnd::EXITED, error);
-  end.set_exit_code(static_cast<std::uint32_t>(cause));
-  return end;
+  return give_up(SystemError(fmt::format("execve(): {}: bad interpreter {}", path, Excerpt(interpreter)), cause),
+                 cause);
 }
 
 Status Save(const pb::Launch& launch, const std::string& path) {
@@ -112,10 +137,20 @@ Result<Script> Script::Start(const Tenancy& tenancy, const std::string& path, co
   if (pid < 0) return SystemError("cannot fork");
   if (pid > 0) return Script(pid, std::move(reader));
 
-  // While the child holds the supervisor's socket, the node daemon takes the supervisor to be alive.
-  CloseAllBut(writer.get());
-  std::ignore = WriteAll(writer.get(), Execute(tenancy, path, cgroup).SerializeAsString());
+  std::ignore = WriteAll(writer.get(), Execute(tenancy, path, cgroup, writer.get()).SerializeAsString());
   _exit(1);
+}
+
+pid_t Script::StartTaskEpilog(const Tenancy& tenancy, const Cgroup& cgroup) const {
+  const pid_t pid = cgroup.Fork();
+  if (pid != 0) return pid;
+  if (!MoveIn(tenancy, cgroup, STDERR_FILENO) || !BecomeUser(tenancy.spec.launch())) _exit(1);
+  const int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, stream);
+  Environment environment = ScriptEnvironment(tenancy, pid_);
+  SettleFolders(tenancy.details().work_dir(), environment);
+  RunTaskEpilogs(tenancy.spec.settings().hooks(), "", std::move(environment));
+  _exit(0);
 }
 
 std::optional<pb::AttemptEnd> Script::Fault() const {

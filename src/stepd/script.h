@@ -18,6 +18,9 @@ class Script {
   // holds up nothing else.
   static Result<Script> Start(const Tenancy& tenancy, const std::string& path, const Cgroup& cgroup);
 
+  // Once it has ended. Returns as fork does.
+  pid_t StartTaskEpilog(const Tenancy& tenancy, const Cgroup& cgroup) const;
+
   pid_t pid() const { return pid_; }
   // Once the process has ended: why the script never ran, if it did not.
   std::optional<pb::AttemptEnd> Fault() const;

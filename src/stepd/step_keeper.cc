@@ -12,6 +12,7 @@
 #include "os/command_line.h"
 #include "os/process.h"
 #include "os/sockets.h"
+#include "stepd/job_scratch.h"
 #include "stepd/job_user.h"
 #include "stepd/shepherd/shepherd.h"
 
@@ -27,12 +28,16 @@ void Tell(const Fd& control, const pb::ToStep& message) {
 
 }  // namespace
 
-void StepKeeper::Link(const pb::SupervisorCall::Link& link, const Fd& connection) {
+void StepKeeper::Link(const pb::SupervisorCall::Link& link, Fd connection) {
   const pb::StepCredential::Purpose purpose = link.credential().purpose();
   const std::uint32_t step = link.credential().step().id();
   const bool runs = purpose == pb::StepCredential::RUN || purpose == pb::StepCredential::COPY;
+  if (runs && !admits_) return void(waiting_[step] = {link, std::move(connection)});
   pb::FromStep answer;
-  if (runs && !closed_ && !over_.contains(step) && !running_.contains(step)) {
+  if (runs && !refusal_.empty()) {
+    answer.set_refused(refusal_);
+    std::ignore = SendFrame(connection.get(), answer.SerializeAsString());
+  } else if (runs && !closed_ && !over_.contains(step) && !running_.contains(step)) {
     if (Result<Running> started = Start(link)) {
       running_.emplace(step, *std::move(started));
     } else {
@@ -56,6 +61,16 @@ void StepKeeper::Link(const pb::SupervisorCall::Link& link, const Fd& connection
   }
   answer.set_gone(true);
   std::ignore = SendFrame(connection.get(), answer.SerializeAsString());
+}
+
+void StepKeeper::Admit() {
+  admits_ = true;
+  for (auto& [step, call] : std::exchange(waiting_, {})) Link(call.first, std::move(call.second));
+}
+
+void StepKeeper::Refuse(const std::string& why) {
+  refusal_ = why;
+  Admit();
 }
 
 Result<StepKeeper::Running> StepKeeper::Start(const pb::SupervisorCall::Link& link) const {
@@ -90,8 +105,9 @@ Result<StepKeeper::Running> StepKeeper::Start(const pb::SupervisorCall::Link& li
     fcntl(ours.get(), F_SETFL, O_NONBLOCK);  // The user can stop a shepherd, and must not stop the supervisor that way.
     return Running{pid, std::move(ours), cgroup};
   }
+  Status ready = EnterMounts(tenancy_);
   CloseAllBut(theirs.get());
-  Status ready = cgroup.Enter();
+  if (ready) ready = cgroup.Enter();
   if (ready) ready = BecomeUser(tenancy_.spec.launch());
   if (!ready) _exit(Fail(ready.error()));
   RunShepherd({tenancy_, link, cgroup, scratch}, std::move(theirs));
@@ -164,6 +180,11 @@ void StepKeeper::Record(std::uint32_t step, pb::StepEnd end) {
   end.set_step(step);
   end.set_end_time(ToUnix(Now()));
   new_ends_.push_back(ends_[step] = std::move(end));
+}
+
+bool StepKeeper::overdue() const {
+  return std::ranges::all_of(
+      running_, [](const auto& entry) { return entry.second.kill_at && Clock::now() >= *entry.second.kill_at; });
 }
 
 std::set<pid_t> StepKeeper::Shepherds() const {

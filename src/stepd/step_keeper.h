@@ -21,7 +21,10 @@ class StepKeeper {
       : tenancy_(tenancy), cgroup_(cgroup), folder_(std::move(folder)) {}
 
   // Hands the connection to the step's shepherd, which is started if this is the first that is heard of the step.
-  void Link(const pb::SupervisorCall::Link& link, const Fd& connection);
+  void Link(const pb::SupervisorCall::Link& link, Fd connection);
+  // Until one of these two, a link that would start a step waits. After Refuse it is told why it never will.
+  void Admit();
+  void Refuse(const std::string& why);
   // With no step, these are for all. After such a Terminate no step is started.
   void Terminate(std::optional<std::uint32_t> step, const pb::Terminate& terminate);
   void Signal(std::optional<std::uint32_t> step, int signal);
@@ -30,7 +33,8 @@ class StepKeeper {
   void Reaped(pid_t pid, int status, const rusage& usage);
   void Prepare(Poller& poller);
 
-  bool idle() const { return running_.empty(); }
+  // No shepherd is left, but for any that has outstayed its time.
+  bool overdue() const;
   std::set<pid_t> Shepherds() const;
   std::uint64_t out_of_memory_kills() const { return out_of_memory_kills_; }
 
@@ -58,6 +62,9 @@ class StepKeeper {
   std::map<std::uint32_t, pb::StepEnd> ends_;
   std::vector<pb::StepEnd> new_ends_;
   std::uint64_t out_of_memory_kills_ = 0;
+  std::map<std::uint32_t, std::pair<pb::SupervisorCall::Link, Fd>> waiting_;
+  std::string refusal_;
+  bool admits_ = false;
   bool closed_ = false;
 };
 

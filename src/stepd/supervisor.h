@@ -12,8 +12,8 @@ namespace sluice {
 // Takes attempts from the launcher, one after another, until that closes `launcher`. Each comes as its name and its
 // listening socket, and is answered with a byte once it is over.
 //
-// If an attempt was started before, by a supervisor that died, this one starts nothing: it kills what is left and
-// reports the attempt lost.
+// If an attempt was started before, by a supervisor that died, this one starts nothing: it kills what is left, clears
+// up, and reports the attempt lost.
 void RunSupervisor(const Fd& launcher, const Spool& spool, const Cgroup& root);
 
 }  // namespace sluice

@@ -13,7 +13,8 @@ import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SLUICE_BUILD", REPOSITORY / "build"))
-PATIENCE = 120  # Seconds. It bounds a failure, and no test that passes waits it out.
+# Seconds. It bounds a failure, and no test that passes waits it out.
+PATIENCE = int(os.environ.get("SLUICE_PATIENCE", 120))
 
 SITE = """
 SelectType=select/cons_tres
@@ -133,6 +134,9 @@ class Shell:
     def node_state(self, name):
         return self.run("sinfo", "-h", "-n", name, "-o", "%T").strip()
 
+    def node_reason(self, name):
+        return self.run("sinfo", "-h", "-n", name, "-o", "%E").strip()
+
 
 class Cluster(Shell):
     """One that `sluice up` runs."""
@@ -145,6 +149,11 @@ class Cluster(Shell):
         for name, text in {"slurm.conf": SITE + lines, "gres.conf": gres, "cgroup.conf": cgroup}.items():
             (self.root / name).write_text(text)
         return self.revive()
+
+    def program(self, name, body):
+        (self.root / name).write_text(f"#!/bin/sh\n{body}\n")
+        (self.root / name).chmod(0o755)
+        return self.root / name
 
     def revive(self):
         return self.run("sluice", "up", "--dir", self.folder, "--conf", self.root / "slurm.conf")

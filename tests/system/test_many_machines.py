@@ -1,6 +1,7 @@
 """A head node, a login node and compute nodes, each in a network namespace of its own."""
 
 import random
+import re
 import shutil
 
 import pytest
@@ -97,7 +98,7 @@ def test_a_node_that_lacks_a_declared_device_is_drained(network):
     (network.root / "gres.conf").write_text("Name=gpu File=/dev/no-such-card")
     network.start_controller("NodeName=n2 Gres=gpu:1")
     network.start("n1", "sluice-noded", "--controller", HEAD_ADDRESS, "--name", "n2", "--token", network.token("n2"))
-    expected = "n2 gres/gpu: there is no /dev/no-such-card\n"
+    expected = "n2 gres/gpu count reported lower than configured (0 < 1): there is no /dev/no-such-card\n"
     eventually(lambda: network.head.run("sinfo", "-h", "-R", "-o", "%N %E") == expected)
 
 
@@ -146,3 +147,13 @@ def test_an_allocation_ends_soon_after_its_host_has_died(network):
     assert any("has been revoked" in line for line in salloc.stderr)
     network.login.go()
     salloc.wait()
+
+
+def test_a_node_with_less_than_was_declared_is_drained_with_the_figures(network):
+    network.start_controller("NodeName=big RealMemory=99999999")
+    job = network.head.submit("true", "-w", "big")
+    network.start("n1", "sluice-noded", "--controller", HEAD_ADDRESS, "--name", "big", "--token", network.token("big"))
+    eventually(lambda: network.head.node_state("big") == "drained")
+    assert re.fullmatch(r"Low RealMemory \(reported:\d+ < 100.00% of configured:99999999\)",
+                        network.head.node_reason("big"))
+    assert network.head.job(job)["JobState"] == "PENDING"

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/steps/joint_step.h"
 #include "cli/steps/multi_prog.h"
+#include "cli/steps/srun_hooks.h"
 #include "cli/steps/stream_routes.h"
 #include "cli/steps/task_exits.h"
 #include "cli/steps/terminal.h"
@@ -143,7 +144,11 @@ Result<int> Launch(std::span<const StepPlan> parts, std::span<const pb::StepGran
       .allocation = allocation};
   const std::vector<Fd> files =
       options.pty ? std::vector<Fd>() : TRY(RouteStreams(grant.job(), credential.step(), launch, session));
-  return FollowStep(*TRY(StepLink::Open(grant.credential(), std::move(launch), joined)), session, signals);
+  const std::unique_ptr<StepLink> link = TRY(StepLink::Open(grant.credential(), std::move(launch), joined));
+  TRY(RunSrunProlog(parts.back(), grant));
+  const int status = FollowStep(*link, session, signals);
+  if (const Status ran = RunSrunEpilog(parts.back(), grant); !ran) PrintError(ran.error().message);
+  return status;
 }
 
 // For a step that has been made and will not be launched.

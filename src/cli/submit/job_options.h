@@ -51,6 +51,8 @@ struct JobOptions {
   std::optional<std::uint32_t> job;
   std::vector<std::uint32_t> het_groups;
   std::string mpi;
+  std::string prolog;
+  std::string epilog;
   std::optional<Seconds> immediate;
   std::optional<Seconds> straggler_wait;
   std::optional<bool> kill_on_bad_exit;

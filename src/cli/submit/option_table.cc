@@ -6,6 +6,7 @@
 #include "model/sizes.h"
 #include "model/text.h"
 #include "model/times.h"
+#include "os/files.h"
 
 namespace sluice {
 namespace {
@@ -74,6 +75,13 @@ Status Requeue(JobOptions& options, Value /*none*/) {
 template <auto Set>
 Status LaunchFlag(JobOptions& options, Value /*none*/) {
   (options.launch.*Set)(true);
+  return Ok{};
+}
+
+template <auto Field>
+Status TaskHook(JobOptions& options, Value program) {
+  *(options.launch.*Field)() =
+      program.empty() || EqualsIgnoreCase(program, "none") ? "" : AbsolutePath(ExpandHome(program));
   return Ok{};
 }
 
@@ -358,7 +366,9 @@ constexpr JobOption kForSrun[] = {
     {{"cpu_bind", 0, "WAY"}, ReadCpuBind},
     {{"disable-status", 'X', "", "Pass Ctrl-C to the tasks at the first press.", "SLURM_DISABLE_STATUS"},
      Flag<&JobOptions::disable_status>},
-    {{"epilog", 0, "PROGRAM"}},
+    {{"epilog", 0, "PROGRAM", "Run this here after the step, in place of the site's SrunEpilog.", "SLURM_EPILOG"},
+     Path<&JobOptions::epilog>,
+     kText},
     {{"error", 'e', "PATTERN", "Where standard error goes, as for --output.", "SRUN_ERROR"},
      Path<&Details::mutable_error>,
      kText},
@@ -390,13 +400,19 @@ constexpr JobOption kForSrun[] = {
     {{"pack-group", 0, "LIST"}, ReadHetGroups},
     {{"preserve-env", 'E', "", "Leave SLURM_NNODES and SLURM_NTASKS as they are."},
      LaunchFlag<&pb::TaskLaunch::set_preserve_environment>},
-    {{"prolog", 0, "PROGRAM"}},
+    {{"prolog", 0, "PROGRAM", "Run this here before the step, in place of the site's SrunProlog.", "SLURM_PROLOG"},
+     Path<&JobOptions::prolog>,
+     kText},
     {{"pty", 0, "", "Give task 0 a terminal."}, Flag<&JobOptions::pty>},
     {{"quit-on-interrupt", 0, "", "End the step at the first Ctrl-C."}, Flag<&JobOptions::quit_on_interrupt>},
     {{"relative", 'r', "POSITION", "Start from this one of the job's nodes, counted from 0."}, Relative, kNumber},
     {{"slurmd-debug", 0, "LEVEL"}, NoEffect},
-    {{"task-epilog", 0, "PROGRAM"}},
-    {{"task-prolog", 0, "PROGRAM"}},
+    {{"task-epilog", 0, "PROGRAM", "Run this on the node after each task.", "SLURM_TASK_EPILOG"},
+     TaskHook<&pb::TaskLaunch::mutable_task_epilog>,
+     kText},
+    {{"task-prolog", 0, "PROGRAM", "Run this before each task. It may print export NAME=VALUE.", "SLURM_TASK_PROLOG"},
+     TaskHook<&pb::TaskLaunch::mutable_task_prolog>,
+     kText},
     {{"threads", 'T', "COUNT"}, NoEffect},
     {{"unbuffered", 'u', "", "Pass output on without waiting for whole lines.", "SLURM_UNBUFFEREDIO"},
      LaunchFlag<&pb::TaskLaunch::set_unbuffered>},

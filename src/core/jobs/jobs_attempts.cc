@@ -73,27 +73,32 @@ void Jobs::Complete(pb::Job& job, const pb::Outcome& outcome, Time now) {
 
 void Jobs::Report(pb::Job job, const std::string& node, const pb::AttemptEnd& end, Time now) {
   reports_[JobId{job.id()}][node] = end;
-  const bool of_script = RunsScriptOn(job, node) && !job.has_script_outcome();
-  if (of_script || job.state() == pb::RUNNING) {
-    // Elsewhere, a job's part ends unbidden only through a fault of the node's.
-    pb::Outcome outcome = of_script ? OutcomeAfterScript(job, end)
-                                    : MakeOutcome(pb::NODE_FAIL, pb::NODE_DOWN, node + ": " + end.explanation());
-    outcome.set_end_time(std::max(std::min(end.end_time(), ToUnix(now)), job.allocation().start_time()));
-    if (of_script) {
-      pb::Outcome& script = *job.mutable_script_outcome() = outcome;
-      if (end.terminated() && outcome.state() != pb::OUT_OF_MEMORY) script.set_state(pb::CANCELLED);
-      script.clear_cancelled_by();
-      AddUsage(*script.mutable_usage(), end.script_usage(), node);
-    }
-    const bool was_running = job.state() == pb::RUNNING;
-    if (job.allocation().shares_size() == 1) {
-      *job.mutable_outcome() = outcome;
-    } else {
-      Complete(job, outcome, now);
-      for (int share = 0; was_running && share < job.allocation().shares_size(); ++share) Order(job, share, of_script);
-    }
-  }
+  NoteEnding(job, node, end, now);
   EndIfAllReported(std::move(job), now);
+}
+
+void Jobs::NoteEnding(pb::Job& job, const std::string& node, const pb::AttemptEnd& end, Time now) {
+  const bool of_script = RunsScriptOn(job, node) && !job.has_script_outcome();
+  const bool was_running = job.state() == pb::RUNNING;
+  if (!of_script && !was_running) return;
+  // Elsewhere, a job's part ends unbidden only through a fault of the node's.
+  pb::Outcome outcome = of_script ? OutcomeAfterScript(job, end)
+                                  : MakeOutcome(pb::NODE_FAIL, pb::NODE_DOWN, node + ": " + end.explanation());
+  if (end.cause() == pb::AttemptEnd::PROLOG_FAILED)
+    outcome = was_running ? SettleFailedProlog(config_, job, IsWhole(job), end) : job.outcome();
+  outcome.set_end_time(std::max(std::min(end.end_time(), ToUnix(now)), job.allocation().start_time()));
+  if (of_script) {
+    pb::Outcome& script = *job.mutable_script_outcome() = outcome;
+    if (end.terminated() && outcome.state() != pb::OUT_OF_MEMORY) script.set_state(pb::CANCELLED);
+    script.clear_cancelled_by();
+    AddUsage(*script.mutable_usage(), end.script_usage(), node);
+  }
+  if (job.allocation().shares_size() == 1 && !AwaitsReport(job, job.allocation().shares(0))) {
+    *job.mutable_outcome() = outcome;
+  } else {
+    Complete(job, outcome, now);
+    for (int share = 0; was_running && share < job.allocation().shares_size(); ++share) Order(job, share, of_script);
+  }
 }
 
 void Jobs::FailWithNode(pb::Job job, const std::string& node, bool unreachable, Time now) {
@@ -195,6 +200,9 @@ void Jobs::Order(const pb::Job& job, int share, bool at_once) {
   } else {
     order->mutable_terminate()->set_why(WhyStopped(job.outcome()));
     order->mutable_terminate()->set_at_once(at_once);
+    order->mutable_terminate()->set_script_status(WaitStatusOf(job.outcome().exit_code(), job.outcome().signal()));
+    order->mutable_terminate()->set_worst_step_status(
+        WaitStatusOf(job.allocation().worst_step_exit_code(), job.allocation().worst_step_signal()));
   }
 }
 

@@ -46,6 +46,17 @@ pb::Outcome OutcomeAfterScript(const pb::Job& job, const pb::AttemptEnd& end) {
   return outcome;
 }
 
+pb::Outcome SettleFailedProlog(const Config& config, pb::Job& job, bool is_whole, const pb::AttemptEnd& end) {
+  if (job.request().interactive() || !is_whole || !(job.request().requeue() || config.hooks.forces_requeue)) {
+    pb::Outcome outcome = MakeOutcome(pb::FAILED, pb::LAUNCH_FAILURE, end.explanation());
+    outcome.set_exit_code(1);
+    return outcome;
+  }
+  job.set_requeue_cause(end.explanation());
+  if (config.hooks.holds_after_failed_prolog && job.hold() == pb::NO_REASON) job.set_hold(pb::HELD_AFTER_PROLOG);
+  return MakeOutcome(pb::REQUEUED, pb::NO_REASON, end.explanation());
+}
+
 pb::Outcome OutcomeOfEviction(const pb::Job& job) {
   return MakeOutcome(pb::PREEMPTED, pb::NO_REASON, "it was preempted by job " + job.allocation().eviction().for_job());
 }

@@ -10,6 +10,8 @@ pb::Outcome MakeOutcome(pb::JobState state, pb::Reason reason, std::string expla
 pb::Outcome OutcomeOf(const pb::AttemptEnd& end);
 // What the job's end is to be, given that of its script and what the job had been told by then.
 pb::Outcome OutcomeAfterScript(const pb::Job& job, const pb::AttemptEnd& end);
+// Marks a running job to be requeued, and held, as far as it and the site allow that.
+pb::Outcome SettleFailedProlog(const Config& config, pb::Job& job, bool is_whole, const pb::AttemptEnd& end);
 pb::Outcome OutcomeOfEviction(const pb::Job& job);
 // Counts a suspension, if it has one, as over.
 void EndSuspension(pb::Job& job, Time now);

@@ -8,7 +8,6 @@ void SetReason(pb::NodeRecord& record, const std::string& reason, const Caller* 
   record.set_reason_user(by != nullptr ? by->user : "root");
   record.set_reason_uid(by != nullptr ? by->uid : 0);
   record.set_reason_time(ToUnix(now));
-  record.clear_drain_passes();
 }
 
 void ForgetReasonIfHealthy(Node& node) {
@@ -30,6 +29,7 @@ Nodes::Nodes(const Config& config, const pb::StoredState& stored, Journal& journ
     if (declared.starts_down || declared.starts_drained) {
       (node.record.*(declared.starts_down ? &pb::NodeRecord::set_down : &pb::NodeRecord::set_drain))(true);
       SetReason(node.record, declared.reason.empty() ? "set in slurm.conf" : declared.reason, nullptr, now);
+      node.record.clear_drain_passes();
     }
     node.last_busy = now;
     Disconnect(NodeId{index}, now);
@@ -68,6 +68,7 @@ void Nodes::Connect(NodeId id, const pb::Hello& hello, Time now) {
   Node& node = nodes_[id.value()];
   silent_.erase({node.silent_since, id});
   node.connected = true;
+  node.checking_itself = hello.checks_itself();
   node.machine = hello.machine();
   // A node that an admin set down comes back only by a reboot, not because a daemon restarted.
   const bool rebooted = node.record.incarnation() != hello.incarnation();
@@ -100,6 +101,7 @@ void Nodes::Update(NodeId id, pb::UpdateNodes::State state, const std::string& r
     record.set_down_for_silence(false);
     if (!node.connected && !record.down()) Disconnect(id, now);  // It gets SlurmdTimeout afresh.
   }
+  if (state != pb::UpdateNodes::DOWN) record.clear_drain_passes();
   if (!reason.empty()) SetReason(record, reason, by, now);
   ForgetReasonIfHealthy(node);
   Save(id, now);

@@ -14,7 +14,8 @@ namespace sluice {
 struct Node {
   // A node that is merely out of touch may still be planned on, until its silence marks it down.
   bool in_service() const { return !record.down() && !record.drain(); }
-  bool takes_jobs() const { return connected && !checking_itself && in_service(); }
+  bool responds() const { return connected && !checking_itself; }
+  bool takes_jobs() const { return responds() && in_service(); }
 
   pb::NodeRecord record;
   bool connected = false;
@@ -43,8 +44,8 @@ class Nodes {
   void Connect(NodeId id, const pb::Hello& hello, Time now);
   void Disconnect(NodeId id, Time now);
   void SetLoad(NodeId id, const pb::Load& load) { nodes_[id.value()].load = load; }
-  void SetCheckingItself(NodeId id, bool checking) { nodes_[id.value()].checking_itself = checking; }
-  // Its drain is to end with its fault, unless it is given another reason first.
+  void SetChecked(NodeId id) { nodes_[id.value()].checking_itself = false; }
+  // Its drain is to end with its fault, unless it is drained anew, or given another reason, first.
   void LetDrainPass(NodeId id, Time now);
 
   // `by` is null when Sluice itself decides.

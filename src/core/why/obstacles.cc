@@ -112,7 +112,7 @@ std::optional<Exclusion> RuleOut(Planner& planner, const Demand& demand, const J
   if (!planner.IsOpen(id, demand)) return Because(Exclusion::OUTSIDE_RESERVATION);
   if (!node.in_service())
     return Because(node.record.down() ? Exclusion::DOWN : Exclusion::DRAINED, node.record.reason());
-  if (!node.connected) return Because(Exclusion::SILENT);
+  if (!node.responds()) return Because(Exclusion::SILENT);
   const Interval window = planner.WindowOf(demand, planner.now());
   if (OfferOf(config, demand, id, *planner.LoadNow(id, demand, window, {.jobs_per_core = demand.jobs_per_core})))
     return std::nullopt;

@@ -49,6 +49,8 @@ class Shepherd {
     std::ignore = SendFrame(control_.get(), end_.SerializeAsString());
 
     finished_at_ = Clock::now();
+    AwaitTaskEpilogs();
+    finished_at_ = Clock::now();
     while (!(streams_.Drain() && ReportExits()) && !GivesUp()) Turn();
     pb::FromStep done;
     done.set_done(true);
@@ -67,18 +69,26 @@ class Shepherd {
   std::string Label() const { return StepLabel(part_.step().job(), part_.step().id()); }
 
   Status Start() {
-    Environment environment = UnpackEnvironment(part_.launch().environment());
-    SetStepVariables(part_.tenancy, part_.link, environment);
+    SetStepVariables(part_.tenancy, part_.link, environment_);
     umask(part_.launch().details().umask() & 0777);
-    uplink_.Remark(SettleFolders(part_.launch().details().work_dir(), environment));
+    uplink_.Remark(SettleFolders(part_.launch().details().work_dir(), environment_));
     mpi_ = TRY(StartMpi(part_, uplink_));
     for (int task = 0; task < part_.held().ranks_size(); ++task) {
       TaskSetup setup{.local = static_cast<std::size_t>(task), .rank = part_.held().ranks(task)};
       setup.streams = TRY(streams_.Open(setup.rank));
       if (mpi_) TRY(mpi_->Admit(setup));
-      tasks_.push_back({.pid = TRY(StartTask(part_, environment, setup))});
+      tasks_.push_back({.pid = TRY(StartTask(part_, environment_, setup))});
     }
     return Ok{};
+  }
+
+  // They run once the node's tasks have all gone, so that what kills those spares them. If the step is told to end,
+  // the supervisor bounds the wait.
+  void AwaitTaskEpilogs() {
+    for (std::size_t local = 0; local < tasks_.size() && tasks_[local].pid != 0 && !orphaned_; ++local) {
+      if (const auto pid = StartTaskEpilog(part_, environment_, local, tasks_[local].pid)) epilogs_.insert(*pid);
+    }
+    while (!epilogs_.empty() && !orphaned_) Turn();
   }
 
   // A shell dies at once of SIGTERM, but the programs that it started are still owed their time to save their work.
@@ -148,7 +158,7 @@ class Shepherd {
     pid_t pid = 0;
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
       const auto task = std::ranges::find_if(tasks_, [&](const Task& each) { return each.pid == pid && !each.status; });
-      if (task == tasks_.end()) continue;
+      if (epilogs_.erase(pid) > 0 || task == tasks_.end()) continue;
       task->status = status;
       const auto code = static_cast<std::uint32_t>(WIFEXITED(status) ? WEXITSTATUS(status) : 0);
       const auto signal = static_cast<std::uint32_t>(WIFSIGNALED(status) ? WTERMSIG(status) : 0);
@@ -196,7 +206,9 @@ class Shepherd {
   Uplink uplink_{part_.step().shares_size()};
   TaskStreams streams_{part_, uplink_};
   std::unique_ptr<Mpi> mpi_;
+  Environment environment_ = UnpackEnvironment(part_.launch().environment());
   std::vector<Task> tasks_;
+  std::set<pid_t> epilogs_;
   pb::StepEnd end_;
   bool has_children_ = true;
   bool orphaned_ = false;  // The supervisor has died.

@@ -11,6 +11,7 @@
 #include "stepd/job_user.h"
 #include "stepd/shepherd/file_copy.h"
 #include "stepd/shepherd/task_binding.h"
+#include "stepd/task_hooks.h"
 
 namespace sluice {
 namespace {
@@ -34,6 +35,15 @@ std::vector<std::string> CommandFor(const pb::TaskLaunch& launch, std::uint32_t 
   return {};
 }
 
+// Gives this process the variables and the binding of the task whose process is `pid`.
+Status SettleIn(const StepPart& part, const TaskSetup& setup, pid_t pid, Environment& environment) {
+  for (const auto& [name, value] : setup.variables) environment[name] = value;
+  environment["SLURM_PROCID"] = std::to_string(setup.rank);
+  environment["SLURM_LOCALID"] = std::to_string(setup.local);
+  environment["SLURM_TASK_PID"] = std::to_string(pid);
+  return BindTask(part, setup, environment);
+}
+
 [[noreturn]] void Execute(const StepPart& part, Environment environment, const TaskSetup& setup) {
   const StandardStreams& streams = setup.streams;
   streams.is_terminal ? void(setsid()) : void(setpgid(0, 0));
@@ -54,11 +64,10 @@ std::vector<std::string> CommandFor(const pb::TaskLaunch& launch, std::uint32_t 
     _exit(saved ? 0 : 1);
   }
 
-  for (const auto& [name, value] : setup.variables) environment[name] = value;
-  environment["SLURM_PROCID"] = std::to_string(setup.rank);
-  environment["SLURM_LOCALID"] = std::to_string(setup.local);
-  environment["SLURM_TASK_PID"] = std::to_string(getpid());
-  if (const Status bound = BindTask(part, setup, environment); !bound) GiveUp(bound.error(), 1);
+  if (const Status bound = SettleIn(part, setup, getpid(), environment); !bound) GiveUp(bound.error(), 1);
+  const pb::NodeHooks& hooks = part.tenancy.spec.settings().hooks();
+  if (const Status ran = RunTaskPrologs(hooks, part.launch().task_prolog(), setup.local, environment); !ran)
+    GiveUp(ran.error(), 1);
 
   const std::vector<std::string> command = CommandFor(part.launch(), setup.rank);
   if (command.empty()) GiveUp({"there is no program for this task"}, 1);
@@ -82,6 +91,20 @@ Result<pid_t> StartTask(const StepPart& part, const Environment& of_step, const 
   if (pid == 0) Execute(part, of_step, setup);
   if (pid < 0) return SystemError("cannot fork a task");
   return pid;
+}
+
+std::optional<pid_t> StartTaskEpilog(const StepPart& part, const Environment& of_step, std::size_t local, pid_t task) {
+  const pb::NodeHooks& hooks = part.tenancy.spec.settings().hooks();
+  if (part.launch().has_copy() || (hooks.task_epilogs().empty() && part.launch().task_epilog().empty()))
+    return std::nullopt;
+  const pid_t pid = fork();
+  if (pid != 0) return pid > 0 ? std::optional(pid) : std::nullopt;
+  closefrom(STDERR_FILENO + 1);
+  RestoreSignals();
+  Environment environment = of_step;
+  std::ignore = SettleIn(part, {.local = local, .rank = part.held().ranks(static_cast<int>(local))}, task, environment);
+  RunTaskEpilogs(hooks, part.launch().task_epilog(), std::move(environment));
+  _exit(0);
 }
 
 }  // namespace sluice

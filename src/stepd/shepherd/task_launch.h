@@ -24,5 +24,7 @@ struct TaskSetup {
 
 // A program that cannot be run is a task that says why, and exits with the error's number.
 Result<pid_t> StartTask(const StepPart& part, const Environment& of_step, const TaskSetup& setup);
+// For the `local`th task, whose process was `task`. Nothing if there is none to run.
+std::optional<pid_t> StartTaskEpilog(const StepPart& part, const Environment& of_step, std::size_t local, pid_t task);
 
 }  // namespace sluice
