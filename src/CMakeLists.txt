@@ -58,7 +58,7 @@ endforeach()
 target_link_options(sluice PRIVATE -no-pie)  # It has no privilege, and would relocate its tables at every call.
 target_link_options(sluice-stepd PRIVATE -Wl,-z,now)  # Or each child would look up its symbols again.
 
-foreach(command sacct sacctmgr salloc sattach sbatch sbcast scancel scontrol seff sinfo sprio squeue sreport srun
+foreach(command sacct sacctmgr salloc sattach sbatch sbcast scancel scontrol sdiag seff sinfo sprio squeue sreport srun
                 sshare sstat)
   add_custom_command(TARGET sluice POST_BUILD
                      COMMAND ${CMAKE_COMMAND} -E create_symlink sluice ${PROJECT_BINARY_DIR}/bin/${command})

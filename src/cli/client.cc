@@ -114,4 +114,9 @@ int Report(const Refusal& refusal, std::string_view before, std::string_view aft
   return Complain({fmt::format("{}{}{}", before, MessageOf(refusal), after), refusal.hint()});
 }
 
+int ReportWithDetail(const Refusal& refusal, std::string_view before) {
+  if (!refusal.detail().empty()) PrintError(refusal.detail());
+  return Report(refusal, before);
+}
+
 }  // namespace sluice

@@ -42,5 +42,7 @@ OrRefusal<pb::ClusterListing> AskForCluster();
 
 // Prints "<before><the refusal's message><after>" as a line of its own, and the hint. Returns 1.
 int Report(const Refusal& refusal, std::string_view before, std::string_view after = {});
+// The same, after the refusal's detail as an error of its own.
+int ReportWithDetail(const Refusal& refusal, std::string_view before);
 
 }  // namespace sluice

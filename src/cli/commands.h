@@ -16,6 +16,7 @@ int RunSbatch(Words words);
 int RunSbcast(Words words);
 int RunScancel(Words words);
 int RunScontrol(Words words);
+int RunSdiag(Words words);
 int RunSeff(Words words);
 int RunSinfo(Words words);
 int RunSprio(Words words);

@@ -36,6 +36,7 @@ constexpr Command kCommands[] = {
     {"sbcast", RunSbcast},
     {"scancel", RunScancel},
     {"scontrol", RunScontrol},
+    {"sdiag", RunSdiag},
     {"seff", RunSeff},
     {"sinfo", RunSinfo},
     {"sprio", RunSprio},

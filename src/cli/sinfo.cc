@@ -50,6 +50,7 @@ struct SinfoOptions {
 // The fields by which an entry of the JSON groups nodes.
 constexpr std::string_view kJsonLikeness =
     "PartitionName,StateComplete,Features,features_act,Gres,GresUsed,AllocMem,Reason,TimeStamp,User,Reservation,"
+    "Comment,Extra,"
     "CPUs,SocketCoreThread,Memory,Disk,Weight";
 
 std::string_view BuiltInFormat(const SinfoOptions& options) {

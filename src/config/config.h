@@ -45,7 +45,7 @@ struct NodeConfig {
   Megabytes usable_memory() const { return memory - reserved_memory; }
 
   std::string name;
-  std::shared_ptr<const std::string> declaration;  // Its line, after any that set defaults. Null if scontrol made it.
+  std::shared_ptr<const std::string> declaration;  // Its line's settings, after the defaults. Null if scontrol made it.
   std::string address;
   std::string host_name;
   std::uint32_t boards = 1;

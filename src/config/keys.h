@@ -8,6 +8,7 @@
 #include "config/config.h"
 #include "config/lines.h"
 #include "model/text.h"
+#include "proto/cluster.pb.h"
 
 namespace sluice {
 
@@ -80,6 +81,18 @@ template <class Target>
 const Key<Target>* FindKey(std::span<const Key<Target>> keys, std::string_view name) {
   const auto found = std::ranges::find_if(keys, [&](const auto& key) { return EqualsIgnoreCase(key.name, name); });
   return found == keys.end() ? nullptr : &*found;
+}
+
+// For a setting from scontrol, which is refused if a file's would have no effect.
+template <class Target>
+Status ReadSetting(const Key<Target>& key, const pb::Setting& setting, Target& target) {
+  const ConfigPair pair{setting.key(), setting.value(), ""};
+  std::vector<Notice> notices;
+  const Status read = key.read(target, Reading(pair, notices));
+  if (!read)
+    return Error{fmt::format("{}={}: {}", key.name, Excerpt(pair.value), read.error().message), read.error().hint};
+  if (!notices.empty()) return Error{Excerpt(notices.front().text) + " is not supported"};
+  return Ok{};
 }
 
 // Returns the key's proper spelling.

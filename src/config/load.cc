@@ -11,8 +11,14 @@
 
 namespace sluice {
 
-Result<Config> ParseConfig(const ConfigFiles& files) {
+Result<Config> ParseConfig(ConfigFiles files) {
+  return ParseConfig(std::make_shared<const ConfigFiles>(std::move(files)), {});
+}
+
+Result<Config> ParseConfig(std::shared_ptr<const ConfigFiles> source, const Amendments& amendments) {
   Config config = DefaultSite();
+  config.files = std::move(source);
+  const ConfigFiles& files = *config.files;
   // These kinds of line refer to one another, and may come in any order.
   std::map<std::string_view, std::vector<const ConfigLine*>> lines_of;
   for (const ConfigLine& line : files.slurm) {
@@ -27,9 +33,9 @@ Result<Config> ParseConfig(const ConfigFiles& files) {
   }
   if (config.whole_nodes) config.unit = Config::Unit::kNode;
   SettleHooks(config);
-  TRY(ReadNodeLines(lines_of["NodeName"], config));
+  TRY(ReadNodeLines(lines_of["NodeName"], amendments.nodes, config));
   for (const ConfigLine* line : lines_of["DownNodes"]) TRY(ReadDownNodesLine(*line, config));
-  TRY(ReadPartitionLines(lines_of["NodeSet"], lines_of["PartitionName"], config));
+  TRY(ReadPartitionLines(lines_of["NodeSet"], lines_of["PartitionName"], amendments.partitions, config));
   TRY(AttachDevices(files.gres, config));
   TRY(ReadTopologyLines(files.topology, config));
   TRY(ReadJobContainerLines(files.job_container, config));

@@ -1,12 +1,14 @@
 #pragma once
 
+#include "config/amendments.h"
 #include "config/config.h"
 #include "config/lines.h"
 
 namespace sluice {
 
 // An error names the file, the line and the cause.
-Result<Config> ParseConfig(const ConfigFiles& files);
+Result<Config> ParseConfig(ConfigFiles files);
+Result<Config> ParseConfig(std::shared_ptr<const ConfigFiles> source, const Amendments& amendments);
 Result<Config> LoadConfig(const std::string& path, const FileSource& source = FromDisk);
 
 std::string FormatNotice(const Notice& notice);

@@ -45,12 +45,17 @@ Status ReadGres(Draft& node, const Reading& reading) {
   return Ok{};
 }
 
+Status ReadFeatures(Draft& node, const Reading& reading) {
+  node.features = node.available_features = SplitList(reading.value());
+  return Ok{};
+}
+
 constexpr Key<Draft> kNodeKeys[] = {
     {"Boards", kInto<&Draft::boards, ParsePositive>},
     {"CoresPerSocket", kInto<&Draft::cores_per_socket, ParsePositive>},
     {"CPUs", kInto<&Draft::stated_cpus, ParsePositive>},
-    {"Feature", kInto<&Draft::features, ParseList>},
-    {"Features", kInto<&Draft::features, ParseList>},
+    {"Feature", ReadFeatures},
+    {"Features", ReadFeatures},
     {"Gres", ReadGres},
     {"MemSpecLimit", kInto<&Draft::reserved_memory, ParseMegabytes>},
     {"NodeAddr", kInto<&Draft::addresses, ExpandHostList>},
@@ -70,6 +75,23 @@ constexpr KeyTable<Draft> kNodeTable{
     .keys = kNodeKeys,
     .not_needed = "BcastAddr,Port",
     .not_built = "CoreSpecCount,CpuBind,CpuSpecList,Parameters,RestrictedCoresPerGPU,Topology,TRESWeights"};
+
+// None of these changes the node's shape, so they can be read after it is settled.
+constexpr Key<Draft> kUpdatableNodeKeys[] = {
+    {"ActiveFeatures", kInto<&Draft::features, ParseList>},
+    {"AvailableFeatures", ReadFeatures},
+    {"Gres", ReadGres},
+    {"Weight", kInto<&Draft::weight, ParseCount>},
+};
+
+Status ReadSettings(const pb::Amendment& amendment, Draft& draft) {
+  for (const pb::Setting& setting : amendment.settings()) {
+    const Key<Draft>* key = FindKey<Draft>(kUpdatableNodeKeys, setting.key());
+    if (key == nullptr) key = FindKey<Draft>(kNodeKeys, setting.key());
+    if (key != nullptr) TRY(ReadSetting(*key, setting, draft));
+  }
+  return Ok{};
+}
 
 Status ReadPairs(const ConfigLine& line, Draft& draft, Config& config) {
   for (const ConfigPair& pair : std::span(line.pairs).subspan(1))
@@ -122,19 +144,21 @@ Status AddNodes(Draft draft, const ConfigPair& name, std::unordered_map<std::str
     node.host_name = pick(draft.host_names, node.name);
     node.address = pick(draft.addresses, node.host_name);
   }
-  config.features.insert(draft.features.begin(), draft.features.end());
-  for (const GresPool& pool : draft.gres) config.gres_names.insert(pool.name);
   return Ok{};
 }
 
 }  // namespace
 
-Status ReadNodeLines(std::span<const ConfigLine* const> lines, Config& config) {
+Status ReadNodeLines(std::span<const ConfigLine* const> lines, const Amendments::ByName& amendments, Config& config) {
   Draft defaults;
   std::unordered_map<std::string, std::string> declared_at;
   for (const ConfigLine* line : lines) {
     const ConfigPair& name = line->pairs.front();
     Draft draft = defaults;
+    // Without the names, so that a longer range is no edit to the nodes that it had.
+    std::string declaration = draft.declaration ? *draft.declaration : "";
+    for (const ConfigPair& pair : std::span(line->pairs).subspan(1)) declaration += pair.key + "=" + pair.value + " ";
+    draft.declaration = std::make_shared<const std::string>(std::move(declaration));
     TRY(ReadPairs(*line, draft, config));
     if (EqualsIgnoreCase(name.value, "DEFAULT")) {
       defaults = std::move(draft);
@@ -142,8 +166,33 @@ Status ReadNodeLines(std::span<const ConfigLine* const> lines, Config& config) {
       return ErrorAt(name, added.error());
     }
   }
+  for (NodeConfig& node : config.nodes) {
+    const auto amendment = amendments.find(node.name);
+    if (amendment == amendments.end()) continue;
+    Draft draft{std::move(node)};
+    TRY(ReadSettings(amendment->second, draft));
+    node = std::move(draft);
+  }
+  for (const auto& [name, amendment] : amendments) {
+    if (amendment.kind() != pb::Amendment::CREATE) continue;
+    Draft draft;
+    TRY(ReadSettings(amendment, draft));
+    TRY(AddNodes(std::move(draft), {"NodeName", name, "scontrol"}, declared_at, config));
+  }
   std::ranges::sort(config.nodes, HostLess, &NodeConfig::name);
+  for (const NodeConfig& node : config.nodes) {
+    config.features.insert(node.available_features.begin(), node.available_features.end());
+    for (const GresPool& pool : node.gres) config.gres_names.insert(pool.name);
+  }
   return Ok{};
+}
+
+std::optional<std::string_view> NodeKeyFor(pb::Amendment::Kind kind, std::string_view key) {
+  const Key<Draft>* found =
+      FindKey<Draft>(kUpdatableNodeKeys, FindName("Feature,Features", key) ? "AvailableFeatures" : key);
+  if (found == nullptr && kind == pb::Amendment::CREATE && !FindName("State,Reason", key))
+    found = FindKey<Draft>(kNodeKeys, key);
+  return found != nullptr ? std::optional(found->name) : std::nullopt;
 }
 
 Status ReadDownNodesLine(const ConfigLine& line, Config& config) {

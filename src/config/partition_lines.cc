@@ -9,7 +9,6 @@ namespace sluice {
 namespace {
 
 using Partition = PartitionConfig;
-using NodeSets = std::map<std::string, std::vector<NodeId>>;
 
 Result<std::vector<std::string>> ParseAllowed(std::string_view text) {
   return SplitList(EqualsIgnoreCase(text, "ALL") ? "" : text);
@@ -124,39 +123,38 @@ std::vector<NodeId> NodesWhere(const Config& config, const std::function<bool(co
   return ids;
 }
 
-// A host list whose items may also be ALL or a NodeSet's name.
-Result<std::vector<NodeId>> ResolveNodes(std::string_view list, const NodeSets& sets, const Config& config) {
-  if (EqualsIgnoreCase(list, "ALL")) return NodesWhere(config, [](const NodeConfig&) { return true; });
-  std::set<NodeId> ids;
-  for (const std::string& name : TRY(ExpandHostList(list))) {
-    const auto set = sets.find(name);
-    const std::vector<NodeId> named = set != sets.end() ? set->second : TRY(FindNodes(config, name));
-    ids.insert(named.begin(), named.end());
-  }
-  return std::vector(ids.begin(), ids.end());
-}
-
-Status ReadNodeSet(const ConfigLine& line, NodeSets& sets, const Config& config) {
+Status ReadNodeSet(const ConfigLine& line, Config& config) {
   std::vector<NodeId> members;
   for (const ConfigPair& pair : std::span(line.pairs).subspan(1)) {
     const auto key = ParseChoice(pair.key, "Nodes,Feature");
     if (!key) return ErrorAt(pair, key.error());
-    const auto ids =
-        *key == 0 ? ResolveNodes(pair.value, sets, config)
-                  : NodesWhere(config, [&](const NodeConfig& node) { return Contains(node.features, pair.value); });
+    const auto has_feature = [&](const NodeConfig& node) { return Contains(node.available_features, pair.value); };
+    const auto ids = *key == 0 ? ResolveNodes(pair.value, config) : NodesWhere(config, has_feature);
     if (!ids) return ErrorAt(pair, ids.error());
     members.insert(members.end(), ids->begin(), ids->end());
   }
-  sets[line.pairs.front().value] = members;
+  config.node_sets[line.pairs.front().value] = members;
   return Ok{};
 }
 
-Status AddPartition(Partition partition, const ConfigPair& name, const NodeSets& sets, Config& config) {
+Status Amend(Partition& partition, const pb::Amendment& amendment, const Config& config) {
+  for (const pb::Setting& setting : amendment.settings()) {
+    TRY(ChangePartition(partition, setting));
+    if (setting.key() != "Nodes" || EqualsIgnoreCase(setting.value(), "ALL")) continue;
+    // They were all there when the list was given.
+    std::vector<std::string> names = TRY(ExpandHostList(setting.value()));
+    std::erase_if(names, [&](const auto& name) { return !config.FindNode(name) && !config.node_sets.contains(name); });
+    partition.node_list = FoldHostList(names);
+  }
+  return Ok{};
+}
+
+Status AddPartition(Partition partition, const ConfigPair& name, Config& config) {
   if (name.value.empty() || Contains(name.value, ',')) return Error{"a partition needs a name, with no comma"};
   if (config.FindPartition(name.value)) return Error{"this partition is already declared"};
   const PartitionId id{static_cast<std::uint32_t>(config.partitions.size())};
   partition.name = name.value;
-  partition.nodes = TRY(ResolveNodes(partition.node_list, sets, config));
+  partition.nodes = TRY(ResolveNodes(partition.node_list, config));
   std::vector<std::string> names;
   for (const NodeId node : partition.nodes) {
     config.nodes[node.value()].partitions.push_back(id);
@@ -185,12 +183,26 @@ Status AddPartition(Partition partition, const ConfigPair& name, const NodeSets&
   return Ok{};
 }
 
+Status AddCreatedPartitions(const Partition& defaults, const Amendments::ByName& amendments, Config& config) {
+  std::multimap<std::uint64_t, const pb::Amendment*> in_order;
+  for (const auto& [name, amendment] : amendments) {
+    if (amendment.kind() == pb::Amendment::CREATE) in_order.emplace(amendment.order(), &amendment);
+  }
+  for (const auto& [order, amendment] : in_order) {
+    Partition partition = defaults;
+    partition.declaration.clear();
+    partition.is_default = false;
+    TRY(Amend(partition, *amendment, config));
+    TRY(AddPartition(std::move(partition), {"PartitionName", amendment->name(), "scontrol"}, config));
+  }
+  return Ok{};
+}
+
 }  // namespace
 
 Status ReadPartitionLines(std::span<const ConfigLine* const> node_sets, std::span<const ConfigLine* const> lines,
-                          Config& config) {
-  NodeSets sets;
-  for (const ConfigLine* line : node_sets) TRY(ReadNodeSet(*line, sets, config));
+                          const Amendments::ByName& amendments, Config& config) {
+  for (const ConfigLine* line : node_sets) TRY(ReadNodeSet(*line, config));
   Partition defaults;
   defaults.no_root_jobs = config.no_root_jobs;
   for (const ConfigLine* line : lines) {
@@ -200,37 +212,38 @@ Status ReadPartitionLines(std::span<const ConfigLine* const> node_sets, std::spa
     for (const ConfigPair& pair : std::span(line->pairs).subspan(1)) TRY(ReadPartitionPair(pair, partition, config));
     if (EqualsIgnoreCase(name.value, "DEFAULT")) {
       defaults = std::move(partition);
-    } else if (Status added = AddPartition(std::move(partition), name, sets, config); !added) {
-      return ErrorAt(name, added.error());
+      continue;
     }
+    if (const auto amendment = amendments.find(name.value); amendment != amendments.end()) {
+      if (amendment->second.kind() != pb::Amendment::UPDATE) continue;  // It was deleted, and perhaps made anew.
+      TRY(Amend(partition, amendment->second, config));
+    }
+    if (Status added = AddPartition(std::move(partition), name, config); !added) return ErrorAt(name, added.error());
   }
-  return Ok{};
+  return AddCreatedPartitions(defaults, amendments, config);
 }
 
-bool IsUpdatable(std::string_view key) {
-  return FindKey(JobDefaultKeys(), key) != nullptr ||
-         (FindKey<Partition>(kPartitionKeys, key) != nullptr && !EqualsIgnoreCase(key, "Nodes"));
+std::optional<std::string_view> PartitionKeyFor(std::string_view key) {
+  if (const auto* of_defaults = FindKey(JobDefaultKeys(), key)) return of_defaults->name;
+  if (const auto* own = FindKey<Partition>(kPartitionKeys, key)) return own->name;
+  return std::nullopt;
 }
 
-Result<std::string_view> ChangePartition(Config& config, PartitionId id, const std::string& key,
-                                         const std::string& value) {
-  if (!IsUpdatable(key)) return Error{fmt::format("a partition's {} cannot be updated", Excerpt(key))};
-  const auto* of_defaults = FindKey(JobDefaultKeys(), key);
-  const auto* own = FindKey<Partition>(kPartitionKeys, key);
-  Partition& partition = config.partitions[id.value()];
-  const ConfigPair pair{key, value, ""};
-  std::vector<Notice> notices;
-  const Reading reading(pair, notices);
-  const Status read = own != nullptr ? own->read(partition, reading) : of_defaults->read(partition.defaults, reading);
-  if (!read) return Error{fmt::format("{}={}: {}", key, Excerpt(value), read.error().message), read.error().hint};
-  if (!notices.empty()) return Error{Excerpt(notices.front().text) + " is not supported"};
-  if (partition.default_time > partition.max_time) partition.default_time.reset();
-  if (partition.is_default && config.default_partition != id) {
-    if (config.default_partition) config.partitions[config.default_partition->value()].is_default = false;
-    config.default_partition = id;
+Status ChangePartition(Partition& partition, const pb::Setting& setting) {
+  if (const auto* key = FindKey(JobDefaultKeys(), setting.key())) return ReadSetting(*key, setting, partition.defaults);
+  if (const auto* key = FindKey<Partition>(kPartitionKeys, setting.key())) return ReadSetting(*key, setting, partition);
+  return Error{fmt::format("a partition's {} cannot be updated", Excerpt(setting.key()))};
+}
+
+Result<std::vector<NodeId>> ResolveNodes(std::string_view list, const Config& config) {
+  if (EqualsIgnoreCase(list, "ALL")) return NodesWhere(config, [](const NodeConfig&) { return true; });
+  std::set<NodeId> ids;
+  for (const std::string& name : TRY(ExpandHostList(list))) {
+    const auto set = config.node_sets.find(name);
+    const std::vector<NodeId> named = set != config.node_sets.end() ? set->second : TRY(FindNodes(config, name));
+    ids.insert(named.begin(), named.end());
   }
-  if (!partition.is_default && config.default_partition == id) config.default_partition.reset();
-  return own != nullptr ? own->name : of_defaults->name;
+  return std::vector(ids.begin(), ids.end());
 }
 
 }  // namespace sluice

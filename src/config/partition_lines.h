@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "config/amendments.h"
 #include "config/config.h"
 #include "config/lines.h"
 
@@ -10,11 +11,14 @@ namespace sluice {
 
 // Fills config.partitions. The nodes must have been read.
 Status ReadPartitionLines(std::span<const ConfigLine* const> node_sets, std::span<const ConfigLine* const> lines,
-                          Config& config);
+                          const Amendments::ByName& amendments, Config& config);
 
-bool IsUpdatable(std::string_view key);
-// As if the pair ended the partition's line. Returns the key's proper spelling.
-Result<std::string_view> ChangePartition(Config& config, PartitionId id, const std::string& key,
-                                         const std::string& value);
+// The proper spelling of a key that scontrol may set.
+std::optional<std::string_view> PartitionKeyFor(std::string_view key);
+// As if the setting ended the partition's line. Its nodes are not looked up.
+Status ChangePartition(PartitionConfig& partition, const pb::Setting& setting);
+
+// Of a host list whose items may also be ALL or a NodeSet's name.
+Result<std::vector<NodeId>> ResolveNodes(std::string_view list, const Config& config);
 
 }  // namespace sluice

@@ -183,6 +183,15 @@ Status ReadLicences(Config& config, const Reading& reading) {
   return Ok{};
 }
 
+Status ReadReconfigFlags(Config& config, const Reading& reading) {
+  for (const std::string& word : SplitList(reading.value())) {
+    if (!FindName("KeepPartInfo,KeepPartState", word)) reading.NotNeeded(word);
+    config.keeps_partition_updates |= EqualsIgnoreCase(word, "KeepPartInfo");
+    config.keeps_partition_states |= EqualsIgnoreCase(word, "KeepPartState");
+  }
+  return Ok{};
+}
+
 Result<IndexSet> ParseExitCodes(std::string_view text) { return text.empty() ? IndexSet() : IndexSet::Parse(text); }
 
 constexpr Key<Config> kSiteKeys[] = {
@@ -211,6 +220,7 @@ constexpr Key<Config> kSiteKeys[] = {
     {"OverTimeLimit", kInto<&Config::overtime, ParseOvertime>, "0", " min"},
     {"PropagateResourceLimits", kInto<&Config::propagated_limits, ParseResourceLimitNames>, "ALL"},
     {"PropagateResourceLimitsExcept", ReadLimitExceptions, "(null)"},
+    {"ReconfigFlags", ReadReconfigFlags, "(null)"},
     {"RequeueExit", kInto<&Config::requeue_exit, ParseExitCodes>, "(null)"},
     {"RequeueExitHold", kInto<&Config::requeue_exit_hold, ParseExitCodes>, "(null)"},
     {"ReturnToService", kInto<&Config::return_to_service, ParseReturnToService>, "0"},
@@ -241,7 +251,7 @@ constexpr std::string_view kNotNeeded =
     "JobCheckpointDir,"
     "JobCredentialPrivateKey,JobCredentialPublicCertificate,KeepAliveTime,LaunchType,LogTimeFormat,MaxDBDMsgs,MaxJobId,"
     "MaxNodeCount,MemLimitEnforce,MessageTimeout,MsgAggregationParams,PluginDir,PrEpParameters,PrEpPlugins,"
-    "ProctrackType,ReconfigFlags,RoutePlugin,SchedulerAuth,SchedulerPort,SchedulerRootFilter,"
+    "ProctrackType,RoutePlugin,SchedulerAuth,SchedulerPort,SchedulerRootFilter,"
     "SlurmctldAddr,SlurmctldDebug,SlurmctldLogFile,SlurmctldPidFile,SlurmctldSyslogDebug,"
     "SlurmctldTimeout,SlurmdDebug,SlurmdLogFile,SlurmdPidFile,SlurmdPort,SlurmdSpoolDir,SlurmdSyslogDebug,SlurmdUser,"
     "SlurmSchedLogFile,SlurmSchedLogLevel,SrunPortRange,StateSaveLocation,TaskPluginParam,TCPTimeout,"

@@ -59,6 +59,8 @@ void Cluster::Advance(Time now) {
     FailJobsOn(*silent, true, now);
     scheduler_.Reconsider();
   }
+  while (const std::optional<NodeId> rested = nodes_.TakeDueToResume(now))
+    SetNodeState(*rested, pb::UpdateNodes::RESUME, "", nullptr, now);
   if (reservations_.NextTurn() <= now) {
     for (const std::uint32_t over : reservations_.Turn(now)) jobs_.ReviewJobsOf(over);
     scheduler_.SetReservations(reservations_.book());
@@ -83,9 +85,9 @@ void Cluster::Advance(Time now) {
 
 std::optional<Time> Cluster::NextAdvance() const {
   const bool jobs_wait = table_.size() > ledger_.running_jobs();
-  const Time next = std::min({scheduler_.NextRun(), nodes_.NextTimeout().value_or(Time::max()),
-                              jobs_.NextAlarm().value_or(Time::max()), steps_.NextAlarm(), ledger_.NextAlarm(),
-                              reservations_.NextTurn(), jobs_wait ? NextRanking() : Time::max()});
+  const Time next =
+      std::min({scheduler_.NextRun(), nodes_.NextAlarm(), jobs_.NextAlarm().value_or(Time::max()), steps_.NextAlarm(),
+                ledger_.NextAlarm(), reservations_.NextTurn(), jobs_wait ? NextRanking() : Time::max()});
   return next == Time::max() ? std::nullopt : std::optional(next);
 }
 
@@ -101,6 +103,7 @@ void Cluster::KeepHouse(pb::Upkeep upkeep) {
 
 Journal Cluster::TakeJournal() {
   ledger_.Flush(journal_);
+  journal_.counts.backfilled = scheduler_.TakeBackfilled();
   if (journal_.changes() > 0) {
     counters_.set_last_batch(counters_.last_batch() + 1);
     journal_.batch.set_number(counters_.last_batch());
@@ -131,7 +134,7 @@ void Cluster::NodeConnected(NodeId node, const pb::Hello& hello, Time now) {
       known.emplace(id.job());
       continue;
     }
-    pb::Terminate& terminate = *journal_.AddOrder(node, JobId{id.job()}, id.attempt()).mutable_terminate();
+    pb::Terminate& terminate = *journal_.AddOrder(name, JobId{id.job()}, id.attempt()).mutable_terminate();
     terminate.set_why("DUE TO NODE FAILURE");
     terminate.set_at_once(true);
   }
@@ -185,7 +188,7 @@ void Cluster::RecordEnd(NodeId node, const pb::AttemptEnd& end, Time now) {
   if (std::optional<pb::Job> job = CurrentAttempt(node, end.id())) {
     jobs_.Report(std::move(*job), config_[node].name, end, now);
   } else {
-    journal_.AddOrder(node, JobId{end.id().job()}, end.id().attempt()).mutable_forget();
+    journal_.AddOrder(config_[node].name, JobId{end.id().job()}, end.id().attempt()).mutable_forget();
   }
   DrainForFault(node, end.node_fault(), end.fault_passes(), now);
 }

@@ -39,7 +39,11 @@ class Cluster {
   // The command that watched over an interactive job, or a step, has gone.
   void Abandon(JobId id, std::optional<std::uint32_t> step, Time now);
   OrRefusal<> UpdateNodes(const Caller& caller, const pb::UpdateNodes& update, Time now);
-  OrRefusal<> UpdatePartition(const Caller& caller, const pb::Amendment& update, Time now);
+  OrRefusal<> CreateNodes(const Caller& caller, const pb::Amendment& request, Time now);
+  OrRefusal<> DeleteNodes(const Caller& caller, const std::string& nodes, Time now);
+  OrRefusal<> ChangePartition(const Caller& caller, pb::Amendment::Kind kind, const pb::Amendment& request, Time now);
+  // Returns what the admin should know of the result.
+  OrRefusal<pb::Notices> Reconfigure(const Caller& caller, const Config& from_files, Time now);
   // Returns its name.
   OrRefusal<std::string> ChangeReservation(const Caller& caller, const pb::ChangeReservation& change, Time now);
   OrRefusal<> ChangeAccounts(const Caller& caller, pb::ChangeAccounts request, Time now);
@@ -52,6 +56,7 @@ class Cluster {
   OrRefusal<pb::Diagnosis> Diagnose(const Caller& caller, JobId id, Time now);
   // Whether the caller may act on a job of `owner`'s. Slurm's commands word the refusal differently, hence `code`.
   OrRefusal<> CheckOwner(const Caller& caller, std::uint32_t owner, Refusal::Code code) const;
+  OrRefusal<> CheckAdmin(const Caller& caller) const;
 
   // From nodes.
 
@@ -80,6 +85,7 @@ class Cluster {
   const std::shared_ptr<const Config>& config() const { return live_config_.snapshot(); }
   const Ledger& ledger() const { return ledger_; }
   const std::shared_ptr<const ReservationBook>& reservations() const { return reservations_.book(); }
+  std::size_t jobs_in_queue() const { return table_.size(); }
   const Scheduler& scheduler() const { return scheduler_; }
   QueueView ViewQueue(Time now) { return scheduler_.View(config(), now); }
 
@@ -90,7 +96,10 @@ class Cluster {
   OrRefusal<> CheckVouched(const Caller& caller) const;
 
   OrRefusal<> CheckUnused(const pb::DirectoryChange& change, const Directory& next) const;
-  // After a change to the directory or to a partition.
+  bool IsInUse(const std::string& partition) const;
+  OrRefusal<> Amend(Amendments amendments, Time now);
+  void Adopt(Revision revision, Time now);
+  // After a change to the directory or to the configuration.
   void Reprioritise(Time now);
   void RankShares(Time now);
   Time NextRanking() const;

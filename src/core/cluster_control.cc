@@ -70,12 +70,13 @@ void Cluster::ControlPick(const Caller& caller, const JobPick& pick, const JobCo
   std::erase_if(records, [&](const pb::Job& job) { return !command.matches(job); });
   if (records.empty()) return;
   refusals.set_matched(refusals.matched() + 1);
-  const bool signals = action == pb::ControlJobs::CANCEL || action == pb::ControlJobs::SIGNAL;
+  const bool edits = action == pb::ControlJobs::UPDATE || action == pb::ControlJobs::HOLD ||
+                     action == pb::ControlJobs::USER_HOLD || action == pb::ControlJobs::RELEASE;
   const auto is_coordinated = [&](const pb::Job& job) {
     return !caller.compute_node && ledger_.directory()->Coordinates(caller.user, job.request().account());
   };
   if (const OrRefusal<> allowed =
-          CheckOwner(caller, first.uid(), signals ? Refusal::ACCESS_DENIED : Refusal::INVALID_USER);
+          CheckOwner(caller, first.uid(), edits ? Refusal::INVALID_USER : Refusal::ACCESS_DENIED);
       !allowed && !std::ranges::all_of(records, is_coordinated))
     return AddRefusal(refusals, pick.text, allowed.error());
   if (IsComponent(first) && first.state() == pb::PENDING && !names_all && Cancels(command.request, first)) {

@@ -5,11 +5,6 @@
 #include "core/cluster.h"
 
 namespace sluice {
-namespace {
-
-Refusal NotAnAdmin(Refusal::Code code) { return Refuse(code, "only root, SlurmUser or an admin may do this"); }
-
-}  // namespace
 
 pb::User::Level Cluster::LevelOf(const Caller& caller) const {
   if (caller.compute_node) return pb::User::NONE;
@@ -32,27 +27,9 @@ OrRefusal<> Cluster::CheckOwner(const Caller& caller, std::uint32_t owner, Refus
   return Refuse(code, "the job belongs to another user");
 }
 
-OrRefusal<> Cluster::UpdateNodes(const Caller& caller, const pb::UpdateNodes& update, Time now) {
-  // Root on a compute node may change that node alone, as a health check does.
-  const bool own_node = caller.uid == 0 && caller.compute_node == update.nodes();
-  if (!own_node && LevelOf(caller) < pb::User::ADMINISTRATOR) return NotAnAdmin(Refusal::INVALID_USER);
-  const auto ids = FindNodes(config_, update.nodes());
-  if (!ids) return Refuse(Refusal::INVALID_NODE_NAME, ids.error());
-  for (const NodeId id : *ids) {
-    if (update.state() != pb::UpdateNodes::RESUME || !nodes_[id].in_service()) continue;
-    return Refuse(Refusal::INVALID_NODE_STATE, config_[id].name + " is neither down nor drained");
-  }
-  for (const NodeId id : *ids) SetNodeState(id, update.state(), update.reason(), &caller, now);
-  return Ok{};
-}
-
-OrRefusal<> Cluster::UpdatePartition(const Caller& caller, const pb::Amendment& update, Time now) {
-  if (LevelOf(caller) < pb::User::ADMINISTRATOR) return NotAnAdmin(Refusal::INVALID_USER);
-  scheduler_.Clear(TRY(live_config_.Update(update, *ledger_.directory())));
-  jobs_.ReviewAll();
-  ledger_.Recount(now);
-  Reprioritise(now);
-  return Ok{};
+OrRefusal<> Cluster::CheckAdmin(const Caller& caller) const {
+  if (LevelOf(caller) >= pb::User::ADMINISTRATOR) return Ok{};
+  return Refuse(Refusal::INVALID_USER, "only root, SlurmUser or an admin may do this");
 }
 
 OrRefusal<std::string> Cluster::ChangeReservation(const Caller& caller, const pb::ChangeReservation& change, Time now) {

@@ -12,7 +12,7 @@
 namespace sluice {
 
 struct NodeOrder {
-  NodeId node;
+  std::string node;
   pb::Order order;  // A launch lacks its submission, which is in the store.
 };
 
@@ -31,6 +31,16 @@ struct HookOrder {
   pb::Job job;
 };
 
+// What has happened to jobs, for sdiag. An array counts task by task.
+struct JobCounts {
+  std::uint64_t submitted = 0;
+  std::uint64_t started = 0;
+  std::uint64_t backfilled = 0;
+  std::uint64_t completed = 0;  // As in Slurm, whatever their exit status.
+  std::uint64_t cancelled = 0;
+  std::uint64_t failed = 0;
+};
+
 struct Journal {
   void Put(pb::Record::Kind kind, std::string key, std::string value) {
     pb::Record& record = *batch.add_records();
@@ -44,7 +54,7 @@ struct Journal {
     batch.mutable_records()->rbegin()->set_erase(true);
   }
 
-  pb::Order& AddOrder(NodeId node, JobId job, std::uint32_t attempt) {
+  pb::Order& AddOrder(const std::string& node, JobId job, std::uint32_t attempt) {
     pb::Order& order = orders.emplace_back(NodeOrder{node, {}}).order;
     order.mutable_id()->set_job(job.value());
     order.mutable_id()->set_attempt(attempt);
@@ -63,6 +73,7 @@ struct Journal {
   std::vector<NodeOrder> orders;
   std::vector<MailOrder> mails;
   std::vector<HookOrder> hooks;
+  JobCounts counts;
 };
 
 // The stored records of one kind, as messages.

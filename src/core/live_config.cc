@@ -1,58 +1,71 @@
 #include "core/live_config.h"
 
-#include "config/partition_lines.h"
-#include "model/text.h"
+#include "config/load.h"
 
 namespace sluice {
+namespace {
 
-LiveConfig::LiveConfig(const Config& from_file, const pb::StoredState& stored, Journal& journal)
-    : journal_(journal), current_(from_file) {
-  for (const pb::Amendment& update : RecordsOf<pb::Amendment>(stored, pb::Record::PARTITION)) {
-    const std::optional<PartitionId> id = current_.FindPartition(update.name());
-    if (!id || current_[*id].declaration != update.declaration()) {
-      journal_.Erase(pb::Record::PARTITION, update.name());
-      continue;
-    }
-    for (const pb::Setting& setting : update.settings())
-      std::ignore = ChangePartition(current_, *id, setting.key(), setting.value());  // It was accepted once.
-    updates_[update.name()] = update;
-  }
-  snapshot_ = std::make_shared<const Config>(current_);
+Amendments::ByName AmendmentsIn(const pb::StoredState& stored, pb::Record::Kind kind) {
+  Amendments::ByName amendments;
+  for (const pb::Amendment& each : RecordsOf<pb::Amendment>(stored, kind)) amendments[each.name()] = each;
+  return amendments;
 }
 
-OrRefusal<PartitionId> LiveConfig::Update(const pb::Amendment& update, const Directory& directory) {
-  const std::optional<PartitionId> id = current_.FindPartition(update.name());
-  if (!id) return Refuse(Refusal::INVALID_PARTITION, "sinfo -a lists the partitions");
-  if (update.ByteSizeLong() > kMaxRequestBytes) return Refuse(Refusal::TOO_LARGE, "those settings are past the limit");
-  Config next = current_;
-  std::vector<std::pair<std::string_view, std::string>> accepted;
-  for (const pb::Setting& setting : update.settings()) {
-    const Result<std::string_view> key = ChangePartition(next, *id, setting.key(), setting.value());
-    if (!key) return Refuse(Refusal::OTHER, key.error().hint, key.error().message);
-    if (const std::string& qos = next[*id].own_qos; *key == "QoS" && !qos.empty() && directory.FindQos(qos) == nullptr)
-      return Refuse(Refusal::INVALID_QOS, "add it first, with sacctmgr add qos " + Excerpt(qos));
-    accepted.emplace_back(*key, setting.value());
+void StoreDifference(const Amendments::ByName& before, const Amendments::ByName& after, pb::Record::Kind kind,
+                     Journal& journal) {
+  for (const auto& [name, amendment] : before) {
+    if (!after.contains(name)) journal.Erase(kind, name);
   }
-  for (const auto& [key, value] : accepted) Remember(next[*id], key, value);
-  if (const auto old = current_.default_partition; old && old != id && old != next.default_partition)
-    Remember(next[*old], "Default", "NO");
-  std::ranges::copy(next.partitions, current_.partitions.begin());
-  current_.default_partition = next.default_partition;
-  snapshot_ = std::make_shared<const Config>(std::move(next));
-  return *id;
+  for (const auto& [name, amendment] : after) {
+    std::string packed = amendment.SerializeAsString();
+    if (const auto old = before.find(name); old == before.end() || old->second.SerializeAsString() != packed)
+      journal.Put(kind, name, std::move(packed));
+  }
 }
 
-// They are applied again in the order in which they were last set.
-void LiveConfig::Remember(const PartitionConfig& partition, std::string_view key, const std::string& value) {
-  pb::Amendment& update = updates_[partition.name];
-  update.set_name(partition.name);
-  update.set_declaration(partition.declaration);
-  auto& settings = *update.mutable_settings();
-  if (const auto old = std::ranges::find(settings, key, &pb::Setting::key); old != settings.end()) settings.erase(old);
-  pb::Setting& setting = *settings.Add();
-  setting.set_key(std::string(key));
-  setting.set_value(value);
-  journal_.Put(pb::Record::PARTITION, partition.name, update.SerializeAsString());
+}  // namespace
+
+LiveConfig::LiveConfig(const Config& from_files, const pb::StoredState& stored, Journal& journal)
+    : journal_(journal),
+      amendments_{AmendmentsIn(stored, pb::Record::NODE_AMENDMENT), AmendmentsIn(stored, pb::Record::PARTITION)} {
+  Amendments standing = StillStanding(amendments_, from_files);
+  if (standing.nodes.empty() && standing.partitions.empty()) {
+    Adopt({from_files, {}});
+  } else if (Result<Revision> revision = Revise(from_files, std::move(standing))) {
+    Adopt(*std::move(revision));
+  } else {  // The controller must start all the same.
+    Revision plain{from_files, {}};
+    plain.config.notices.push_back(
+        {"scontrol", Notice::Kind::kWarning,
+         "its changes no longer fit the files, and are dropped: " + revision.error().message});
+    Adopt(std::move(plain));
+  }
+}
+
+void LiveConfig::Adopt(Revision revision) {
+  StoreDifference(amendments_.nodes, revision.amendments.nodes, pb::Record::NODE_AMENDMENT, journal_);
+  StoreDifference(amendments_.partitions, revision.amendments.partitions, pb::Record::PARTITION, journal_);
+  amendments_ = std::move(revision.amendments);
+  current_ = revision.config;
+  snapshot_ = std::make_shared<const Config>(std::move(revision.config));
+}
+
+Amendments StillStanding(Amendments amendments, const Config& from_files) {
+  std::erase_if(amendments.nodes, [&](const auto& entry) {
+    const std::optional<NodeId> id = from_files.FindNode(entry.first);
+    if (entry.second.kind() == pb::Amendment::CREATE) return id.has_value();
+    return !id || *from_files[*id].declaration != entry.second.declaration();
+  });
+  std::erase_if(amendments.partitions, [&](const auto& entry) {
+    const std::optional<PartitionId> id = from_files.FindPartition(entry.first);
+    return (id ? from_files[*id].declaration : "") != entry.second.declaration();
+  });
+  return amendments;
+}
+
+Result<Revision> Revise(const Config& base, Amendments amendments) {
+  Config config = TRY(ParseConfig(base.files, amendments));
+  return Revision{std::move(config), std::move(amendments)};
 }
 
 }  // namespace sluice

@@ -12,7 +12,7 @@ namespace sluice {
 inline pb::Order* OrderTo(const Config& config, const Nodes& nodes, Journal& journal, const std::string& node,
                           JobId job, std::uint32_t attempt) {
   const std::optional<NodeId> id = config.FindNode(node);
-  return id && nodes[*id].connected ? &journal.AddOrder(*id, job, attempt) : nullptr;
+  return id && nodes[*id].connected ? &journal.AddOrder(node, job, attempt) : nullptr;
 }
 
 // For a Terminate.

@@ -72,7 +72,9 @@ pb::NodeInfo DescribeNode(const Config& config, const NodeConfig& node, NodeSnap
   info.set_reserved_megabytes(node.reserved_memory);
   info.set_tmp_disk_megabytes(node.tmp_disk);
   info.set_weight(node.weight);
-  info.set_features(Join(node.features));
+  info.set_features(Join(node.available_features));
+  if (node.features != node.available_features) info.set_active_features(Join(node.features));
+  info.set_dynamic(!node.declaration);
 
   Tres allocated{.cpus = info.allocated_cpus(), .memory = info.allocated_megabytes()};
   DescribeGres(node, snapshot, info, allocated);

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "config/config.h"
+#include "ctld/statistics.h"
 #include "net/channel.h"
 #include "proto/command.pb.h"
 #include "store/reader.h"
@@ -14,8 +15,10 @@ namespace sluice {
 // the commit thread; `workers`, for whatever may block: user look-ups, SQL and listings; and `background`, which gives
 // way to the others, for what goes through much of the history.
 struct Context {
-  Context(const Config& site, std::string store)
-      : store_path(std::move(store)), config_(std::make_shared<const Config>(site)) {}
+  static constexpr int kWorkers = 4;
+
+  Context(const Config& site, std::string conf, std::string store)
+      : conf_path(std::move(conf)), store_path(std::move(store)), config_(std::make_shared<const Config>(site)) {}
 
   // As it is now, with what scontrol has changed. The next call may give another.
   std::shared_ptr<const Config> config() const { return config_; }
@@ -27,7 +30,9 @@ struct Context {
   void Work(ChannelPtr replies, Task work) { WorkOn(workers, std::move(replies), std::move(work)); }
   static void WorkOn(Loop& loop, ChannelPtr replies, Task work);
 
+  const std::string conf_path;
   const std::string store_path;
+  Statistics statistics;
   Loop io;
   Loop workers;
   Loop background;

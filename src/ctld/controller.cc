@@ -18,26 +18,26 @@
 namespace sluice {
 namespace {
 
-constexpr int kWorkers = 4;
 constexpr int kBackgroundNiceness = 10;
 constexpr Seconds kRollUpDelay{60};
 
 class Controller {
  public:
-  Controller(const Config& config, const std::string& store_path, std::optional<std::uint32_t> only_uid)
-      : context_(config, store_path),
+  Controller(const Config& config, const std::string& conf_path, const std::string& store_path,
+             std::optional<std::uint32_t> only_uid)
+      : context_(config, conf_path, store_path),
         watchers_(context_, engine_),
         gate_(context_, engine_, watchers_),
         sessions_(context_, engine_),
         housekeeper_(context_, engine_),
         requests_(context_, engine_, watchers_, gate_, only_uid),
-        engine_(config, store_path,
+        engine_(config, store_path, context_.statistics,
                 {.deliver = [this](Journal& journal, std::uint64_t epoch) { return Deliver(journal, epoch); },
                  .reloaded = [this] { sessions_.DropAll(); },
-                 .configured = std::bind_front(&Context::Follow, &context_)}) {}
+                 .configured = std::bind_front(&Controller::Follow, this)}) {}
 
   Status Serve(const std::string& address, const std::string& socket) {
-    context_.workers.RunOnThreads(kWorkers);
+    context_.workers.RunOnThreads(Context::kWorkers);
     context_.background.Post([] { setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kBackgroundNiceness); });
     context_.background.RunOnThreads(1);
     watchers_.ExpectAll();
@@ -58,6 +58,14 @@ class Controller {
   }
 
  private:
+  Engine::Effect Follow(const std::shared_ptr<const Config>& config, std::uint64_t epoch) {
+    context_.Follow(config);
+    for (const Notice& notice : config->notices) {
+      if (notice.where == "scontrol") spdlog::warn("{}", FormatNotice(notice));
+    }
+    return sessions_.Follow(*config, epoch);
+  }
+
   Engine::Effect Deliver(Journal& journal, std::uint64_t epoch) {
     std::vector<Subject> changed;
     for (const pb::JobChange& job : journal.batch.jobs()) {
@@ -103,7 +111,7 @@ Status RunController(const ControllerOptions& options) {
 
   const std::string store = options.state_folder + "/store.db";
   try {
-    Controller controller(config, store, options.single_user ? std::optional(geteuid()) : std::nullopt);
+    Controller controller(config, options.conf, store, options.single_user ? std::optional(geteuid()) : std::nullopt);
     const Status served =
         controller.Serve(options.address.empty() ? fmt::format("[::]:{}", config.controller_port) : options.address,
                          options.run_folder + std::string(kControllerSocket));

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "config/load.h"
 #include "net/certificates.h"
 #include "net/daemon.h"
 #include "os/process.h"
@@ -16,8 +17,8 @@ constexpr Seconds kLongestSleep{60};
 
 }  // namespace
 
-Engine::Engine(const Config& config, const std::string& store_path, Hooks hooks)
-    : config_(config),
+Engine::Engine(const Config& config, const std::string& store_path, Statistics& statistics, Hooks hooks)
+    : statistics_(statistics),
       hooks_(std::move(hooks)),
       writer_(store_path),
       committer_(writer_, [this](const Error& cause) { loop_.Post([this, cause] { Reload(cause); }); }) {
@@ -28,7 +29,7 @@ Engine::Engine(const Config& config, const std::string& store_path, Hooks hooks)
   const int jobs = stored.jobs_size();
   cluster_ = std::make_unique<Cluster>(config, std::move(stored), Now());
   cluster_->BeginEpoch(authority_);
-  hooks_.configured(cluster_->config());
+  hooks_.configured(announced_ = cluster_->config(), cluster_->epoch());
   const Journal first = cluster_->TakeJournal();
   writer_.Commit({&first.batch, 1});
   spdlog::info("epoch {} begins, with {} jobs in the queue", cluster_->epoch(), jobs);
@@ -53,7 +54,12 @@ void Engine::SettleSoon() {
 void Engine::Settle() {
   settling_ = false;
   const Time now = Now();
-  if (now >= resume_at_) cluster_->Advance(now);
+  if (now >= resume_at_) {
+    const Statistics::Began began = Statistics::Begin();
+    const std::uint64_t tries = cluster_->scheduler().tries();
+    cluster_->Advance(now);
+    if (cluster_->scheduler().tries() > tries) statistics_.AddScheduling(began);
+  }
   Flush();
   const std::optional<Time> next = cluster_->NextAdvance();
   if (!next) return timer_.Cancel();
@@ -63,10 +69,17 @@ void Engine::Settle() {
 }
 
 void Engine::Flush() {
-  hooks_.configured(cluster_->config());
+  if (announced_ != cluster_->config())
+    effects_.push_back(hooks_.configured(announced_ = cluster_->config(), cluster_->epoch()));
   Journal journal = cluster_->TakeJournal();
-  if (!journal.orders.empty() || journal.changes() > 0) effects_.push_back(hooks_.deliver(journal, cluster_->epoch()));
-  if (effects_.empty() && journal.changes() == 0) return;
+  if (journal.has_orders() || journal.changes() > 0) effects_.push_back(hooks_.deliver(journal, cluster_->epoch()));
+  if (journal.changes() > 0) {
+    effects_.emplace_back([this, counts = journal.counts, began = Statistics::Begin()](const Status& stored) {
+      statistics_.AddCommit(began);
+      if (stored) statistics_.Add(counts);
+    });
+  }
+  if (effects_.empty()) return;
   committer_.Add(std::move(journal.batch), [effects = std::exchange(effects_, {})](const Status& stored) {
     for (const Effect& effect : effects) effect(stored);
   });
@@ -77,7 +90,8 @@ void Engine::Reload(const Error& cause) {
   spdlog::error("a commit failed, and its requests are refused: {}", cause.message);
   Flush();
   try {
-    cluster_ = std::make_unique<Cluster>(config_, committer_.Recover(), Now());
+    const Result<Config> from_files = ParseConfig(announced_->files, {});  // They have been read before.
+    cluster_ = std::make_unique<Cluster>(*from_files, committer_.Recover(), Now());
   } catch (const StoreError& failure) {
     Die({fmt::format("the store cannot be read: {}", failure.what())});
   }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/cluster.h"
+#include "ctld/statistics.h"
 #include "net/certificates.h"
 #include "net/loop.h"
 #include "store/committer.h"
@@ -22,11 +23,11 @@ class Engine {
     // These run on the core's thread.
     std::function<Effect(Journal& journal, std::uint64_t epoch)> deliver;  // Takes the orders, and notes what changed.
     std::function<void()> reloaded;                                        // The new core knows of no connections.
-    std::function<void(std::shared_ptr<const Config>)> configured;
+    std::function<Effect(std::shared_ptr<const Config>, std::uint64_t epoch)> configured;  // At first, and on a change.
   };
 
   // Loads the store and begins a new epoch. Throws StoreError.
-  Engine(const Config& config, const std::string& store_path, Hooks hooks);
+  Engine(const Config& config, const std::string& store_path, Statistics& statistics, Hooks hooks);
 
   const pb::Authority& authority() const { return authority_; }
   const Signer& signer() const { return *signer_; }
@@ -41,12 +42,13 @@ class Engine {
   void SettleSoon();
   void Reload(const Error& cause);
 
-  const Config& config_;
+  Statistics& statistics_;
   const Hooks hooks_;
   StoreWriter writer_;
   pb::Authority authority_;
   std::optional<Signer> signer_;
   std::unique_ptr<Cluster> cluster_;
+  std::shared_ptr<const Config> announced_;
   std::vector<Effect> effects_;
   bool settling_ = false;
   Time resume_at_;

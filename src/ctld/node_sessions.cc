@@ -68,61 +68,92 @@ void NodeSessions::Join(const ChannelPtr& channel) {
 }
 
 void NodeSessions::Begin(const NodeIdentity& peer, const ChannelPtr& channel) {
-  const std::optional<NodeId> node = context_.config()->FindNode(peer.name);
   if (peer.role != pb::COMPUTE) return Dismiss(channel, peer.name + " has no compute certificate");
-  if (!node) return Dismiss(channel, "slurm.conf has no node called " + peer.name);
-  channel->ReadWithin(kFirstMessagePatience, [this, node, channel](const std::optional<std::string>& bytes) {
-    auto message = Parse<pb::NodeMessage>(bytes);
-    if (!message || !message->has_hello()) return channel->Abort();
-    pb::Hello& hello = *message->mutable_hello();
-    hello.set_link_address(LinkAddressOf(hello.link_address(), channel->origin(), (*context_.config())[*node]));
-    Greet(*node, channel, std::move(*message));
-    Listen(*node, channel);
-  });
+  channel->ReadWithin(kFirstMessagePatience,
+                      [this, name = peer.name, channel](const std::optional<std::string>& bytes) {
+                        auto message = Parse<pb::NodeMessage>(bytes);
+                        if (!message || !message->has_hello()) return channel->Abort();
+                        spdlog::info("{} is connected, with {} jobs running", name, message->hello().running_size());
+                        Greet(name, channel, std::move(*message));
+                        Listen(name, channel);
+                      });
 }
 
-void NodeSessions::Greet(NodeId node, const ChannelPtr& channel, pb::NodeMessage message) {
-  const std::string name = (*context_.config())[node].name;
-  spdlog::info("{} is connected, with {} jobs running", name, message.hello().running_size());
-  engine_.Post([=, this, &name, message = std::move(message)](Cluster& cluster, Time now) {
+void NodeSessions::Greet(const std::string& name, const ChannelPtr& channel, pb::NodeMessage message) {
+  engine_.Post([=, this, message = std::move(message)](Cluster& cluster, Time now) mutable -> Engine::Effect {
     engine_.Flush();  // Orders that were meant for the old stream must not reach the new one.
-    if (const ChannelPtr old = std::exchange(current_[node.value()], channel)) {
-      Dismiss(old, "another daemon has connected as " + name);
+    const Config& config = *cluster.config();
+    const std::optional<NodeId> node = config.FindNode(name);
+    if (!node) {
+      Dismiss(channel, "slurm.conf has no node called " + name);
+      return {};
     }
-    cluster.NodeConnected(node, message.hello(), now);
-    cluster.NodeReported(node, message, now);
-    return [=, this, epoch = cluster.epoch()](const Status& stored) {
-      pb::ControllerMessage welcome;
-      welcome.set_epoch(epoch);
-      *welcome.mutable_settings() = SettingsFor(*context_.config(), node);
-      stored ? channel->Write(welcome.SerializeAsString()) : channel->Abort();
+    Session& session = current_[name];
+    if (const ChannelPtr old = std::exchange(session, {channel}).channel)
+      Dismiss(old, "another daemon has connected as " + name);
+    pb::Hello& hello = *message.mutable_hello();
+    hello.set_link_address(LinkAddressOf(hello.link_address(), channel->origin(), config[*node]));
+    cluster.NodeConnected(*node, hello, now);
+    cluster.NodeReported(*node, message, now);
+    return [=, welcome = *NewSettings(session, config, *node, cluster.epoch())](const Status& stored) {
+      stored ? channel->Write(welcome) : channel->Abort();
     };
   });
 }
 
+std::optional<std::string> NodeSessions::NewSettings(Session& session, const Config& config, NodeId node,
+                                                     std::uint64_t epoch) {
+  pb::ControllerMessage message;
+  message.set_epoch(epoch);
+  *message.mutable_settings() = SettingsFor(config, node);
+  std::string bytes = message.SerializeAsString();
+  const std::size_t hash = std::hash<std::string>()(bytes) | 1;
+  return std::exchange(session.settings_hash, hash) != hash ? std::optional(std::move(bytes)) : std::nullopt;
+}
+
 // The next message is read only once the core has had this one, so a node cannot flood it.
-void NodeSessions::Listen(NodeId node, const ChannelPtr& channel) {
-  channel->Read([this, node, channel](const std::optional<std::string>& bytes) {
+void NodeSessions::Listen(const std::string& name, const ChannelPtr& channel) {
+  channel->Read([this, name, channel](const std::optional<std::string>& bytes) {
     engine_.Post([=, this, message = Parse<pb::NodeMessage>(bytes)](Cluster& cluster, Time now) -> Engine::Effect {
-      if (current_[node.value()] != channel) return {};
+      const auto session = current_.find(name);
+      if (session == current_.end() || session->second.channel != channel) return {};
+      const std::optional<NodeId> node = session->second.parked ? std::nullopt : cluster.config()->FindNode(name);
       if (message) {
-        cluster.NodeReported(node, *message, now);
-        Listen(node, channel);
+        if (node) cluster.NodeReported(*node, *message, now);
+        Listen(name, channel);
         return {};
       }
-      spdlog::warn("{} is out of touch", (*context_.config())[node].name);
-      current_[node.value()].reset();
-      cluster.NodeDisconnected(node, now);
+      spdlog::warn("{} is out of touch", name);
+      current_.erase(session);
+      if (node) cluster.NodeDisconnected(*node, now);
       channel->Abort();
       return {};
     });
   });
 }
 
+Engine::Effect NodeSessions::Follow(const Config& config, std::uint64_t epoch) {
+  std::vector<std::pair<ChannelPtr, std::string>> news;
+  for (auto& [name, session] : current_) {
+    const std::optional<NodeId> node = config.FindNode(name);
+    if (!node) {
+      session.parked = true;
+    } else if (session.parked) {
+      session.channel->Abort();  // It says hello anew.
+    } else if (std::optional<std::string> settings = NewSettings(session, config, *node, epoch)) {
+      news.emplace_back(session.channel, *std::move(settings));
+    }
+  }
+  return [news = std::move(news)](const Status& stored) {
+    for (const auto& [channel, settings] : news) stored ? channel->Write(settings) : void();
+  };
+}
+
 Engine::Effect NodeSessions::Deliver(std::vector<NodeOrder> orders, std::uint64_t epoch) {
   std::map<ChannelPtr, std::vector<pb::Order>> by_channel;
   for (NodeOrder& order : orders) {
-    if (const ChannelPtr& channel = current_[order.node.value()]) by_channel[channel].push_back(std::move(order.order));
+    if (const auto session = current_.find(order.node); session != current_.end())
+      by_channel[session->second.channel].push_back(std::move(order.order));
   }
   return [this, epoch, by_channel = std::move(by_channel)](const Status& stored) mutable {
     if (!stored) return;
@@ -153,9 +184,7 @@ void NodeSessions::Send(const ChannelPtr& channel, std::vector<pb::Order> orders
 }
 
 void NodeSessions::DropAll() {
-  for (ChannelPtr& channel : current_) {
-    if (channel) std::exchange(channel, nullptr)->Abort();
-  }
+  for (const auto& [name, session] : std::exchange(current_, {})) session.channel->Abort();
 }
 
 }  // namespace sluice

@@ -9,24 +9,33 @@ namespace sluice {
 
 class NodeSessions {
  public:
-  NodeSessions(Context& context, Engine& engine)
-      : context_(context), engine_(engine), current_(context.config()->nodes.size()) {}
+  NodeSessions(Context& context, Engine& engine) : context_(context), engine_(engine) {}
 
   void Join(const ChannelPtr& channel);
   void Begin(const NodeIdentity& peer, const ChannelPtr& channel);
 
-  // These two are for the core's thread.
+  // These three are for the core's thread.
   Engine::Effect Deliver(std::vector<NodeOrder> orders, std::uint64_t epoch);
+  Engine::Effect Follow(const Config& config, std::uint64_t epoch);
   void DropAll();
 
  private:
-  void Greet(NodeId node, const ChannelPtr& channel, pb::NodeMessage message);
-  void Listen(NodeId node, const ChannelPtr& channel);
+  struct Session {
+    ChannelPtr channel;
+    std::size_t settings_hash = 0;  // Of those that it was last sent.
+    bool parked = false;            // Its node has left the configuration. It stays, so that it can end its jobs.
+  };
+
+  // For the session to be sent, unless it has them.
+  static std::optional<std::string> NewSettings(Session& session, const Config& config, NodeId node,
+                                                std::uint64_t epoch);
+  void Greet(const std::string& name, const ChannelPtr& channel, pb::NodeMessage message);
+  void Listen(const std::string& name, const ChannelPtr& channel);
   void Send(const ChannelPtr& channel, std::vector<pb::Order> orders, std::uint64_t epoch) const;
 
   Context& context_;
   Engine& engine_;
-  std::vector<ChannelPtr> current_;  // By node. It belongs to the core's thread.
+  std::unordered_map<std::string, Session> current_;  // By node. It belongs to the core's thread.
 };
 
 }  // namespace sluice

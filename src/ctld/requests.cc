@@ -1,7 +1,9 @@
 #include "ctld/requests.h"
 
 #include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
+#include "config/load.h"
 #include "ctld/account_listing.h"
 #include "ctld/callers.h"
 #include "ctld/cluster_listing.h"
@@ -71,15 +73,27 @@ void Requests::Inspect(const ChannelPtr& replies, Take take, Use use) {
 
 OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<NodeIdentity>& relay,
                                const std::string& bytes, const ChannelPtr& replies) {
+  const Statistics::Began began = Statistics::Begin();
   pb::Request request;
   if (!request.ParseFromString(bytes)) return Refuse(Refusal::OTHER, "the request is malformed");
-  const std::shared_ptr<const Config> config = context_.config();
-  const Caller caller = TRY(Identify(*config, credentials, relay, request));
+  const Caller caller = TRY(Identify(*context_.config(), credentials, relay, request));
   if (only_uid_ && caller.uid != *only_uid_) {
     return Refuse(Refusal::ACCESS_DENIED,
                   "this cluster was started without root, and serves only the user who started it");
   }
 
+  const pb::Request::KindCase kind = request.kind_case();
+  OrRefusal<> begun = Carry(caller, credentials, relay.has_value(), request, replies);
+  context_.statistics.AddRequest(kind, caller, began);
+  return begun;
+}
+
+OrRefusal<> Requests::Carry(const Caller& caller, const pb::Credentials& credentials, bool relayed,
+                            pb::Request& request, const ChannelPtr& replies) {
+  const std::shared_ptr<const Config> config = context_.config();
+  const auto change_partition = [&](pb::Amendment::Kind kind, const pb::Amendment& amendment) {
+    Revise(replies, [=](Cluster& cluster, Time now) { return cluster.ChangePartition(caller, kind, amendment, now); });
+  };
   switch (request.kind_case()) {
     case pb::Request::kPing: {
       pb::Reply reply;
@@ -102,13 +116,13 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
     case pb::Request::kControlJobs:
       return ControlJobs(context_, engine_, caller, request.control_jobs(), replies);
     case pb::Request::kWatch:
-      return Watch(caller, request.watch(), relay.has_value(), replies);
+      return Watch(caller, request.watch(), relayed, replies);
     case pb::Request::kRelinquish:
       Decide(replies,
              [=](Cluster& cluster, Time now) { return Done(cluster.Relinquish(caller, request.relinquish(), now)); });
       break;
     case pb::Request::kCreateStep:
-      if (bytes.size() > kMaxDetailsBytes)
+      if (request.ByteSizeLong() > kMaxDetailsBytes)
         return Refuse(Refusal::TOO_LARGE, "the step's node lists are past the limit");
       gate_.Create(caller, request.create_step(), replies);
       break;
@@ -131,18 +145,47 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
           });
       break;
     case pb::Request::kUpdateNodes:
+    case pb::Request::kAmendNodes:
       Decide(replies, [=](Cluster& cluster, Time now) {
-        return Done(cluster.UpdateNodes(caller, request.update_nodes(), now));
+        const pb::UpdateNodes& update = request.has_amend_nodes() ? request.amend_nodes() : request.update_nodes();
+        return Done(cluster.UpdateNodes(caller, update, now));
+      });
+      break;
+    case pb::Request::kCreateNodes:
+      Revise(replies,
+             [=](Cluster& cluster, Time now) { return cluster.CreateNodes(caller, request.create_nodes(), now); });
+      break;
+    case pb::Request::kDeleteNodes:
+      Revise(replies,
+             [=](Cluster& cluster, Time now) { return cluster.DeleteNodes(caller, request.delete_nodes(), now); });
+      break;
+    case pb::Request::kReconfigure:
+      AsAdmin(caller, replies, [=, this] { Reconfigure(caller, replies); });
+      break;
+    case pb::Request::kListStatistics:
+      ListStatistics(replies);
+      break;
+    case pb::Request::kResetStatistics:
+      AsAdmin(caller, replies, [=, this] {
+        context_.statistics.Reset();
+        Answer(replies, ReplyOf(&pb::Reply::mutable_done, {}));
       });
       break;
     case pb::Request::kListSettings:
       Answer(replies, ReplyOf(&pb::Reply::mutable_settings, ListSettings(*config)));
       break;
-    case pb::Request::kUpdatePartition:
-      Decide(replies, [=](Cluster& cluster, Time now) {
-        return Done(cluster.UpdatePartition(caller, request.update_partition(), now));
-      });
+    case pb::Request::kCreatePartition:
+      change_partition(pb::Amendment::CREATE, request.create_partition());
       break;
+    case pb::Request::kUpdatePartition:
+      change_partition(pb::Amendment::UPDATE, request.update_partition());
+      break;
+    case pb::Request::kDeletePartition: {
+      pb::Amendment named;
+      named.set_name(request.delete_partition());
+      change_partition(pb::Amendment::DELETE, named);
+      break;
+    }
     case pb::Request::kChangeReservation:
       TRY(LookUpPeople(*request.mutable_change_reservation()));
       Decide(replies, [=](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
@@ -190,15 +233,6 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
       break;
     case pb::Request::kImportFromSlurm:
     case pb::Request::kBackUp:
-      return Refuse(Refusal::NOT_SUPPORTED, "the controller is older than this command");
-    case pb::Request::kCreatePartition:
-    case pb::Request::kDeletePartition:
-    case pb::Request::kCreateNodes:
-    case pb::Request::kDeleteNodes:
-    case pb::Request::kAmendNodes:
-    case pb::Request::kReconfigure:
-    case pb::Request::kListStatistics:
-    case pb::Request::kResetStatistics:
     case pb::Request::KIND_NOT_SET:
       return Refuse(Refusal::NOT_SUPPORTED, "the controller is older than this command");
   }
@@ -263,6 +297,52 @@ OrRefusal<> Requests::Watch(const Caller& caller, const pb::Watch& watch, bool r
   if (watch.attend()) return AsOwner(caller, subject.first, Refusal::ACCESS_DENIED, replies, add);
   add();
   return Ok{};
+}
+
+void Requests::Revise(const ChannelPtr& replies, std::function<OrRefusal<>(Cluster& cluster, Time now)> change) {
+  Decide(replies, [this, change = std::move(change)](Cluster& cluster, Time now) {
+    const OrRefusal<> changed = change(cluster, now);
+    engine_.Flush();  // The nodes' sessions must see each configuration, even one that the next event undoes.
+    return Done(changed);
+  });
+}
+
+void Requests::AsAdmin(const Caller& caller, const ChannelPtr& replies, const Task& then) {
+  Inspect(
+      replies, [=](Cluster& cluster, Time) { return cluster.CheckAdmin(caller); },
+      [=](const OrRefusal<>& allowed) { allowed ? then() : Answer(replies, ReplyWith(allowed.error())); });
+}
+
+void Requests::Reconfigure(const Caller& caller, const ChannelPtr& replies) {
+  Result<Config> loaded = LoadConfig(context_.conf_path);
+  if (!loaded) {
+    const Error& error = loaded.error();
+    spdlog::error("the configuration stays as it was: {}", Explain(error));
+    return Answer(replies, ReplyWith(Refuse(Refusal::BAD_CONFIGURATION,
+                                            Explain({"the old configuration stays", error.hint}), error.message)));
+  }
+  const auto config = std::make_shared<const Config>(*std::move(loaded));
+  Decide(replies, [=, this](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
+    const pb::Notices notices = TRY(cluster.Reconfigure(caller, *config, now));
+    engine_.Flush();
+    spdlog::info("{} has had the configuration read anew", caller.user);
+    for (const std::string& line : notices.lines()) spdlog::warn("{}", line);
+    return ReplyOf(&pb::Reply::mutable_notices, notices);
+  });
+}
+
+void Requests::ListStatistics(const ChannelPtr& replies) {
+  Inspect(
+      replies,
+      [](Cluster& cluster, Time) { return std::pair(cluster.jobs_in_queue(), cluster.ledger().running_jobs()); },
+      [=, this](std::pair<std::size_t, std::size_t> jobs) {
+        pb::Statistics statistics = context_.statistics.Read();
+        statistics.set_cluster(context_.config()->cluster_name);
+        statistics.set_workers(Context::kWorkers);
+        statistics.set_waiting(jobs.first - jobs.second);
+        statistics.set_running(jobs.second);
+        Answer(replies, ReplyOf(&pb::Reply::mutable_statistics, statistics));
+      });
 }
 
 // Only the secret's digest is stored.

@@ -21,6 +21,8 @@ class Requests {
 
   OrRefusal<> Dispatch(pb::Credentials credentials, const std::optional<NodeIdentity>& relay, const std::string& bytes,
                        const ChannelPtr& replies);
+  OrRefusal<> Carry(const Caller& caller, const pb::Credentials& credentials, bool relayed, pb::Request& request,
+                    const ChannelPtr& replies);
   // Sends what `decide` returns, once any change that it made is stored.
   void Decide(const ChannelPtr& replies, Decision decide);
   // Takes something from the core, and passes it to `use` on a worker once it is known to be durable.
@@ -34,6 +36,12 @@ class Requests {
   // Calls `then` on a worker, if the caller may act on the job.
   OrRefusal<> AsOwner(const Caller& caller, JobId id, Refusal::Code otherwise, const ChannelPtr& replies,
                       const Task& then);
+  // For a change that may add or remove nodes.
+  void Revise(const ChannelPtr& replies, std::function<OrRefusal<>(Cluster& cluster, Time now)> change);
+  // Calls `then` on a worker, if the caller is an admin.
+  void AsAdmin(const Caller& caller, const ChannelPtr& replies, const Task& then);
+  void Reconfigure(const Caller& caller, const ChannelPtr& replies);
+  void ListStatistics(const ChannelPtr& replies);
   void CreateToken(const Caller& caller, pb::JoinToken token, const ChannelPtr& replies);
 
   Context& context_;

@@ -101,7 +101,7 @@ void ComputeNode::Obey(pb::ControllerMessage& message) {
 }
 
 void ComputeNode::Adopt(const pb::NodeSettings& settings) {
-  spdlog::info("connected to the controller of {}", settings.cluster());
+  spdlog::info("has its settings from the controller of {}", settings.cluster());
   failures_ = 0;
   const bool has_other_scratch = settings.job_tmp_dir() != settings_.job_tmp_dir() ||
                                  settings.private_mounts().base() != settings_.private_mounts().base();

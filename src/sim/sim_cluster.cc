@@ -16,8 +16,8 @@ pb::AttemptId IdOf(SimNode::Attempt attempt) {
 
 }  // namespace
 
-SimCluster::SimCluster(Config config) : config_(std::make_unique<Config>(std::move(config))) {
-  for (const NodeConfig& declared : config_->nodes) nodes_[declared.name].connected = true;
+SimCluster::SimCluster(Config config) : from_files_(std::move(config)) {
+  for (const NodeConfig& declared : from_files_.nodes) nodes_[declared.name].connected = true;
   CrashAndRestartController();
 }
 
@@ -82,11 +82,11 @@ void SimCluster::Advance(Seconds time) {
 void SimCluster::Finish(JobId job, std::uint32_t exit_code) {
   pb::AttemptEnd end;
   end.set_exit_code(exit_code);
-  for (std::uint32_t index = 0; index < config_->nodes.size(); ++index) {
+  for (std::uint32_t index = 0; index < config().nodes.size(); ++index) {
     const auto& running = node(NodeId{index}).running;
     const auto found = running.lower_bound({job.value(), 0});
     if (found == running.end() || found->first.first != job.value()) continue;
-    if (RunsScriptOn(found->second, config_->nodes[index].name)) End(NodeId{index}, found->first, end);
+    if (RunsScriptOn(found->second, config().nodes[index].name)) End(NodeId{index}, found->first, end);
   }
   Settle();
 }
@@ -128,9 +128,20 @@ void SimCluster::Reboot(NodeId id) {
 
 void SimCluster::CrashAndRestartController(std::optional<Config> changed) {
   cluster_.reset();
-  if (changed) *config_ = *std::move(changed);
+  if (changed) from_files_ = *std::move(changed);
   Reload();
   Settle();
+}
+
+OrRefusal<pb::Notices> SimCluster::Reconfigure(const Caller& caller, Config changed) {
+  return Do([&](Cluster& cluster, Time now) {
+    OrRefusal<pb::Notices> notices = cluster.Reconfigure(caller, changed, now);
+    if (notices) from_files_ = std::move(changed);
+    for (std::uint32_t index = 0; index < config().nodes.size(); ++index) {
+      if (const NodeId id{index}; node(id).connected && !cluster.nodes()[id].connected) Greet(id);
+    }
+    return notices;
+  });
 }
 
 pb::JobRow SimCluster::Row(JobId job) {
@@ -141,8 +152,8 @@ pb::JobRow SimCluster::Row(JobId job) {
 }
 
 void SimCluster::Reload() {
-  cluster_ = std::make_unique<Cluster>(*config_, disk_.Load(), now_);
-  for (std::uint32_t index = 0; index < config_->nodes.size(); ++index) {
+  cluster_ = std::make_unique<Cluster>(from_files_, disk_.Load(), now_);
+  for (std::uint32_t index = 0; index < config().nodes.size(); ++index) {
     if (node(NodeId{index}).connected) Greet(NodeId{index});
   }
 }
@@ -170,7 +181,9 @@ void SimCluster::Settle() {
       Reload();
       continue;
     }
-    for (const NodeOrder& order : journal.orders) Obey(order.node, order.order);
+    for (const NodeOrder& order : journal.orders) {
+      if (const std::optional<NodeId> id = config().FindNode(order.node)) Obey(*id, order.order);
+    }
   }
 }
 

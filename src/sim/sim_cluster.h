@@ -58,6 +58,8 @@ class SimCluster {
   void Connect(NodeId node);
   // It forgets its jobs, and stays disconnected.
   void Reboot(NodeId node);
+  // A node that is new starts out of touch.
+  OrRefusal<pb::Notices> Reconfigure(const Caller& caller, Config changed);
   // Only what was committed survives.
   void CrashAndRestartController(std::optional<Config> changed = std::nullopt);
   void FailNextCommit() { fail_next_commit_ = true; }
@@ -66,10 +68,10 @@ class SimCluster {
 
   // As a listing would show it.
   pb::JobRow Row(JobId job);
-  const Config& config() const { return *config_; }
+  const Config& config() const { return *cluster_->config(); }
   const Cluster& core() const { return *cluster_; }
   const SimDisk& disk() const { return disk_; }
-  SimNode& node(NodeId id) { return nodes_[(*config_)[id].name]; }
+  SimNode& node(NodeId id) { return nodes_[config()[id].name]; }
   Time now() const { return now_; }
 
  private:
@@ -80,7 +82,7 @@ class SimCluster {
   void End(NodeId id, SimNode::Attempt attempt, pb::AttemptEnd end);
   void EndStep(NodeId id, SimNode::Attempt attempt, std::uint32_t step, pb::StepEnd end);
 
-  std::unique_ptr<Config> config_;
+  Config from_files_;
   Time now_ = FromUnix(1'800'000'000);
   SimDisk disk_;
   std::unique_ptr<Cluster> cluster_;

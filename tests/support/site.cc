@@ -93,7 +93,8 @@ OrRefusal<> Site::UpdatePartition(const std::string& name, const std::string& ke
   update.set_name(name);
   update.add_settings()->set_key(key);
   update.mutable_settings(0)->set_value(value);
-  return Do([&](Cluster& cluster, Time now) { return cluster.UpdatePartition(kRoot, update, now); });
+  return Do(
+      [&](Cluster& cluster, Time now) { return cluster.ChangePartition(kRoot, pb::Amendment::UPDATE, update, now); });
 }
 
 OrRefusal<std::string> Site::Reserve(const std::string& words, pb::ChangeReservation::Action action) {

@@ -1,4 +1,4 @@
-"""The recordings of Slurm in tests/compat, for the parts of it that Sluice has."""
+"""The recordings of Slurm in tests/compat."""
 
 import os
 import shutil
@@ -9,15 +9,12 @@ import pytest
 from harness import BUILD, REPOSITORY, needs_namespaces
 
 COMPAT = REPOSITORY / "tests/compat"
-DELIVERED = ["0[1-7]-*/*", "08-admin/node-reasons", "08-admin/suspend-and-resume", "08-admin/update-*-job"]
-CLIENTS = ["09-clients/*"]
 
 pytestmark = needs_namespaces
 
 
-def cases(folder, patterns):
-    return [f"{case.parent.name}/{case.stem}" for pattern in patterns
-            for case in sorted(COMPAT.glob(f"{folder}/{pattern}.sh"))]
+def cases(folder):
+    return [f"{case.parent.name}/{case.stem}" for case in sorted(COMPAT.glob(f"{folder}/*/*.sh"))]
 
 
 def run(folder, case):
@@ -41,13 +38,13 @@ def clients():
     subprocess.run([COMPAT / "clients/install"], check=True)
 
 
-@pytest.mark.parametrize("case", cases("cases", DELIVERED))
+@pytest.mark.parametrize("case", cases("cases"))
 def test_it_prints_what_slurm_printed(runs, case):
     done = runs[case].result()
     assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.parametrize("case", cases("clients", CLIENTS))
+@pytest.mark.parametrize("case", cases("clients"))
 def test_a_real_client_works_as_it_did_with_slurm(clients, case):
     done = run("clients", case)
     assert done.returncode == 0, done.stdout

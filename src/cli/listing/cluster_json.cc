@@ -23,7 +23,10 @@ std::int64_t LoadInHundredths(Node node) { return std::llround(node.load().run_q
 constexpr JsonField<pb::NodeInfo> kNodeJson[] = {
     {"name", kText, [](Node n) -> Cell { return n.record().name(); }},
     {"state", kList, [](Node n) -> Cell { return NodeState(n).Flags(); }},
-    {"active_features", kList, [](Node n) -> Cell { return n.features(); }},
+    {"active_features", kList, [](Node n) -> Cell { return ActiveFeaturesOf(n); }},
+    {"comment", kText, [](Node n) -> Cell { return n.record().comment(); }},
+    {"extra", kText, [](Node n) -> Cell { return n.record().extra(); }},
+    {"resume_after", kOrZero, [](Node n) -> Cell { return n.record().resume_time(); }},
     {"address", kText, [](Node n) -> Cell { return n.address(); }},
     {"alloc_cpus", kInteger, [](Node n) -> Cell { return n.allocated_cpus(); }},
     {"alloc_idle_cpus", kInteger, [](Node n) -> Cell { return n.cpus() - std::min(n.cpus(), n.allocated_cpus()); }},
@@ -60,13 +63,13 @@ constexpr JsonField<pb::NodeInfo> kNodeJson[] = {
     // These two are how Slurm says that there is none.
     {"gres_drained", kText, [](Node) -> Cell { return "N/A"; }},
     {"next_state_after_reboot", kList, [](Node) -> Cell { return "INVALID"; }},
-    {"burstbuffer_network_address,cluster_name,comment,extra,gpu_spec,instance_id,instance_type,mcs_label,owner,"
+    {"burstbuffer_network_address,cluster_name,gpu_spec,instance_id,instance_type,mcs_label,owner,"
      "specialized_cpus,topology"},
     {"cert_flags", kList},
     {"cpu_binding,energy.average_watts,energy.base_consumed_energy,energy.consumed_energy,energy.last_collected,"
      "energy.previous_consumed_energy,port,res_cores_per_gpu,specialized_cores",
      kInteger},
-    {"energy.current_watts,resume_after,tls_cert_last_renewal", kOrZero},
+    {"energy.current_watts,tls_cert_last_renewal", kOrZero},
     {"suspend_time", kOrUnset},
 };
 
@@ -148,7 +151,6 @@ constexpr JsonField<NodeGroup> kNodeGroupJson[] = {
     {"sockets.maximum", kInteger, Most<&pb::NodeInfo::sockets>},
     {"threads.maximum", kInteger, Most<&pb::NodeInfo::threads_per_core>},
     {"weight.maximum", kInteger, Most<&pb::NodeInfo::weight>},
-    {"comment,extra"},
     {"port", kInteger},
 };
 

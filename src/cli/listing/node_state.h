@@ -9,6 +9,10 @@
 
 namespace sluice {
 
+inline const std::string& ActiveFeaturesOf(const pb::NodeInfo& node) {
+  return node.has_active_features() ? node.active_features() : node.features();
+}
+
 struct NodeState {
   enum class Base { kDown, kIdle, kAllocated, kMixed };
 

@@ -6,9 +6,9 @@
 
 #include "cli/client.h"
 #include "cli/job_filter.h"
+#include "cli/scontrol/amendments.h"
 #include "cli/scontrol/job_update.h"
 #include "cli/scontrol/reservation_change.h"
-#include "config/partition_lines.h"
 #include "model/text.h"
 #include "os/command_line.h"
 #include "os/fd.h"
@@ -16,6 +16,8 @@
 
 namespace sluice {
 namespace {
+
+constexpr std::string_view kWhatToName = "write NodeName=NODES, PartitionName=NAME or ReservationName=NAME";
 
 // `named` is for when no job matches.
 int Send(const pb::ControlJobs& control, const std::string& named) {
@@ -74,67 +76,6 @@ int ControlEach(pb::ControlJobs::Action action, Words words) {
   return status;
 }
 
-Result<pb::UpdateNodes> ReadNodeUpdate(Words words) {
-  constexpr std::pair<std::string_view, pb::UpdateNodes::State> kStates[] = {{"DRAIN", pb::UpdateNodes::DRAIN},
-                                                                             {"DOWN", pb::UpdateNodes::DOWN},
-                                                                             {"RESUME", pb::UpdateNodes::RESUME},
-                                                                             {"UNDRAIN", pb::UpdateNodes::UNDRAIN},
-                                                                             {"IDLE", pb::UpdateNodes::RESUME}};
-  pb::UpdateNodes update;
-  for (const std::string& word : words) {
-    const auto [key, value] = Cut(word, '=');
-    if (value && Abbreviates(key, "NodeName", 3)) {
-      update.set_nodes(std::string(*value));
-    } else if (value && Abbreviates(key, "Reason", 3)) {
-      update.set_reason(std::string(*value));
-    } else if (value && Abbreviates(key, "State", 3)) {
-      const auto* row = std::ranges::find_if(
-          kStates, [&, wanted = *value](const auto& state) { return Abbreviates(wanted, state.first, 3); });
-      if (row == std::end(kStates))
-        return Error{"Invalid input: " + Excerpt(word), "the states are DRAIN, DOWN, RESUME and UNDRAIN"};
-      update.set_state(row->second);
-    } else {
-      return Error{fmt::format("Update of {} is not supported", Excerpt(key)),
-                   "only a node's State and Reason can be updated"};
-    }
-  }
-  if (update.nodes().empty())
-    return Error{"No valid entity in update command", "write JobId=JOBS, NodeName=NODES or PartitionName=NAME"};
-  if (update.reason().empty() &&
-      (update.state() == pb::UpdateNodes::DRAIN || update.state() == pb::UpdateNodes::DOWN)) {
-    return Error{"You must specify a reason when DOWNING or DRAINING a node. Request denied", "add Reason=TEXT"};
-  }
-  return update;
-}
-
-bool NamesPartition(const std::string& word) { return Abbreviates(Cut(word, '=').before, "PartitionName", 3); }
-
-int UpdatePartition(Words words) {
-  pb::Request request;
-  pb::Amendment& update = *request.mutable_update_partition();
-  Config trial;  // What no partition could take is refused here, in Slurm's words.
-  trial.partitions.emplace_back();
-  for (const std::string& word : words) {
-    const Halves pair = Cut(word, '=');
-    const std::string value(pair.after.value_or(""));
-    if (NamesPartition(word)) {
-      update.set_name(value);
-      continue;
-    }
-    if (!pair.after || !IsUpdatable(pair.before))
-      return Complain({fmt::format("Update of this parameter is not supported: {}\nRequest aborted", Excerpt(word)),
-                       "write KEY=VALUE as in slurm.conf; a partition's Nodes cannot be updated"});
-    const Result<std::string_view> key = ChangePartition(trial, PartitionId{0}, std::string(pair.before), value);
-    if (!key) return Fail({"Invalid input: " + Excerpt(word), Explain(key.error())});
-    pb::Setting& setting = *update.add_settings();
-    setting.set_key(std::string(*key));
-    setting.set_value(value);
-  }
-  if (update.settings().empty()) return Complain({"No changes specified", "add KEY=VALUE"});
-  const OrRefusal<pb::Reply> reply = Ask(request);
-  return reply ? 0 : Report(reply.error(), "slurm_update error: ");
-}
-
 // `failure` goes ahead of the controller's refusal.
 int ChangeReservation(pb::ChangeReservation::Action action, Words words, const std::string& failure) {
   const Result<pb::ChangeReservation> change = ReadReservationChange(action, words, Now());
@@ -162,27 +103,39 @@ int Suspend(const ScontrolOptions& /*options*/, Words words) { return ControlEac
 int Resume(const ScontrolOptions& /*options*/, Words words) { return ControlEach(pb::ControlJobs::RESUME, words); }
 
 int Create(const ScontrolOptions& /*options*/, Words words) {
-  if (!NamesReservation(words))
-    return Complain({"Invalid creation entity: " + Excerpt(words.front()), "only a reservation can be created"});
-  return ChangeReservation(pb::ChangeReservation::CREATE, words, "Error creating the reservation: ");
+  if (NamesReservation(words))
+    return ChangeReservation(pb::ChangeReservation::CREATE, words, "Error creating the reservation: ");
+  if (NamesPartition(words)) return CreatePartition(words);
+  if (NamesNodes(words)) return CreateNodes(words);
+  return Complain({"Invalid creation entity: " + Excerpt(words.front()), std::string(kWhatToName)});
 }
 
 int Delete(const ScontrolOptions& /*options*/, Words words) {
-  if (!NamesReservation(words))
-    return Complain({"Invalid deletion entity: " + Excerpt(words.front()), "only a reservation can be deleted"});
-  return ChangeReservation(pb::ChangeReservation::DELETE, words, "delete_reservation " + Excerpt(words.front()) + ": ");
+  if (NamesReservation(words))
+    return ChangeReservation(pb::ChangeReservation::DELETE, words,
+                             "delete_reservation " + Excerpt(words.front()) + ": ");
+  if (NamesPartition(words)) return DeletePartition(words);
+  if (NamesNodes(words)) return DeleteNodes(words);
+  return Complain({"Invalid deletion entity: " + Excerpt(words.front()), std::string(kWhatToName)});
 }
 
 int Update(const ScontrolOptions& /*options*/, Words words) {
   if (NamesJobs(words)) return UpdateJobs(words);
   if (NamesReservation(words)) return ChangeReservation(pb::ChangeReservation::UPDATE, words, "slurm_update error: ");
-  if (std::ranges::any_of(words, NamesPartition)) return UpdatePartition(words);
-  const Result<pb::UpdateNodes> update = ReadNodeUpdate(words);
-  if (!update) return Complain(update.error());
+  if (NamesPartition(words)) return UpdatePartition(words);
+  if (NamesNodes(words)) return UpdateNodes(words);
+  return Complain({"No valid entity in update command", std::string(kWhatToName) + ", or JobId=JOBS"});
+}
+
+int Reconfigure(const ScontrolOptions& options, Words words) {
+  if (!words.empty()) return Complain({"too many arguments for keyword:reconfigure"});
   pb::Request request;
-  *request.mutable_update_nodes() = *update;
+  request.mutable_reconfigure();
   const OrRefusal<pb::Reply> reply = Ask(request);
-  return reply ? 0 : Report(reply.error(), "slurm_update error: ");
+  if (!reply) return ReportWithDetail(reply.error(), "slurm_reconfigure error: ");
+  if (options.quiet || isatty(STDERR_FILENO) == 0) return 0;  // They are in the controller's log too.
+  for (const std::string& line : reply->notices().lines()) PrintHint(line);
+  return 0;
 }
 
 int Write(const ScontrolOptions& options, Words words) {

@@ -27,6 +27,7 @@ int Resume(const ScontrolOptions& options, Words words);
 int Create(const ScontrolOptions& options, Words words);
 int Delete(const ScontrolOptions& options, Words words);
 int Ping(const ScontrolOptions& options, Words words);
+int Reconfigure(const ScontrolOptions& options, Words words);
 int Update(const ScontrolOptions& options, Words words);
 int Write(const ScontrolOptions& options, Words words);
 

@@ -12,7 +12,7 @@
 namespace sluice {
 namespace {
 
-struct Reading {
+struct UpdateDraft {
   JobOptions options;
   pb::JobUpdate update;
 };
@@ -22,17 +22,17 @@ struct JobKey {
   std::string_view name;
   std::size_t shortest;
   std::string_view option;
-  Status (*read)(Reading& reading, const std::string& value) = nullptr;
+  Status (*read)(UpdateDraft& reading, const std::string& value) = nullptr;
 };
 
-Status ReadAs(std::string_view option, Reading& reading, const std::string& value) {
+Status ReadAs(std::string_view option, UpdateDraft& reading, const std::string& value) {
   const auto table = reading.options.table();
   return std::ranges::find(table, option, [](const JobOption& row) { return row.spec.name; })
       ->apply(reading.options, value);
 }
 
 // "30", "+30" or "-30".
-Status ReadTimeLimit(Reading& reading, const std::string& value) {
+Status ReadTimeLimit(UpdateDraft& reading, const std::string& value) {
   if (!value.starts_with('+') && !value.starts_with('-')) return ReadAs("time", reading, value);
   const TimeLimit change = TRY(ParseTimeLimit(value.substr(1)));
   if (change.unlimited()) return Error{"the change must be some minutes"};
@@ -40,24 +40,24 @@ Status ReadTimeLimit(Reading& reading, const std::string& value) {
   return Ok{};
 }
 
-Status ReadEndTime(Reading& reading, const std::string& value) {
+Status ReadEndTime(UpdateDraft& reading, const std::string& value) {
   reading.update.set_end_time(ToUnix(TRY(ParseTime(value, Now()))));
   return Ok{};
 }
 
-Status ReadThrottle(Reading& reading, const std::string& value) {
+Status ReadThrottle(UpdateDraft& reading, const std::string& value) {
   const auto most = ParseNumber<std::uint32_t>(value);
   if (!most) return Error{"write how many tasks may run at once, or 0 for any number"};
   reading.update.set_throttle(*most);
   return Ok{};
 }
 
-Status ReadRequeue(Reading& reading, const std::string& value) {
+Status ReadRequeue(UpdateDraft& reading, const std::string& value) {
   if (value != "0" && value != "1") return Error{"write 0 or 1"};
   return ReadAs(value == "1" ? "requeue" : "no-requeue", reading, "");
 }
 
-Status ReadOverSubscribe(Reading& reading, const std::string& value) {
+Status ReadOverSubscribe(UpdateDraft& reading, const std::string& value) {
   const bool shares = Abbreviates(value, "yes") || Abbreviates(value, "ok") || value == "1";
   if (!shares && !Abbreviates(value, "no") && value != "0") return Error{"write YES or NO"};
   reading.options.resources().set_sharing(shares ? pb::Resources::SHARED : pb::Resources::EXCLUSIVE);
@@ -66,25 +66,25 @@ Status ReadOverSubscribe(Reading& reading, const std::string& value) {
 }
 
 // "gres/gpu:a40:2"
-Status ReadTresPerJob(Reading& reading, const std::string& value) {
+Status ReadTresPerJob(UpdateDraft& reading, const std::string& value) {
   std::string_view gpus = value;
   if (!Consume(gpus, "gres/")) Consume(gpus, "gres:");
   if (!Consume(gpus, "gpu:") && !Consume(gpus, "gpu=") && !gpus.empty()) return Error{"write gres/gpu:[TYPE:]COUNT"};
   return ReadAs("gpus", reading, std::string(gpus));
 }
 
-Status ReadMailType(Reading& reading, const std::string& value) {
+Status ReadMailType(UpdateDraft& reading, const std::string& value) {
   TRY(ReadAs("mail-type", reading, value));
   if (reading.options.details.mail_types().empty()) reading.options.details.add_mail_types("NONE");
   return Ok{};
 }
 
-Status ReadAdminComment(Reading& reading, const std::string& value) {
+Status ReadAdminComment(UpdateDraft& reading, const std::string& value) {
   reading.options.details.set_admin_comment(value);
   return Ok{};
 }
 
-Status ReadSiteFactor(Reading& reading, const std::string& value) {
+Status ReadSiteFactor(UpdateDraft& reading, const std::string& value) {
   const auto factor = ParseNumber<std::int32_t>(value);
   if (!factor) return Error{"write a whole number"};
   reading.options.request.set_site_factor(*factor);
@@ -142,7 +142,7 @@ constexpr JobKey kJobKeys[] = {
 
 bool IsJobId(std::string_view key) { return Abbreviates(key, "JobId", 3); }
 
-OrMistake<> ReadPair(const std::string& word, Reading& reading) {
+OrMistake<> ReadPair(const std::string& word, UpdateDraft& reading) {
   const Halves pair = Cut(word, '=');
   std::string_view name = pair.before;
   std::string value(pair.after.value_or(""));
@@ -177,7 +177,7 @@ OrMistake<pb::ControlJobs> ReadJobUpdate(Words words) {
   pb::ControlJobs control;
   control.set_action(pb::ControlJobs::UPDATE);
   pb::JobFilter& filter = *control.mutable_filter();
-  Reading reading;
+  UpdateDraft reading;
   for (std::size_t index = 0; index < words.size(); ++index) {
     const auto [key, value] = Cut(words[index], '=');
     if (!IsJobId(key)) {

@@ -189,7 +189,7 @@ Record DescribeNode(const pb::NodeInfo& node, bool detailed) {
   Add(record, "CPUAlloc={0} CPUEfctv={1} CPUTot={1} CPULoad={2:.2f}", node.allocated_cpus(), node.cpus(),
       node.load().run_queue());
   Add(record, "AvailableFeatures={}", OrNull(node.features()));
-  Add(record, "ActiveFeatures={}", OrNull(node.features()));
+  Add(record, "ActiveFeatures={}", OrNull(ActiveFeaturesOf(node)));
   Add(record, "Gres={}", OrNull(node.gres()));
   if (detailed) Add(record, "GresDrain=N/A");
   if (detailed) Add(record, "GresUsed={}", node.gres_used());
@@ -203,13 +203,16 @@ Record DescribeNode(const pb::NodeInfo& node, bool detailed) {
       Upper(NodeState(node).Complete()), node.threads_per_core(), node.tmp_disk_megabytes(), node.weight());
   AddIfAny(record, "Partitions", Join(node.partitions()));
   Add(record, "BootTime={} SlurmdStartTime={}", OrNone(machine.boot_time()), OrNone(machine.daemon_start_time()));
-  Add(record, "LastBusyTime={} ResumeAfterTime=None SuspendTime=None", OrNone(node.last_busy_time()));
+  Add(record, "LastBusyTime={} ResumeAfterTime={} SuspendTime=None", OrNone(node.last_busy_time()),
+      OrNone(node.record().resume_time()));
   Add(record, "CfgTRES={}", node.tres());
   Add(record, "AllocTRES={}", node.allocated_tres());
   Add(record, "CurrentWatts=0 AveWatts=0");
   if (const pb::NodeRecord& kept = node.record(); !kept.reason().empty()) {
     Add(record, "Reason={} [{}@{}]", kept.reason(), kept.reason_user(), OrNone(kept.reason_time()));
   }
+  AddIfAny(record, "Comment", node.record().comment());
+  AddIfAny(record, "Extra", node.record().extra());
   AddIfAny(record, "ReservationName", node.reservation());
   return record;
 }

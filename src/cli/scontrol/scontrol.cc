@@ -24,10 +24,11 @@ int Version(const ScontrolOptions& /*options*/, Words /*words*/) {
 }
 
 constexpr Keyword kKeywords[] = {
-    {"create", 2, Create, "reservation KEY=VALUE...", "Keep nodes, cores or licences for some people."},
-    {"delete", 3, Delete, "ReservationName=NAME", "End a reservation."},
+    {"create", 2, Create, "WHAT KEY=VALUE...", "NodeName, PartitionName or reservation, and its settings."},
+    {"delete", 3, Delete, "WHAT", "NodeName=NODES, PartitionName=NAME or ReservationName=NAME."},
     {"hold", 4, Hold, "JOBS", "Keep jobs from starting. JOBS is ids, or JobName=NAME."},
     {"ping", 3, Ping, "", "Say whether the controller answers."},
+    {"reconfigure", 3, Reconfigure, "", "Read slurm.conf anew. A bad file changes nothing."},
     {"release", 3, Release, "JOBS", "Let held jobs start."},
     {"requeue", 3, Requeue, "JOBS", "Run jobs again from the start."},
     {"requeuehold", 8, RequeueAndHold, "JOBS", "The same, once they are released."},
@@ -43,7 +44,7 @@ constexpr Keyword kKeywords[] = {
 };
 
 constexpr std::string_view kUnsupported =
-    "cancel_reboot,completing,getent,listjobs,listpids,liststeps,notify,pidinfo,power,reboot,reconfigure,"
+    "cancel_reboot,completing,getent,listjobs,listpids,liststeps,notify,pidinfo,power,reboot,"
     "setdebug,setdebugflags,shutdown,takeover,token,top,wait_job";
 
 }  // namespace

@@ -19,7 +19,7 @@ namespace {
 using Files = std::map<std::string, std::string>;
 
 constexpr std::string_view kGeneratedSite =
-    R"(# Made by `sluice up` for this machine. Edit it, then run `sluice down` and `sluice up`.
+    R"(# Made by `sluice up` for this machine. After an edit, run `scontrol reconfigure`.
 ClusterName=sluice
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
@@ -74,20 +74,25 @@ Result<ClusterFolder> OpenClusterFolder(const std::string& chosen, bool create) 
   return folder;
 }
 
-Result<Config> SettleConfig(const ClusterFolder& folder, const std::string& source) {
-  if (source.empty() ? Exists(folder.conf()) : IsSameFile(source, folder.conf())) return LoadConfig(folder.conf());
+Result<SettledConfig> SettleConfig(const ClusterFolder& folder, const std::string& source) {
+  if (source.empty() ? Exists(folder.conf()) : IsSameFile(source, folder.conf()))
+    return SettledConfig{TRY(LoadConfig(folder.conf()))};
   const bool running = PidFileHolder(folder.controller() + "/pid").has_value();
-  for (const auto& [name, text] : TRY(source.empty() ? DescribeThisMachine() : CopyOf(source))) {
+  const Files files = TRY(source.empty() ? DescribeThisMachine() : CopyOf(source));
+  std::string whole;
+  for (const auto& [name, text] : files) whole += fmt::format("# {}\n{}", name, text);
+  if (const Result<std::string> last = ReadFile(folder.last_copy()); running && last && *last == whole)
+    return SettledConfig{TRY(LoadConfig(folder.conf()))};
+  bool changed = false;
+  for (const auto& [name, text] : files) {
     const std::string path = folder.path + "/" + name;
     const Result<std::string> old = ReadFile(path);
     if ((old ? *old : "") == text && (old || name != "slurm.conf")) continue;
-    if (running) {
-      PrintHint(fmt::format("the running controller keeps its {}; `sluice down` first, to change it", name));
-    } else {
-      TRY(ReplaceFile(path, text, 0644));
-    }
+    TRY(ReplaceFile(path, text, 0644));
+    changed = true;
   }
-  return LoadConfig(folder.conf());
+  TRY(ReplaceFile(folder.last_copy(), whole, 0600));
+  return SettledConfig{TRY(LoadConfig(folder.conf())), running && changed};
 }
 
 }  // namespace sluice

@@ -13,6 +13,7 @@ struct ClusterFolder {
   std::string conf() const { return path + "/slurm.conf"; }
   std::string socket() const { return path + std::string(kControllerSocket); }
   std::string controller() const { return path + "/ctld"; }
+  std::string last_copy() const { return path + "/copied"; }
   std::string nodes() const { return path + "/nodes"; }
   std::string node(const std::string& name) const { return nodes() + "/" + name; }
   Spool spool(const std::string& name) const { return {node(name) + std::string(kSpoolFolder)}; }
@@ -23,8 +24,13 @@ struct ClusterFolder {
 // `chosen` may be empty, for the caller's own cluster.
 Result<ClusterFolder> OpenClusterFolder(const std::string& chosen, bool create);
 
+struct SettledConfig {
+  Config config;
+  bool is_news = false;  // To a controller that is running.
+};
+
 // Puts the configuration in the folder, and loads it from there. It comes from `source`; without one, from an earlier
-// run, or else from what this machine has. A running controller's is left as it is.
-Result<Config> SettleConfig(const ClusterFolder& folder, const std::string& source);
+// run, or else from what this machine has. Under a running controller it is copied again only if it has changed.
+Result<SettledConfig> SettleConfig(const ClusterFolder& folder, const std::string& source);
 
 }  // namespace sluice

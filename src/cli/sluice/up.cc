@@ -71,7 +71,9 @@ Status Await(Step step) {
 
 Result<pb::Reply> AskOnce(const ClusterFolder& folder, const pb::Request& request) {
   OrRefusal<pb::Reply> reply = Ask(request, {.to_connect = 0s, .to_answer = 10s, .socket = folder.socket()});
-  if (!reply) return Error{std::string(MessageOf(reply.error())), reply.error().hint()};
+  if (!reply)
+    return Error{reply.error().detail().empty() ? std::string(MessageOf(reply.error())) : reply.error().detail(),
+                 reply.error().hint()};
   return *std::move(reply);
 }
 
@@ -97,9 +99,7 @@ Status StartController(const ClusterFolder& folder) {
   });
 }
 
-Status WriteToken(const ClusterFolder& folder, const Config& config, const std::string& path) {
-  std::vector<std::string> names;
-  for (const NodeConfig& node : config.nodes) names.push_back(node.name);
+Status WriteToken(const ClusterFolder& folder, const std::vector<std::string>& names, const std::string& path) {
   pb::Request request;
   pb::JoinToken& token = *request.mutable_create_token();
   token.set_role(pb::COMPUTE);
@@ -108,31 +108,54 @@ Status WriteToken(const ClusterFolder& folder, const Config& config, const std::
   return ReplaceFile(path, TRY(AskOnce(folder, request)).token(), 0600);
 }
 
-Status StartNodes(const ClusterFolder& folder, const Config& config) {
+Status CheckNodeCount(std::size_t nodes) {
+  if (nodes <= kMaxNodesOnOneMachine) return Ok{};
+  return Error{
+      fmt::format("the configuration has {} nodes, and one machine runs at most {}", nodes, kMaxNodesOnOneMachine),
+      "`sluice check` reads a configuration without starting it"};
+}
+
+// Those that the controller has, which scontrol may have added to.
+Status StartNodes(const ClusterFolder& folder) {
   const std::string token_file = folder.controller() + "/token";
-  std::vector<Daemon> daemons;
-  for (const NodeConfig& node : config.nodes) {
-    const std::string own = folder.node(node.name);
+  pb::Request request;
+  request.mutable_list_cluster();
+  const pb::Reply known = TRY(AskOnce(folder, request));
+  TRY(CheckNodeCount(static_cast<std::size_t>(known.cluster().nodes_size())));
+  std::vector<std::string> names;
+  std::map<std::string, Daemon> daemons;
+  for (const pb::NodeInfo& node : known.cluster().nodes()) {
+    const std::string& name = names.emplace_back(node.record().name());
+    const std::string own = folder.node(name);
     TRY(MakeFolders(own, 0711));
-    daemons.emplace_back(
-        own,
-        std::vector<std::string>{SiblingProgram("sluice-noded"), "--name", node.name, "--controller", kNodeAddress,
+    daemons.try_emplace(
+        name, own,
+        std::vector<std::string>{SiblingProgram("sluice-noded"), "--name", name, "--controller", kNodeAddress,
                                  "--token-file", token_file, "--state-dir", own, "--run-dir", own, "--slurm-conf",
-                                 folder.conf(), "--listen", "unix:nodes/" + node.name + "/link.sock", "--as-declared"});
+                                 folder.conf(), "--listen", "unix:nodes/" + name + "/link.sock", "--as-declared"});
   }
-  if (!std::ranges::all_of(daemons, &Daemon::is_running)) TRY(WriteToken(folder, config, token_file));
+  if (!std::ranges::all_of(daemons, [](const auto& entry) { return entry.second.is_running(); }))
+    TRY(WriteToken(folder, names, token_file));
+
   return Await([&]() -> Result<const Daemon*> {
-    pb::Request request;
-    request.mutable_list_cluster();
     const pb::Reply reply = TRY(AskOnce(folder, request));
-    for (Daemon& daemon : daemons) TRY(daemon.Keep(folder));
+    for (auto& [name, daemon] : daemons) TRY(daemon.Keep(folder));
     for (const pb::NodeInfo& node : reply.cluster().nodes()) {
-      const std::optional<NodeId> id = config.FindNode(node.record().name());
-      if (id && !(node.responding() && ConnectTo(folder.node(node.record().name()) + std::string(kNodeSocket))))
-        return &daemons[id->value()];
+      const auto daemon = daemons.find(node.record().name());
+      if (daemon != daemons.end() &&
+          !(node.responding() && ConnectTo(folder.node(daemon->first) + std::string(kNodeSocket))))
+        return &daemon->second;
     }
     return nullptr;
   });
+}
+
+Status HaveItReadAnew(const ClusterFolder& folder) {
+  pb::Request request;
+  request.mutable_reconfigure();
+  const pb::Reply reply = TRY(AskOnce(folder, request));
+  for (const std::string& line : reply.notices().lines()) Print(line + "\n");
+  return Ok{};
 }
 
 std::string UnmetLimitsOf(const ClusterFolder& folder, const Config& config) {
@@ -171,7 +194,7 @@ Status Up(Words words) {
   std::string source;
   TRY(ReadOptions(
       {.usage = "Usage: sluice up [OPTION...]\n"
-                "Starts a controller and its nodes on this machine, or restarts those that have died.\n"
+                "Starts a controller and its nodes on this machine, or those that have died or been added.\n"
                 "Without root, the cluster runs only your own jobs.",
        .options = {{{"dir", 0, "DIR", "Where to keep the cluster (~/.local/state/sluice)."}, &chosen},
                    {{"conf", 0, "FILE", "A slurm.conf to use (one node, with all that this machine has)."}, &source}},
@@ -179,15 +202,12 @@ Status Up(Words words) {
       words));
   umask(022);  // Other users must reach the socket, and their jobs' scripts.
   const ClusterFolder folder = TRY(OpenClusterFolder(chosen, true));
-  const Config config = TRY(SettleConfig(folder, source));
-  if (config.nodes.size() > kMaxNodesOnOneMachine) {
-    return Error{fmt::format("the configuration has {} nodes, and one machine runs at most {}", config.nodes.size(),
-                             kMaxNodesOnOneMachine),
-                 "`sluice check` reads a configuration without starting it"};
-  }
+  const SettledConfig settled = TRY(SettleConfig(folder, source));
+  TRY(CheckNodeCount(settled.config.nodes.size()));
   TRY(StartController(folder));
-  TRY(StartNodes(folder, config));
-  Announce(folder, config);
+  if (settled.is_news) TRY(HaveItReadAnew(folder));
+  TRY(StartNodes(folder));
+  Announce(folder, settled.config);
   return Ok{};
 }
 

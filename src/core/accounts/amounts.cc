@@ -7,6 +7,10 @@ namespace sluice {
 
 TresIndex::TresIndex(const Config& config)
     : names_{std::string(kJobsTres), std::string(kUsageTres), "cpu", "mem", "node", "billing"} {
+  Extend(config);
+}
+
+void TresIndex::Extend(const Config& config) {
   Tres all;
   for (const NodeConfig& node : config.nodes) all.Add(node);
   for (const auto& [name, count] : all.gres) {

@@ -32,6 +32,8 @@ class TresIndex {
   enum Fixed : std::size_t { kJobs, kUsage, kCpus, kMemory, kNodes, kBilling };
 
   explicit TresIndex(const Config& config);
+  // Adds the GRES that are new. Those that it has keep their positions.
+  void Extend(const Config& config);
 
   // In any case. No name at all, as a limit on jobs or wall time has, means kJobs.
   std::optional<std::size_t> Find(std::string_view name) const;

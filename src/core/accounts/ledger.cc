@@ -147,6 +147,25 @@ void Ledger::Follow(std::shared_ptr<const Directory> directory, const pb::Direct
   Recount(now);
 }
 
+void Ledger::Follow(const Config& before, Time now) {
+  const auto index = std::make_shared<TresIndex>(*index_);
+  index->Extend(config_);
+  index_ = index;
+  spendings_.Follow(*index_, before, Steady(now));
+  for (auto& [id, running] : running_) {
+    for (const NodeId old : std::exchange(running.holding.nodes, {})) {
+      if (const std::optional<NodeId> node = config_.FindNode(before[old].name)) running.holding.nodes.push_back(*node);
+    }
+  }
+  Recount(now);
+}
+
+bool Ledger::HasJobsIn(const std::string& partition) const {
+  return std::ranges::any_of(tabs_, [&](const auto& entry) {
+    return entry.second->submitted > 0 && Contains(Split(entry.first.partitions, ','), partition);
+  });
+}
+
 void Ledger::Recount(Time now) {
   now = Steady(now);
   meters_.clear();

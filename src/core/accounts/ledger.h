@@ -49,12 +49,15 @@ class Ledger {
 
   // Checks the limits on submissions. `instead_of` is the record as it is counted now, if it is.
   OrRefusal<> CheckRoomFor(const pb::Job& job, std::int64_t count, const pb::Job* instead_of = nullptr);
+  bool HasJobsIn(const std::string& partition) const;
   bool HasJobs(const MeterKey& key) const { return meters_.contains(key) && meters_.at(key).submitted > 0; }
 
   void Follow(std::shared_ptr<const Directory> directory, const pb::Directory& cleared, Time now);
+  // After a change to the configuration.
+  void Follow(const Config& before, Time now);
   // For an import, which must be followed by Recount.
   Spendings& spendings() { return spendings_; }
-  // After a change to a partition, and once the queue has been restored.
+  // Once the queue has been restored.
   void Recount(Time now);
   // It changes whenever every meter and bound is replaced.
   std::uint64_t edition() const { return edition_; }

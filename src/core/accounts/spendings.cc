@@ -21,7 +21,7 @@ MeterKey KeyFrom(std::string_view stored) {
 
 Spendings::Spendings(const Config& config, const TresIndex& index, const pb::StoredState& stored,
                      const Directory& directory, Time now)
-    : config_(config), index_(index) {
+    : config_(config), index_(&index) {
   NoteLasting(directory);
   std::optional<Time> watched_from;
   for (const pb::Record& record : stored.records()) {
@@ -34,7 +34,7 @@ Spendings::Spendings(const Config& config, const TresIndex& index, const pb::Sto
     }
     Amounts seconds;
     for (const pb::TresAmount& each : spending.seconds()) {
-      if (const auto tres = index_.Find(each.name())) seconds.Set(*tres, each.amount());
+      if (const auto tres = index_->Find(each.name())) seconds.Set(*tres, each.amount());
     }
     Spent& spent = Touch(KeyFrom(record.key()));
     spent.accrual.AddSpent(seconds, FromUnix(spending.as_of()), now);
@@ -94,10 +94,7 @@ void Spendings::Follow(const Directory& before, const Directory& after, const pb
   for (const auto& [name, qos] : before.qos()) {
     const MeterKey key{Scope::kQos, qos.id()};
     if (after.FindQos(name) == nullptr) Erase(key);
-    if (!spent_.contains(key) || HasFlag(qos, "NoDecay") == Lasts(key)) continue;
-    Accrual old = std::exchange(Touch(key).accrual, NothingFor(key));
-    old.AddSpent(Amounts(), now, now);  // Up to now, it decays as it did.
-    Touch(key).accrual.AddSpent(old, now);
+    if (spent_.contains(key) && HasFlag(qos, "NoDecay") != Lasts(key)) ChangeDecay(key, now);
   }
   const auto clear = [&](const MeterKey& key) { Touch(key) = {NothingFor(key), now}; };
   for (const pb::Association& named : cleared.associations()) {
@@ -106,6 +103,28 @@ void Spendings::Follow(const Directory& before, const Directory& after, const pb
   for (const pb::Qos& named : cleared.qos()) {
     if (const pb::Qos* found = after.FindQos(named.name())) clear({Scope::kQos, found->id()});
   }
+}
+
+void Spendings::Follow(const TresIndex& index, const Config& before, Time now) {
+  index_ = &index;
+  for (const auto& [key, spent] : spent_) {
+    if (before.priority.half_life != config_.priority.half_life) ChangeDecay(key, now);
+  }
+  const std::optional<Period> period = config_.priority.reset_period;
+  if (period == before.priority.reset_period) return;
+  next_reset_ = period ? StartOfPeriod(*period, now, 1) : Time::max();
+  reset_unsaved_ = true;
+}
+
+void Spendings::ChangeDecay(const MeterKey& key, Time now) {
+  const auto change = [&](Accrual& accrual) {
+    Accrual old = std::exchange(accrual, NothingFor(key));
+    old.AddSpent(Amounts(), now, now);
+    accrual.AddSpent(old, now);
+  };
+  Spent& spent = Touch(key);
+  change(spent.accrual);
+  if (spent.imported) change(*spent.imported);
 }
 
 void Spendings::ResetAll(Time now) {
@@ -133,9 +152,9 @@ void Spendings::Flush(Journal& journal, Time now) {
     pb::Spending spending;
     spending.set_as_of(ToUnix(now));
     spending.set_since(ToUnix(found->second.since));
-    for (std::size_t tres = 0; tres < index_.size(); ++tres) {
+    for (std::size_t tres = 0; tres < index_->size(); ++tres) {
       if (const double seconds = found->second.accrual.At(tres, now); seconds > 0)
-        AddAmount(*spending.mutable_seconds(), index_.NameOf(tres), seconds);
+        AddAmount(*spending.mutable_seconds(), index_->NameOf(tres), seconds);
     }
     journal.Put(pb::Record::SPENDING, StoreKeyOf(key), spending.SerializeAsString());
   }

@@ -23,6 +23,9 @@ class Spendings {
   // What a deleted association spent stays with the account above it, so that a budget is not refilled that way.
   void Follow(const Directory& before, const Directory& after, const pb::Directory& cleared, Time now);
 
+  // After a change to the configuration.
+  void Follow(const TresIndex& index, const Config& before, Time now);
+
   // False if it has been reset since then, or has had a later export.
   bool TakesImport(const MeterKey& key, Time exported) const;
   // In place of what was imported for it before.
@@ -45,13 +48,15 @@ class Spendings {
 
   Spent& Touch(const MeterKey& key);
   void Erase(const MeterKey& key);
+  // Up to now it has decayed as it did, and from now on it does as it should.
+  void ChangeDecay(const MeterKey& key, Time now);
   void NoteLasting(const Directory& directory);
   bool Lasts(const MeterKey& key) const {
     return key.scope != MeterKey::Scope::kAssociation && lasting_.contains(key.id);
   }
 
   const Config& config_;
-  const TresIndex& index_;
+  const TresIndex* index_;
   std::map<MeterKey, Spent> spent_;
   std::set<std::uint32_t> lasting_;  // The QoS with NoDecay.
   std::set<MeterKey> unsaved_;

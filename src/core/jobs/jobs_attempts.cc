@@ -8,6 +8,17 @@
 #include "model/step.h"
 
 namespace sluice {
+namespace {
+
+void CountEnd(const pb::Job& job, JobCounts& counts) {
+  const bool ran_its_course = job.state() == pb::COMPLETED || job.state() == pb::TIMEOUT ||
+                              (job.state() == pb::FAILED && job.outcome().reason() != pb::LAUNCH_FAILURE);
+  (job.state() == pb::CANCELLED ? counts.cancelled
+   : ran_its_course             ? counts.completed
+                                : counts.failed) += MembersOf(job).size();
+}
+
+}  // namespace
 
 JobId Jobs::Start(pb::Job job, const Demand& demand, Placement placement, Time now) {
   std::optional<pb::Job> rest;
@@ -34,6 +45,7 @@ JobId Jobs::Start(pb::Job job, const Demand& demand, Placement placement, Time n
       size.set_tasks(size.tasks() + share.tasks());
     }
   });
+  ++journal_.counts.started;
   if (rest && families_.IsOverThrottle(*rest)) Change(*rest, now, [] {});
   Announce(job, now);
   for (int share = 0; share < job.allocation().shares_size(); ++share) Order(job, share);
@@ -147,6 +159,7 @@ void Jobs::End(pb::Job job, pb::Outcome outcome, Time now) {
     dependencies_.Drop(JobId{job.id()});
   });
   if (job.has_allocation()) ledger_.Charge(job, now);
+  if (job.requeue_cause().empty()) CountEnd(job, journal_.counts);
   if (job.has_allocation() && job.requeue_cause().empty() && config_.scheduling.predicts())
     scheduler_.predictor().Learn(job.user(), LimitOf(job), FromUnix(job.outcome().end_time()) - UnbrokenStartOf(job));
   const std::optional<pb::Job> component = IsComponent(job) ? std::optional(job) : std::nullopt;

@@ -11,6 +11,7 @@ void Jobs::Add(pb::Job job, std::span<const Demand> demands, const Prerequisites
   Attach(job, demands, now);
   Save(job);
   families_.Note(job);
+  journal_.counts.submitted += MembersOf(job).size();
   CatchUpTaskByTask(prerequisites, now);
 }
 

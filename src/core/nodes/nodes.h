@@ -37,6 +37,9 @@ class Nodes {
   const Node& operator[](NodeId id) const { return id == kLicenceDesk ? licence_desk_ : nodes_[id.value()]; }
   const std::vector<Node>& all() const { return nodes_; }
 
+  // After a change to the configuration.
+  void Follow(const Config& before, Time now);
+
   void Occupy(NodeId id, Tenant tenant);
   void Vacate(NodeId id, JobId job, Time now);
 
@@ -51,13 +54,22 @@ class Nodes {
   // `by` is null when Sluice itself decides.
   void Update(NodeId id, pb::UpdateNodes::State state, const std::string& reason, const Caller* by, Time now);
 
-  std::optional<Time> NextTimeout() const;
+  // Takes its Comment, Extra and ResumeAfter.
+  void Annotate(NodeId id, const pb::UpdateNodes& update, Time now);
+
+  Time NextAlarm() const;
+  std::optional<NodeId> TakeDueToResume(Time now);
   // Marks down, and returns, a node that has been out of touch for SlurmdTimeout.
   std::optional<NodeId> TakeTimedOut(Time now);
 
  private:
   Node& Edit(NodeId id) { return id == kLicenceDesk ? licence_desk_ : nodes_[id.value()]; }
   void Save(NodeId id, Time now);
+  Time NextTimeout() const;
+  // For one that is new to the configuration.
+  void Welcome(NodeId id, Time now);
+  void ApplyDeclaredState(NodeId id, Time now);
+  void Recount(NodeId id);
 
   const Config& config_;
   Journal& journal_;
@@ -65,6 +77,8 @@ class Nodes {
   std::vector<Node> nodes_;
   Node licence_desk_;
   std::set<std::pair<Time, NodeId>> silent_;
+  std::set<std::pair<Time, NodeId>> resuming_;    // Some may have been taken back since.
+  std::map<std::string, pb::NodeRecord> absent_;  // Not in the configuration. One that returns is still drained.
 };
 
 }  // namespace sluice

@@ -19,12 +19,16 @@ std::string TresOf(std::span<const NodeConfig> nodes, const Config& config) {
 
 ServiceLog::ServiceLog(const Config& config, const pb::StoredState& stored, Journal& journal, Time now)
     : config_(config), journal_(journal) {
-  for (const pb::NodeEvent& event : stored.events()) {
-    open_[event.node()] = event;
-    if (!event.node().empty() && !config.FindNode(event.node())) Turn(event.node(), std::nullopt, now);
+  for (const pb::NodeEvent& event : stored.events()) open_[event.node()] = event;
+  FollowConfig(now);
+}
+
+void ServiceLog::FollowConfig(Time now) {
+  for (auto at = open_.begin(); at != open_.end();) {
+    if (const std::string node = at++->first; !node.empty() && !config_.FindNode(node)) Turn(node, std::nullopt, now);
   }
   pb::NodeEvent size;
-  size.set_tres(TresOf(config.nodes, config));
+  size.set_tres(TresOf(config_.nodes, config_));
   Turn("", size, now);
 }
 

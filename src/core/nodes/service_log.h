@@ -12,6 +12,7 @@ class ServiceLog {
  public:
   ServiceLog(const Config& config, const pb::StoredState& stored, Journal& journal, Time now);
 
+  void FollowConfig(Time now);
   void Follow(NodeId node, const pb::NodeRecord& record, Time now);
 
  private:

@@ -41,6 +41,8 @@ class Forecast {
 
   void SetTime(Time now) { now_ = now; }
   void SetBook(std::shared_ptr<const ReservationBook> book);
+  // After nodes have come or gone. It must have no holds.
+  void Renumber() { outlooks_.assign(config_.nodes.size() + 1, {}); }
   void TrustPredictions(bool trusts);
   bool trusts_predictions() const { return trusts_predictions_; }
   const std::shared_ptr<const ReservationBook>& book() const { return book_; }

@@ -35,8 +35,8 @@ void Scheduler::Pass::OverNewcomers() {
     order.push_back({scheduler_.RankOf(ticket, now_), ticket, 0});
   std::ranges::sort(order, std::greater{}, &Cursor::rank);
   for (const Cursor& cursor : order) {
-    while (!scheduler_.stale_ && !IsSliceOver() && !scheduler_.paused_.contains(cursor.ticket.partition) &&
-           IsInLine(cursor.ticket) && Visit(cursor.ticket) == Outcome::kStarted) {
+    while (!scheduler_.stale_ && !IsSliceOver() && IsInLine(cursor.ticket) &&
+           Visit(cursor.ticket) == Outcome::kStarted) {
     }
   }
   Finish();
@@ -59,9 +59,7 @@ bool Scheduler::Pass::IsSliceOver() const {
 }
 
 void Scheduler::Pass::OpenClasses() {
-  for (std::uint32_t index = 0; index < scheduler_.queues_.size(); ++index) {
-    Queue& queue = scheduler_.queues_[index];
-    if (scheduler_.paused_.contains(PartitionId{index})) continue;
+  for (Queue& queue : scheduler_.queues_) {
     for (auto at = queue.classes.begin(); at != queue.classes.end();) {
       Class& of_class = at->second;
       const bool is_over = of_class.waiting.empty() && of_class.set_aside.empty() && queue.stranded.empty();

@@ -162,6 +162,7 @@ Scheduler::Outcome Scheduler::Pass::Start(const Ticket& ticket, std::vector<Entr
   const bool was_starving = config_.scheduling.predicts() && !scheduler_.forecast_.trusts_predictions();
   if (scheduler_.bookings_.contains(leader) && (has_yielded_ || was_starving)) scheduler_.Reconsider();
   scheduler_.Unbook(leader);
+  if (scheduler_.plans_in_[ticket.line()] > 0) ++scheduler_.backfilled_;
   // The first component starts last, since its script is told of the others.
   for (std::size_t index = entrants.size(); index-- > 0;) {
     const Demand& demand = entrants[index].demand;

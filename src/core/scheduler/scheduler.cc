@@ -151,20 +151,32 @@ void Scheduler::SetReservations(std::shared_ptr<const ReservationBook> book) {
   Reconsider();
 }
 
-void Scheduler::Clear(PartitionId partition) {
+void Scheduler::Clear() {
   while (!bookings_.empty()) Unbook(bookings_.begin()->first);
-  for (auto& [key, of_class] : QueueOf(partition).classes) LiftBars(of_class);
+  for (const auto& [job, ticket] : std::exchange(preemptors_, {})) to_recall_.push_back(job);
+  plans_in_.clear();
   newcomers_.clear();
-  std::erase_if(preemptors_, [&](const auto& entry) { return entry.second.partition == partition; });
-  std::erase_if(components_, [&](const auto& entry) { return entry.second.second.partition == partition; });
-  QueueOf(partition) = {};
+  components_.clear();
+  awaited_.clear();
+  overrun_.clear();
+  easing_.clear();
+  queues_.clear();
   stranded_view_.reset();
-  paused_.insert(partition);
-  Reconsider();
+  paused_ = true;
+}
+
+void Scheduler::Follow(std::shared_ptr<const ReservationBook> book) {
+  queues_.resize(config_.partitions.size());
+  forecast_.Renumber();
+  SetReservations(std::move(book));
 }
 
 void Scheduler::Resume() {
-  if (!std::exchange(paused_, {}).empty()) Reconsider();
+  if (!std::exchange(paused_, false)) return;
+  for (const JobId id : std::exchange(to_recall_, {})) {
+    if (const std::optional<pb::Job> job = jobs_.Find(id)) RecallPreemptor(*job);
+  }
+  Reconsider();
 }
 
 void Scheduler::WakeAt(Time time, Time now) {
@@ -190,6 +202,7 @@ bool Scheduler::NeedsPass(Time now) const {
 }
 
 void Scheduler::Run(Time now, const Deeds& deeds) {
+  if (paused_) return;
   FollowLedger(now);
   const std::size_t running = ledger_.running_jobs();
   if (NeedsPass(now)) {

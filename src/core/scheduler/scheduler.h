@@ -49,8 +49,9 @@ class Scheduler {
 
   const Priorities& priorities() const { return *priorities_; }
   Predictor& predictor() { return predictor_; }
-  // Forgets the partition's line, for its jobs to be enqueued anew. None of them starts until Resume.
-  void Clear(PartitionId partition);
+  // These two go around a change to the configuration. Every job must be enqueued anew, and none starts until Resume.
+  void Clear();
+  void Follow(std::shared_ptr<const ReservationBook> book);
   void Resume();
 
   Time NextRun() const;
@@ -60,6 +61,9 @@ class Scheduler {
   QueueView View(std::shared_ptr<const Config> config, Time now);
   // How often a job has been read and tried.
   std::uint64_t tries() const { return tries_; }
+
+  // The jobs that have started ahead of one that waits in their line, since this was last called.
+  std::uint64_t TakeBackfilled() { return std::exchange(backfilled_, 0); }
 
   // A try that changes nothing, of a job that need not be in the queue.
   class Rehearsal;
@@ -169,9 +173,11 @@ class Scheduler {
   std::map<JobId, Ticket> preemptors_;  // Others are making way for these, so no other job may take that room.
   std::map<JobId, std::pair<JobId, Ticket>> components_;  // Those in line: each one's leader, and first ticket.
   std::shared_ptr<const std::set<JobId>> stranded_view_;
-  std::set<PartitionId> paused_;
+  bool paused_ = false;
+  std::vector<JobId> to_recall_;  // The preemptors from before the pause.
   Time next_pass_ = Time::max();  // When the mere passing of time may let a job start.
   std::uint64_t tries_ = 0;
+  std::uint64_t backfilled_ = 0;
 
   std::set<std::pair<const Meter*, Class*>> awaited_;
   std::set<const Class*> overrun_;
