@@ -39,11 +39,13 @@ add_folder(store USES model PRIVATE SQLite::SQLite3)
 add_folder(net USES os spdlog::spdlog PRIVATE Boost::headers OpenSSL::SSL PkgConfig::GRPC Threads::Threads)
 add_folder(ctld USES core net store)
 add_folder(noded USES net PRIVATE PkgConfig::HWLOC ${CMAKE_DL_LIBS})
+add_folder(lua USES os PRIVATE PkgConfig::LUA)
 add_folder(stepd USES os PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(stepd SYSTEM PRIVATE ${PMIX_INCLUDE_DIRS})  # The library is loaded only for a PMIx step.
 add_folder(cli USES os sim PRIVATE nlohmann_json::nlohmann_json -l:libz.a)
 
 add_program(sluice-ctld ctld protobuf::libprotobuf-lite)
+add_program(sluice-lua lua protobuf::libprotobuf-lite)
 add_program(sluice-noded noded protobuf::libprotobuf-lite)
 
 # These two start or fork for every job, and loading shared libraries would be most of their cost.

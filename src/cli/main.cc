@@ -22,7 +22,7 @@ struct Command {
 constexpr Command kCommands[] = {
     {"up", RunUp, "Start a cluster on this machine."},
     {"down", RunDown, "Stop it, and keep its state."},
-    {"check", RunCheck, "Say how a slurm.conf would be read."},
+    {"check", RunCheck, "Say how a slurm.conf or a job script would be read."},
     {"token", RunToken, "Make a token with which nodes join the cluster."},
     {"why", RunWhy, "Say why a job waits, or what ended it."},
     {"simulate", RunSimulate, "Try a scheduling policy on a trace, or on the cluster's history."},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bitset>
 #include <map>
 #include <memory>
@@ -137,7 +138,7 @@ struct PartitionConfig {
   pb::Resources::Sharing sharing = pb::Resources::SHARED;
   std::uint32_t jobs_per_core = 1;  // OverSubscribe.
   bool forces_sharing = false;
-  bool whole_sockets = false;  // Its own SelectTypeParameters.
+  std::optional<bool> whole_sockets;  // Its own SelectTypeParameters.
   std::optional<PreemptMode> preempt_mode;
   Seconds grace_time{0};
   bool needs_reservation = false;
@@ -190,9 +191,10 @@ struct PriorityPolicy {
 struct SubmitFilters {
   enum class Plugin { kLua, kRequireTimeLimit, kAllPartitions };
 
+  bool runs_lua() const { return std::ranges::count(plugins, Plugin::kLua) > 0; }
+
   std::vector<Plugin> plugins;  // In the order in which they run.
   Seconds timeout{5};           // For one call of job_submit.lua.
-  std::string script;           // Its path.
 };
 
 // How long each part of the history is kept. Unset means for ever.
@@ -208,10 +210,8 @@ struct MailPolicy {
   std::string domain;
   Seconds timeout{120};
   // A job is warned when its use of one of these stays below that part of what it holds for `idle_time`.
-  Seconds idle_time{0};  // Zero means that none is.
-  double idle_cores = 0.4;
-  double idle_memory = 0.4;
-  double idle_gpus = 0.4;
+  Seconds idle_time{0};                                // Zero means that none is.
+  std::array<double, 3> idle_below = {0.4, 0.4, 0.4};  // CPUs, memory and GPUs.
 };
 
 // PrologSlurmctld and EpilogSlurmctld, each in the order of its lines.
@@ -247,6 +247,10 @@ struct Config {
 
   std::optional<NodeId> FindNode(std::string_view name) const;
   std::optional<PartitionId> FindPartition(std::string_view name) const;
+  Unit UnitIn(const PartitionConfig& partition) const {
+    if (unit == Unit::kNode || !partition.whole_sockets) return unit;
+    return *partition.whole_sockets ? Unit::kSocket : Unit::kCore;
+  }
   const NodeConfig& operator[](NodeId id) const { return id == kLicenceDesk ? licences : nodes[id.value()]; }
   const PartitionConfig& operator[](PartitionId id) const { return partitions[id.value()]; }
 

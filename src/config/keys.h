@@ -18,6 +18,7 @@ class Reading {
   Reading(const ConfigPair& pair, std::vector<Notice>& notices) : pair_(pair), notices_(notices) {}
 
   const std::string& value() const { return pair_.value; }
+  const std::string& where() const { return pair_.where; }
   // "select/cons_tres" may also be written "cons_tres".
   std::string_view plugin() const { return Cut(value(), '/').after.value_or(value()); }
   Ok NotNeeded(std::string_view part = {}) const { return Note(Notice::Kind::kNotNeeded, part); }

@@ -8,6 +8,7 @@
 #include "config/scratch_keys.h"
 #include "config/site_keys.h"
 #include "config/topology_lines.h"
+#include "os/files.h"
 
 namespace sluice {
 
@@ -48,6 +49,8 @@ Result<Config> ParseConfig(std::shared_ptr<const ConfigFiles> source, const Amen
 Result<Config> LoadConfig(const std::string& path, const FileSource& source) {
   return ParseConfig(TRY(ReadConfigFiles(path, source)));
 }
+
+std::string LuaScriptBeside(const std::string& conf) { return FolderOf(AbsolutePath(conf)) + "/job_submit.lua"; }
 
 std::string FormatNotice(const Notice& notice) {
   const std::string text = Printable(notice.text);

@@ -11,6 +11,9 @@ Result<Config> ParseConfig(ConfigFiles files);
 Result<Config> ParseConfig(std::shared_ptr<const ConfigFiles> source, const Amendments& amendments);
 Result<Config> LoadConfig(const std::string& path, const FileSource& source = FromDisk);
 
+// Where the job_submit.lua of that slurm.conf is.
+std::string LuaScriptBeside(const std::string& conf);
+
 std::string FormatNotice(const Notice& notice);
 
 }  // namespace sluice

@@ -55,6 +55,14 @@ Status ReadExclusiveUser(Partition& partition, const Reading& reading) {
   return Ok{};
 }
 
+// Whether memory is counted is up to the site.
+Status ReadOwnUnit(Partition& partition, const Reading& reading) {
+  const Result<std::size_t> unit = ParseChoice(reading.value(), "CR_Socket,CR_Socket_Memory,CR_Core,CR_Core_Memory");
+  if (!unit && !MeansOff(reading.value())) return reading.NotBuilt(reading.value());
+  partition.whole_sockets = unit ? std::optional(*unit < 2) : std::nullopt;
+  return Ok{};
+}
+
 // The old key that set both.
 Status ReadPriority(Partition& partition, const Reading& reading) {
   partition.priority_factor = partition.priority_tier = TRY(ParseCount(reading.value()));
@@ -94,6 +102,7 @@ constexpr Key<Partition> kPartitionKeys[] = {
     {"QoS", kInto<&Partition::own_qos, ParseLowerText>},
     {"ReqResv", kInto<&Partition::needs_reservation, ParseBoolean>},
     {"RootOnly", kInto<&Partition::root_only, ParseBoolean>},
+    {"SelectTypeParameters", ReadOwnUnit},
     {"Shared", ReadOverSubscribe},
     {"State", kInto<&Partition::state, ParseState>},
     {"TRESBillingWeights", ReadBillingWeights},
@@ -103,7 +112,7 @@ constexpr KeyTable<Partition> kPartitionTable{
     .keys = kPartitionKeys,
     .not_built =
         "AllocNodes,Alternate,CpuBind,ExclusiveTopo,LLN,MaxCPUsPerSocket,PowerDownOnIdle,"
-        "ResumeTimeout,SelectTypeParameters,SuspendTime,SuspendTimeout,Topology"};
+        "ResumeTimeout,SuspendTime,SuspendTimeout,Topology"};
 
 Status ReadPartitionPair(const ConfigPair& pair, Partition& partition, Config& config) {
   if (FindKey(JobDefaultKeys(), pair.key) != nullptr) {

@@ -1,6 +1,7 @@
 #include "config/site_keys.h"
 
 #include "config/accounting_keys.h"
+#include "config/controller_keys.h"
 #include "config/hook_keys.h"
 #include "config/scheduling_keys.h"
 #include "config/scratch_keys.h"
@@ -261,14 +262,14 @@ constexpr std::string_view kNotBuilt =
     "AcctGatherEnergyType,AcctGatherFilesystemType,AcctGatherInfinibandType,AcctGatherInterconnectType,"
     "AcctGatherNodeFreq,AcctGatherProfileType,AllowSpecResourcesUsage,AuthAltTypes,BackupAddr,BackupController,"
     "BcastExclude,BcastParameters,BurstBufferType,CliFilterParameters,CliFilterPlugins,CpuFreqDef,CpuFreqGovernors,"
-    "EpilogSlurmctld,ExtSensorsFreq,ExtSensorsType,"
+    "ExtSensorsFreq,ExtSensorsType,"
     "FederationParameters,GpuFreqDef,"
     "InactiveLimit,InteractiveStepOptions,JobCompHost,JobCompLoc,JobCompParams,JobCompPass,JobCompPort,JobCompType,"
-    "JobCompUser,JobSubmitPlugins,Layouts,LicenseParameters,"
-    "MailDomain,MailProg,MaxBatchRequeue,MCSParameters,MCSPlugin,MetricsParameters,MetricsType,MpiParams,"
+    "JobCompUser,Layouts,LicenseParameters,"
+    "MaxBatchRequeue,MCSParameters,MCSPlugin,MetricsParameters,MetricsType,MpiParams,"
     "NodeFeaturesPlugins,PlugStackConfig,PowerParameters,PowerPlugin,PreemptParameters,"
     "PriorityParameters,PrioritySiteFactorParameters,PrioritySiteFactorPlugin,PrivateData,"
-    "PrologSlurmctld,PropagatePrioProcess,RebootProgram,"
+    "PropagatePrioProcess,RebootProgram,"
     "ResumeFailProgram,ResumeProgram,ResumeRate,ResumeTimeout,ResvEpilog,ResvProlog,"
     "SallocDefaultCommand,SbcastParameters,SchedulerTimeSlice,ScronParameters,SlurmctldPlugstack,"
     "SlurmctldPrimaryOffProg,SlurmctldPrimaryOnProg,SuspendExcNodes,SuspendExcParts,"
@@ -317,7 +318,10 @@ Result<std::string_view> ReadIntoItsPart(const ConfigPair& pair, Config& config)
     return ReadPair<HookPolicy>({HookKeys()}, pair, config.hooks, config.notices);
   if (FindKey(ScratchKeys(), pair.key) != nullptr)
     return ReadPair<ScratchPolicy>({ScratchKeys()}, pair, config.scratch, config.notices);
+  if (FindKey(ControllerKeys(), pair.key) != nullptr)
+    return ReadPair<Config>({ControllerKeys()}, pair, config, config.notices);
   std::vector<std::string_view> elsewhere;
+  for (const auto& key : ControllerKeys()) elsewhere.push_back(key.name);
   for (const auto& key : HookKeys()) elsewhere.push_back(key.name);
   for (const auto& key : ScratchKeys()) elsewhere.push_back(key.name);
   for (const auto& key : SchedulingKeys()) elsewhere.push_back(key.name);
@@ -342,6 +346,7 @@ Config DefaultSite() {
     }
   };
   show_defaults(kSiteKeys);
+  show_defaults(ControllerKeys());
   show_defaults(HookKeys());
   show_defaults(ScratchKeys());
   show_defaults(SchedulingKeys());

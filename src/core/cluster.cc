@@ -91,6 +91,11 @@ std::optional<Time> Cluster::NextAdvance() const {
   return next == Time::max() ? std::nullopt : std::optional(next);
 }
 
+void Cluster::HookEnded(const HookOrder& order, const Status& result, Time now) {
+  if (std::optional<pb::Job> job = table_.Find(JobId{order.job.id()}); job && job->attempt() == order.job.attempt())
+    jobs_.HookEnded(*std::move(job), order.kind, result, now);
+}
+
 void Cluster::KeepHouse(pb::Upkeep upkeep) {
   auto& purged = *upkeep.mutable_purged();
   const auto is_queued = [&](const pb::Upkeep::Attempt& attempt) {
@@ -140,6 +145,7 @@ void Cluster::NodeConnected(NodeId node, const pb::Hello& hello, Time now) {
   }
   for (const JobId id : JobsOn(node)) {
     pb::Job job = *table_.Find(id);
+    if (AwaitsHook(job)) continue;
     if (!remembers && !known.contains(id)) {
       jobs_.FailWithNode(std::move(job), name, true, now);
       continue;
@@ -156,6 +162,10 @@ void Cluster::NodeReported(NodeId node, const pb::NodeMessage& message, Time now
   if (message.has_load()) nodes_.SetLoad(node, message.load());
   for (const pb::StepEnd& end : message.steps_ended()) RecordEnd(node, end, now);
   for (const pb::AttemptEnd& end : message.ended()) RecordEnd(node, end, now);
+  for (const pb::Activity& activity : message.activity()) {
+    if (std::optional<pb::Job> job = CurrentAttempt(node, activity.id()))
+      jobs_.NoteActivity(*std::move(job), config_[node].name, activity, now);
+  }
   HearOfFaults(node, message, now);
 }
 
@@ -179,7 +189,9 @@ void Cluster::FailJobsOn(NodeId node, bool unreachable, Time now) {
 std::optional<pb::Job> Cluster::CurrentAttempt(NodeId node, const pb::AttemptId& id) const {
   std::optional<pb::Job> job = table_.Find(JobId{id.job()});
   const auto is_here = [&](const pb::Share& share) { return share.node() == config_[node].name && !share.lost(); };
-  if (job && job->attempt() == id.attempt() && std::ranges::any_of(job->allocation().shares(), is_here)) return job;
+  if (job && job->attempt() == id.attempt() && !AwaitsHook(*job) &&
+      std::ranges::any_of(job->allocation().shares(), is_here))
+    return job;
   return std::nullopt;
 }
 

@@ -70,6 +70,8 @@ class Cluster {
 
   // For a controller that takes over the store, as opposed to reloading it.
   void BeginEpoch(const pb::Authority& authority);
+  // The answer to an order in the journal.
+  void HookEnded(const HookOrder& order, const Status& result, Time now);
   // What it would purge of a job or family that is in the queue is spared.
   void KeepHouse(pb::Upkeep upkeep);
   // Acts on the times that have come, and starts the jobs that can start, for a bounded while.

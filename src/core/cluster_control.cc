@@ -166,7 +166,8 @@ OrRefusal<> Cluster::Hold(const Caller& caller, pb::Job job, const IndexSet& mem
 }
 
 OrRefusal<> Cluster::Signal(const pb::Job& job, const pb::Signal& signal) {
-  if (job.state() == pb::PENDING) return Refuse(Refusal::JOB_NOT_RUNNING, "only a running job can be signalled");
+  if (job.state() == pb::PENDING || IsConfiguring(job))
+    return Refuse(Refusal::JOB_NOT_RUNNING, "only a running job can be signalled");
   if (IsSuspended(job)) return Refuse(Refusal::JOB_SUSPENDED, "it is suspended");
   for (const pb::Share& share : job.allocation().shares()) {
     const std::optional<NodeId> node = config_.FindNode(share.node());
@@ -234,6 +235,8 @@ OrRefusal<> Cluster::Update(const Caller& caller, pb::Job job, const IndexSet& m
   job = TRY(Isolate(std::move(job), members, true, now));
   if (prerequisites) TRY(CheckNoCycle(jobs_, table_, job, *prerequisites));
   pb::Job updated = TRY(apply(job));
+  updated.mutable_request()->MergeFrom(command.site_says.request());
+  if (command.site_says.has_details()) sluice::Amend(*updated.mutable_amended(), command.site_says.details());
   jobs_.Update(std::move(job), std::move(updated), prerequisites, now);
   return Ok{};
 }

@@ -60,6 +60,7 @@ OrRefusal<pb::StepCredential> Cluster::CreateStep(const Caller& caller, const pb
   if (const pb::Step* made = steps_.FindKey(id, request.key()))
     return CredentialFor(caller, pb::StepCredential::RUN, *made);
   if (job.state() != pb::RUNNING) return Refuse(Refusal::JOB_FINISHED);
+  if (IsConfiguring(job)) return Refuse(Refusal::BUSY, "the site's PrologSlurmctld is still at work");
   if (IsSuspended(job)) return Refuse(Refusal::DISABLED, "the job is suspended");
   pb::Step step = TRY(steps_.Create(job, request, now));
   jobs_.CountStep(job, step);

@@ -75,6 +75,9 @@ OrRefusal<std::vector<Admitted>> Cluster::AdmitAll(const Caller& caller, const N
   for (const NewJob::Component& component : fresh.components) {
     Admitted admitted =
         TRY(Admit(config_, ledger_, *reservations_.book(), caller, is_operator, component.request, fresh.hold, now));
+    admitted.job.mutable_request()->MergeFrom(component.site_says);
+    admitted.job.set_mail_types(MailTypesIn(component.submission.submission().details()));
+    if (fresh.hold && fresh.held_by_site) admitted.job.set_hold(pb::HELD_BY_ADMIN);
     const auto has_its_party = [&](const Admitted& earlier) {
       return PartyOf(earlier.job, "") == PartyOf(admitted.job, "");
     };
@@ -137,6 +140,7 @@ OrRefusal<pb::Submitted> Cluster::TestSubmission(const Caller& caller, NewJob fr
   }
   pb::Submitted submitted;
   submitted.set_job_id(counters_.last_job_id() + 1);
+  for (const Admitted& admitted : all) submitted.mutable_hints()->Add(admitted.hints.begin(), admitted.hints.end());
   Advance(now);
   std::vector<std::pair<pb::Job, PartitionId>> parts;
   for (const Admitted& admitted : all) {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "model/ids.h"
-#include "model/mail_types.h"
+#include "model/letter.h"
 #include "model/times.h"
 #include "proto/node.pb.h"
 #include "proto/store.pb.h"
@@ -14,14 +14,6 @@ namespace sluice {
 struct NodeOrder {
   std::string node;
   pb::Order order;  // A launch lacks its submission, which is in the store.
-};
-
-struct MailOrder {
-  MailType type;
-  pb::Job job;
-  Time time;
-  bool of_whole_family = false;  // Then `job` is the record that gave the occasion.
-  std::string figures = {};      // For kIdle.
 };
 
 // Safe to repeat. Each is answered by Cluster::HookEnded.

@@ -160,7 +160,9 @@ std::vector<std::pair<std::string, std::string>> PartitionSettings(const Config&
       {"State", kStates[static_cast<int>(partition.state)]},
       {"TotalCPUs", std::to_string(partition.cpus)},
       {"TotalNodes", std::to_string(partition.nodes.size())},
-      inert("SelectTypeParameters", "NONE"),
+      {"SelectTypeParameters", !partition.whole_sockets   ? "NONE"
+                               : *partition.whole_sockets ? "CR_SOCKET"
+                                                          : "CR_CORE"},
       {},
       {"JobDefaults", job_defaults.empty() ? "(null)" : Join(job_defaults)},
       {},

@@ -29,6 +29,8 @@ struct Context {
   // Runs `work` on a worker. If that cannot read the store, `replies` is told so.
   void Work(ChannelPtr replies, Task work) { WorkOn(workers, std::move(replies), std::move(work)); }
   static void WorkOn(Loop& loop, ChannelPtr replies, Task work);
+  // The same, on the calling thread.
+  static void Guard(const ChannelPtr& replies, const Task& work);
 
   const std::string conf_path;
   const std::string store_path;

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "config/load.h"
+#include "ctld/hook_runner.h"
 #include "ctld/housekeeper.h"
+#include "ctld/mailer.h"
 #include "ctld/node_sessions.h"
 #include "ctld/requests.h"
 #include "net/daemon.h"
@@ -30,6 +32,8 @@ class Controller {
         gate_(context_, engine_, watchers_),
         sessions_(context_, engine_),
         housekeeper_(context_, engine_),
+        mailer_(context_),
+        hook_runner_(context_, engine_),
         requests_(context_, engine_, watchers_, gate_, only_uid),
         engine_(config, store_path, context_.statistics,
                 {.deliver = [this](Journal& journal, std::uint64_t epoch) { return Deliver(journal, epoch); },
@@ -78,10 +82,13 @@ class Controller {
     std::ranges::sort(changed);
     changed.erase(std::unique(changed.begin(), changed.end()), changed.end());
     for (const Subject& subject : changed) gate_.Changed(subject.first);
-    return [this, send = sessions_.Deliver(std::move(journal.orders), epoch),
-            changed = std::move(changed)](const Status& stored) {
+    return [this, send = sessions_.Deliver(std::move(journal.orders), epoch), changed = std::move(changed),
+            hooks = std::move(journal.hooks), mails = std::move(journal.mails)](const Status& stored) {
       send(stored);
-      if (stored && !changed.empty()) watchers_.Changed(changed);
+      if (!stored) return;
+      if (!changed.empty()) watchers_.Changed(changed);
+      for (const HookOrder& order : hooks) hook_runner_.Obey(order);
+      for (const MailOrder& order : mails) mailer_.Send(order);
     };
   }
 
@@ -90,6 +97,8 @@ class Controller {
   StepGate gate_;
   NodeSessions sessions_;
   Housekeeper housekeeper_;
+  Mailer mailer_;
+  HookRunner hook_runner_;
   Requests requests_;
   Engine engine_;  // Last, since its thread calls the others as soon as it exists.
 };

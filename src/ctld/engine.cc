@@ -30,8 +30,9 @@ Engine::Engine(const Config& config, const std::string& store_path, Statistics& 
   cluster_ = std::make_unique<Cluster>(config, std::move(stored), Now());
   cluster_->BeginEpoch(authority_);
   hooks_.configured(announced_ = cluster_->config(), cluster_->epoch());
-  const Journal first = cluster_->TakeJournal();
+  Journal first = cluster_->TakeJournal();
   writer_.Commit({&first.batch, 1});
+  hooks_.deliver(first, cluster_->epoch())(Ok{});
   spdlog::info("epoch {} begins, with {} jobs in the queue", cluster_->epoch(), jobs);
   SettleSoon();
   loop_.RunOnThreads(1);

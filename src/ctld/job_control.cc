@@ -11,9 +11,11 @@ constexpr std::size_t kPicksInAPage = 1000;
 
 class Control : public std::enable_shared_from_this<Control> {
  public:
-  Control(Context& context, Engine& engine, Caller caller, JobCommand command, JobPicks picks, ChannelPtr replies)
+  Control(Context& context, Engine& engine, ScreeningLine& screening, Caller caller, JobCommand command, JobPicks picks,
+          ChannelPtr replies)
       : context_(context),
         engine_(engine),
+        screening_(screening),
         caller_(std::move(caller)),
         command_(std::move(command)),
         replies_(std::move(replies)),
@@ -52,7 +54,31 @@ class Control : public std::enable_shared_from_this<Control> {
   }
 
   void Continue() {
-    context_.Work(replies_, [self = shared_from_this()] { self->Act(self->NextPicks()); });
+    context_.Work(replies_, [self = shared_from_this()] {
+      self->is_screened_ ? self->ScreenNext() : self->Act(self->NextPicks(), nullptr);
+    });
+  }
+
+  // The site may make something else of the update for each job, so they go one by one.
+  void ScreenNext() {
+    if (to_screen_.empty()) std::ranges::reverse_copy(NextPicks(), std::back_inserter(to_screen_));
+    if (to_screen_.empty()) return Report({});
+    const JobPick pick = to_screen_.back();
+    to_screen_.pop_back();
+    screening_.Join(caller_, replies_, [this, self = shared_from_this(), pick](Screening& screening) {
+      const std::optional<pb::Job> job = context_.reader().FindJob(pick.id);
+      if (!job) return Act({pick}, nullptr);
+      OrRefusal<JobCommand> screened = screening.Screen(command_.request, *job);
+      messages_ = screening.messages;
+      if (screened) {
+        LookUp(context_.reader(), screened->history);
+        return Act({pick}, std::make_shared<const JobCommand>(*std::move(screened)));
+      }
+      pb::JobRefusals refusals;
+      refusals.add_entries()->set_job(pick.text);
+      *refusals.mutable_entries(0)->mutable_refusal() = screened.error();
+      Report(refusals);
+    });
   }
 
   // What has been looked up holds only for one event, so then there is only one.
@@ -70,9 +96,11 @@ class Control : public std::enable_shared_from_this<Control> {
     return picks;
   }
 
-  void Act(std::vector<JobPick> picks) {
-    engine_.Post([this, self = shared_from_this(), picks = std::move(picks)](Cluster& cluster, Time now) {
-      return [this, self, refusals = cluster.ControlJobs(caller_, picks, command_, now)](const Status& stored) {
+  // `screened` stands in for the command.
+  void Act(std::vector<JobPick> picks, const std::shared_ptr<const JobCommand>& screened) {
+    engine_.Post([this, screened, self = shared_from_this(), picks = std::move(picks)](Cluster& cluster, Time now) {
+      return [this, self, refusals = cluster.ControlJobs(caller_, picks, screened ? *screened : command_, now)](
+                 const Status& stored) {
         if (!stored) return Answer(replies_, ReplyWith(NotStored(stored.error())));
         if (!refusals) return Answer(replies_, ReplyWith(refusals.error()));
         context_.Work(replies_, [self, refusals] { self->Report(*refusals); });
@@ -99,7 +127,8 @@ class Control : public std::enable_shared_from_this<Control> {
       if (const Result<JobPick> pick = JobPick::Parse(entry.job()); is_missing && pick && HasExisted(*pick))
         *told.mutable_refusal() = Refuse(Refusal::JOB_FINISHED);
     }
-    reply.set_more(by_id() ? next_named_ != named_.by_id().end() : !scan_.done());
+    for (std::string& line : std::exchange(messages_, {})) reply.mutable_job_refusals()->add_messages(std::move(line));
+    reply.set_more(!to_screen_.empty() || (by_id() ? next_named_ != named_.by_id().end() : !scan_.done()));
     if (!reply.more()) return Answer(replies_, reply);
     replies_->Write(reply.SerializeAsString(),
                     [self = shared_from_this()](bool sent) { sent ? self->Continue() : self->replies_->Abort(); });
@@ -107,6 +136,7 @@ class Control : public std::enable_shared_from_this<Control> {
 
   Context& context_;
   Engine& engine_;
+  ScreeningLine& screening_;
   const Caller caller_;
   JobCommand command_;
   const ChannelPtr replies_;
@@ -114,17 +144,21 @@ class Control : public std::enable_shared_from_this<Control> {
   std::map<JobId, JobPick>::const_iterator next_named_ = named_.by_id().begin();
   JobScan scan_;
   std::unordered_set<JobId> families_;
+  const bool is_screened_ =
+      command_.request.action() == pb::ControlJobs::UPDATE && !context_.config()->submit_filters.plugins.empty();
+  std::vector<JobPick> to_screen_;  // The next is last.
+  std::vector<std::string> messages_;
 };
 
 }  // namespace
 
-OrRefusal<> ControlJobs(Context& context, Engine& engine, Caller caller, const pb::ControlJobs& request,
-                        ChannelPtr replies) {
+OrRefusal<> ControlJobs(Context& context, Engine& engine, ScreeningLine& screening, Caller caller,
+                        const pb::ControlJobs& request, ChannelPtr replies) {
   Result<JobPicks> picks = JobPicks::Parse(request.filter().ids());
   if (!picks) return Refuse(Refusal::INVALID_JOB, picks.error());
   JobCommand command(request);
   TRY(command.ReadUpdate());
-  std::make_shared<Control>(context, engine, std::move(caller), std::move(command), *std::move(picks),
+  std::make_shared<Control>(context, engine, screening, std::move(caller), std::move(command), *std::move(picks),
                             std::move(replies))
       ->Begin();
   return Ok{};

@@ -26,6 +26,11 @@ pb::NodeSettings SettingsFor(const Config& config, NodeId id) {
   settings.set_job_tmp_dir(config.scratch.job_tmp_dir);
   *settings.mutable_private_mounts() = node.private_mounts;
   *settings.mutable_hooks() = config.hooks.on_nodes;
+  if (config.mail.idle_time > Seconds{0} && !config.mail.program.empty()) {
+    // Three seconds hold at least one sample of each GPU.
+    const Seconds period = std::clamp(config.mail.idle_time / 6, Seconds{3}, Seconds{300});
+    settings.set_activity_seconds(static_cast<std::uint32_t>(period.count()));
+  }
   pb::HealthCheck& check = *settings.mutable_health_check() = config.hooks.health_check;
   if (config.hooks.spreads_health_checks) {
     check.set_offset_seconds(

@@ -103,7 +103,8 @@ OrRefusal<> Requests::Carry(const Caller& caller, const pb::Credentials& credent
       break;
     }
     case pb::Request::kSubmit:
-      return Submit(caller, credentials, std::move(*request.mutable_submit()), replies);
+      Submit(caller, credentials, std::move(*request.mutable_submit()), replies);
+      break;
     case pb::Request::kListJobs:
       Inspect(
           replies,
@@ -114,7 +115,7 @@ OrRefusal<> Requests::Carry(const Caller& caller, const pb::Credentials& credent
           [=, this](QueueView view) { ListJobs(context_, caller, request.list_jobs(), std::move(view), replies); });
       break;
     case pb::Request::kControlJobs:
-      return ControlJobs(context_, engine_, caller, request.control_jobs(), replies);
+      return ControlJobs(context_, engine_, screening_, caller, request.control_jobs(), replies);
     case pb::Request::kWatch:
       return Watch(caller, request.watch(), relayed, replies);
     case pb::Request::kRelinquish:
@@ -236,34 +237,6 @@ OrRefusal<> Requests::Carry(const Caller& caller, const pb::Credentials& credent
     case pb::Request::KIND_NOT_SET:
       return Refuse(Refusal::NOT_SUPPORTED, "the controller is older than this command");
   }
-  return Ok{};
-}
-
-OrRefusal<> Requests::Submit(const Caller& caller, const pb::Credentials& credentials, pb::Submit submit,
-                             const ChannelPtr& replies) {
-  const bool test_only = submit.test_only();
-  NewJob fresh = TRY(NewJob::From(std::move(submit), caller.uid));
-  LookUp(context_.reader(), fresh.history);
-  if (test_only) {
-    Decide(replies, [caller, fresh = std::move(fresh)](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
-      return ReplyOf(&pb::Reply::mutable_submitted, TRY(cluster.TestSubmission(caller, fresh, now)));
-    });
-    return Ok{};
-  }
-  for (NewJob::Component& component : fresh.components) {
-    pb::NewSubmission& stored = component.submission;
-    stored.set_script_digest(Sha256(stored.submission().script()));
-    stored.set_environment_digest(Sha256(stored.submission().environment()));
-    *stored.mutable_submission()->mutable_details()->mutable_groups() = credentials.groups();
-  }
-  fresh.stored_under_key = context_.reader().FindKey(fresh.key());
-  Decide(replies, [this, caller, fresh = std::move(fresh)](Cluster& cluster, Time now) mutable -> OrRefusal<pb::Reply> {
-    const pb::JobRequest& first = fresh.components.front().request;
-    const bool attended = first.interactive() && !first.unattended();
-    const pb::Submitted submitted = TRY(cluster.Submit(caller, std::move(fresh), now));
-    if (attended) watchers_.Expect({JobId{submitted.job_id()}, std::nullopt});
-    return ReplyOf(&pb::Reply::mutable_submitted, submitted);
-  });
   return Ok{};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ctld/engine.h"
+#include "ctld/screening_line.h"
 #include "ctld/step_gate.h"
 #include "net/certificates.h"
 
@@ -11,7 +12,12 @@ class Requests {
  public:
   // `only_uid`: the one user whose jobs the nodes can run, if they lack root.
   Requests(Context& context, Engine& engine, Watchers& watchers, StepGate& gate, std::optional<std::uint32_t> only_uid)
-      : context_(context), engine_(engine), watchers_(watchers), gate_(gate), only_uid_(only_uid) {}
+      : context_(context),
+        engine_(engine),
+        watchers_(watchers),
+        gate_(gate),
+        screening_(context, engine),
+        only_uid_(only_uid) {}
 
   void ServeLocal(pb::Credentials credentials, std::string request, const ChannelPtr& replies);
   void ServeRelayed(const NodeIdentity& relay, const ChannelPtr& channel);
@@ -29,8 +35,10 @@ class Requests {
   template <class Take, class Use>
   void Inspect(const ChannelPtr& replies, Take take, Use use);
 
-  OrRefusal<> Submit(const Caller& caller, const pb::Credentials& credentials, pb::Submit submit,
-                     const ChannelPtr& replies);
+  void Submit(const Caller& caller, const pb::Credentials& credentials, pb::Submit submit, const ChannelPtr& replies);
+  // `messages` go with the answer.
+  void Enter(const Caller& caller, const pb::Credentials& credentials, OrRefusal<NewJob> read, bool test_only,
+             const std::vector<std::string>& messages, const ChannelPtr& replies);
   OrRefusal<> GetScript(const Caller& caller, JobId id, const ChannelPtr& replies);
   OrRefusal<> Watch(const Caller& caller, const pb::Watch& watch, bool relayed, const ChannelPtr& replies);
   // Calls `then` on a worker, if the caller may act on the job.
@@ -48,6 +56,7 @@ class Requests {
   Engine& engine_;
   Watchers& watchers_;
   StepGate& gate_;
+  ScreeningLine screening_;
   const std::optional<std::uint32_t> only_uid_;
 };
 

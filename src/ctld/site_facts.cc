@@ -29,7 +29,7 @@ pb::SiteFacts SiteFactsOf(const pb::Job& job, const Config& config, const Direct
   facts.mutable_tracked_gres()->Assign(config.tracked_gres.begin(), config.tracked_gres.end());
   if (!job.has_allocation()) return facts;
 
-  const bool by_socket = config.unit == Config::Unit::kSocket || (partition != nullptr && partition->whole_sockets);
+  const bool by_socket = (partition != nullptr ? config.UnitIn(*partition) : config.unit) == Config::Unit::kSocket;
   facts.set_select_type(std::string(by_socket ? "CR_SOCKET" : "CR_CORE") +
                         (config.memory_is_consumable ? "_MEMORY" : "") +
                         (config.one_task_per_core ? ",CR_ONE_TASK_PER_CORE" : ""));

@@ -107,6 +107,7 @@ void Watchers::Tell(Subject subject, const std::shared_ptr<Watcher>& watcher) {
     }
     if (reply.kind_case() == pb::Reply::KIND_NOT_SET)
       return Answer(watcher->replies, ReplyWith(Refuse(Refusal::INVALID_JOB)));
+    if (IsConfiguring(reply.job())) reply.mutable_job()->set_state(pb::PENDING);  // Its nodes are not ready for it.
     const pb::JobState state = subject.second ? reply.step().state() : reply.job().state();
     if (watcher->told.exchange(state) == state) return;
     reply.set_more(!HasEnded(state));

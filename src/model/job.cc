@@ -10,11 +10,20 @@ namespace sluice {
 namespace {
 
 constexpr JobStateName kStates[] = {
-    {pb::PENDING, "PENDING", "PD"},     {pb::RUNNING, "RUNNING", "R"},      {pb::COMPLETING, "COMPLETING", "CG"},
-    {pb::COMPLETED, "COMPLETED", "CD"}, {pb::CANCELLED, "CANCELLED", "CA"}, {pb::FAILED, "FAILED", "F"},
-    {pb::TIMEOUT, "TIMEOUT", "TO"},     {pb::NODE_FAIL, "NODE_FAIL", "NF"}, {pb::OUT_OF_MEMORY, "OUT_OF_MEMORY", "OOM"},
-    {pb::DEADLINE, "DEADLINE", "DL"},   {pb::REQUEUED, "REQUEUED", "RQ"},   {pb::PREEMPTED, "PREEMPTED", "PR"},
+    {pb::PENDING, "PENDING", "PD"},
+    {pb::RUNNING, "RUNNING", "R"},
+    {pb::COMPLETING, "COMPLETING", "CG"},
+    {pb::COMPLETED, "COMPLETED", "CD"},
+    {pb::CANCELLED, "CANCELLED", "CA"},
+    {pb::FAILED, "FAILED", "F"},
+    {pb::TIMEOUT, "TIMEOUT", "TO"},
+    {pb::NODE_FAIL, "NODE_FAIL", "NF"},
+    {pb::OUT_OF_MEMORY, "OUT_OF_MEMORY", "OOM"},
+    {pb::DEADLINE, "DEADLINE", "DL"},
+    {pb::REQUEUED, "REQUEUED", "RQ"},
+    {pb::PREEMPTED, "PREEMPTED", "PR"},
     {pb::SUSPENDED, "SUSPENDED", "S"},
+    {pb::CONFIGURING, "CONFIGURING", "CF"},
 };
 
 constexpr std::pair<pb::Reason, std::string_view> kReasons[] = {
@@ -118,8 +127,7 @@ const JobStateName& NameOf(pb::JobState state) {
 
 const JobStateName& StateNameOf(const pb::Job& job) {
   static constexpr JobStateName kSpecialExit{pb::PENDING, "SPECIAL_EXIT", "SE"};
-  if (IsSuspended(job)) return NameOf(pb::SUSPENDED);
-  return job.state() == pb::PENDING && job.hold() == pb::HELD_ON_EXIT ? kSpecialExit : NameOf(job.state());
+  return job.state() == pb::PENDING && job.hold() == pb::HELD_ON_EXIT ? kSpecialExit : NameOf(ShownStateOf(job));
 }
 
 std::string_view NameOf(pb::Reason reason) {

@@ -33,6 +33,9 @@ inline bool IsSuspended(const pb::Job& job) { return job.state() == pb::RUNNING 
 // While it waits for PrologSlurmctld or EpilogSlurmctld, no node has any part of it.
 inline bool AwaitsHook(const pb::Job& job) { return job.allocation().hook() != pb::Allocation::NO_HOOK; }
 inline bool IsConfiguring(const pb::Job& job) { return job.state() == pb::RUNNING && AwaitsHook(job); }
+inline pb::JobState ShownStateOf(const pb::Job& job) {
+  return IsSuspended(job) ? pb::SUSPENDED : IsConfiguring(job) ? pb::CONFIGURING : job.state();
+}
 Seconds SuspendedTimeOf(const pb::Job& job, Time now);
 // When it would have started, had it run as long without a break.
 inline Time UnbrokenStartOf(const pb::Job& job) { return StartOf(job) + Seconds{job.allocation().suspended_seconds()}; }

@@ -118,6 +118,14 @@ Environment JobVariablesForHooks(const pb::Job& job, const pb::JobDetails& detai
   return environment;
 }
 
+void DescribeEnd(const pb::Job& job, Variables& variables) {
+  const pb::Outcome& outcome = job.outcome();
+  variables.Set({"SLURM_JOB_EXIT_CODE"}, WaitStatusOf(outcome.exit_code(), outcome.signal()));
+  variables.Set({"SLURM_JOB_EXIT_CODE2"}, fmt::format("{}:{}", outcome.exit_code(), outcome.signal()));
+  variables.Set({"SLURM_JOB_DERIVED_EC"},
+                WaitStatusOf(job.allocation().worst_step_exit_code(), job.allocation().worst_step_signal()));
+}
+
 void DescribeComponent(const pb::Job& component, const pb::JobDetails& details, Environment& environment) {
   Environment own;
   Variables variables(own);

@@ -37,6 +37,8 @@ class Variables {
 void DescribeJob(const pb::Job& job, const pb::JobDetails& details, Variables& variables);
 // All that a Prolog or an Epilog is told of it, wherever that runs. What its user wrote is cut to 64 KiB.
 Environment JobVariablesForHooks(const pb::Job& job, const pb::JobDetails& details);
+// How it has ended.
+void DescribeEnd(const pb::Job& job, Variables& variables);
 // What it asked for and got, which srun reads as its defaults, and MPI launchers as their room.
 void DescribeShape(const pb::Job& job, Variables& variables);
 

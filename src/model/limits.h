@@ -37,6 +37,9 @@ inline constexpr int kMaxNesting = 16;  // Of parentheses in a constraint, and o
 inline constexpr std::size_t kMaxGresKinds = 32;
 inline constexpr std::size_t kMaxLicenceKinds = 1024;
 inline constexpr std::size_t kMaxReservations = 1000;
+inline constexpr std::size_t kMaxMailsWaiting = 2000;  // For each user.
+inline constexpr std::size_t kMaxLuaBytes = 256 * kMiB;
+inline constexpr int kMaxJobsForLua = 100'000;  // In slurm.jobs.
 inline constexpr std::size_t kMaxColumnWidth = 4096;
 
 inline constexpr std::uint32_t kMaxCoresPerNode = 2048;

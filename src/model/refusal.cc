@@ -79,6 +79,7 @@ pb::Reply ReplyWith(Refusal refusal) {
 }
 
 std::string_view MessageOf(const Refusal& refusal) {
+  if (!refusal.wording().empty()) return refusal.wording();
   for (const auto& [code, message] : kMessages) {
     if (code == refusal.code()) return message;
   }

@@ -65,6 +65,18 @@ std::size_t Attempts::CoresInUse() const {
   return cores.size();
 }
 
+void Attempts::Measure(pb::NodeMessage& message) {
+  for (auto& [name, attempt] : attempts_) {
+    const Result<AttemptRecord> record = attempt.end ? Error{} : AttemptRecord::Open(spool_.attempt(name).record());
+    if (!record) continue;
+    const auto [gpus, cards] = gpus_.SoFar(name);
+    if (auto activity = attempt.gauge.Read(record->At(AttemptRecord::kStarted).value_or(""), gpus, cards)) {
+      *activity->mutable_id() = attempt.id;
+      *message.add_activity() = *std::move(activity);
+    }
+  }
+}
+
 void Attempts::Launch(const pb::AttemptId& id, const pb::AttemptSpec& spec) {
   if (attempts_.contains(AttemptName(id))) return;
   Result<Fd> supervisor = Start(AttemptName(id), spec);

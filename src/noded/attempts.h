@@ -9,6 +9,7 @@
 #include <string>
 
 #include "net/channel.h"
+#include "noded/activity.h"
 #include "noded/end_reports.h"
 #include "noded/gpu_watch.h"
 #include "noded/launcher_link.h"
@@ -31,6 +32,8 @@ class Attempts {
   void Describe(pb::Hello& hello) const;
   bool Runs(const std::string& name) const;
   std::size_t CoresInUse() const;
+  // What each has used since this was last called.
+  void Measure(pb::NodeMessage& message);
 
   // Does nothing if the attempt is already known.
   void Launch(const pb::AttemptId& id, const pb::AttemptSpec& spec);
@@ -44,6 +47,7 @@ class Attempts {
     std::chrono::steady_clock::time_point added = std::chrono::steady_clock::now();
     ChannelPtr supervisor;
     std::vector<std::uint32_t> cores;
+    ActivityGauge gauge;
     bool swept = false;  // A second supervisor has been sent to clear up after the first.
     std::map<std::uint32_t, pb::StepEnd> steps_ended;
     std::optional<pb::AttemptEnd> end;

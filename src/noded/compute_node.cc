@@ -38,7 +38,8 @@ ComputeNode::ComputeNode(Loop& loop, RpcClient& controller, Options options)
       health_(
           loop, [this] { return Occupancy(); }, [this] { ReportFaults(); }),
       reconnect_timer_(loop),
-      load_timer_(loop) {}
+      load_timer_(loop),
+      activity_timer_(loop) {}
 
 Status ComputeNode::Start() {
   TRY(MakeFolders(options_.spool.folder, 0711));
@@ -122,6 +123,7 @@ void ComputeNode::Adopt(const pb::NodeSettings& settings) {
                                           {"SLURM_CONF", options_.slurm_conf}});
   ReportFaults();
   ReportLoad();
+  ReportActivity();
 }
 
 void ComputeNode::ReportFaults() {
@@ -154,6 +156,16 @@ pb::AttemptSpec ComputeNode::SpecFor(pb::Launch launch) const {
 // Without a session there is no need: the next one's Hello tells all.
 void ComputeNode::Send(const pb::NodeMessage& message) const {
   if (session_) session_->Write(message.SerializeAsString());
+}
+
+void ComputeNode::ReportActivity() {
+  if (settings_.activity_seconds() == 0) return activity_timer_.Cancel();
+  activity_timer_.After(Seconds{settings_.activity_seconds()}, [this] {
+    pb::NodeMessage message;
+    attempts_.Measure(message);
+    if (!message.activity().empty()) Send(message);
+    ReportActivity();
+  });
 }
 
 void ComputeNode::ReportLoad() {

@@ -38,6 +38,7 @@ class ComputeNode {
   pb::AttemptSpec SpecFor(pb::Launch launch) const;
   void Send(const pb::NodeMessage& message) const;
   void ReportLoad();
+  void ReportActivity();
 
   RpcClient& controller_;
   const Options options_;
@@ -59,6 +60,7 @@ class ComputeNode {
   std::minstd_rand jitter_{std::random_device{}()};
   Timer reconnect_timer_;
   Timer load_timer_;
+  Timer activity_timer_;
 };
 
 }  // namespace sluice

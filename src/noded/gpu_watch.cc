@@ -32,6 +32,13 @@ void GpuWatch::Begin(const std::string& attempt, const pb::AttemptSpec& spec) {
   if (!std::exchange(sampling_, true)) loop_.Post([this] { timer_.After(kPeriod / 2, [this] { Sample(); }); });
 }
 
+std::pair<pb::GpuUsage, std::size_t> GpuWatch::SoFar(const std::string& attempt) {
+  const std::lock_guard lock(mutex_);
+  const auto watched = watched_.find(attempt);
+  if (watched == watched_.end()) return {};
+  return {watched->second.usage, watched->second.files.size()};
+}
+
 std::optional<pb::GpuUsage> GpuWatch::End(const std::string& attempt) {
   const std::lock_guard lock(mutex_);
   const auto watched = watched_.extract(attempt);

@@ -14,6 +14,8 @@ class GpuWatch {
  public:
   // Does nothing for an attempt that has no card.
   void Begin(const std::string& attempt, const pb::AttemptSpec& spec);
+  // What has been sampled so far, and of how many cards.
+  std::pair<pb::GpuUsage, std::size_t> SoFar(const std::string& attempt);
   // Nothing if no sample was taken.
   std::optional<pb::GpuUsage> End(const std::string& attempt);
 

@@ -84,14 +84,19 @@ Status RunHook(const std::string& program, const HookRun& run) {
   const Fd failures(ends[0]);
   const Fd writer(ends[1]);
   const pid_t pid = TRY(ForkHook(program, run, writer.get()));
+  Status finished = FinishHook(pid, program, run);
+  if (int cause = 0; read(failures.get(), &cause, sizeof cause) > 0) return SystemError("cannot run " + program, cause);
+  return finished;
+}
+
+Status FinishHook(pid_t pid, const std::string& program, const HookRun& run) {
   const std::optional<std::string> given_up = AwaitHook(pid, run);
   if (given_up) kill(pid, SIGKILL);
-  if (run.isolated) kill(-pid, SIGKILL);
+  if (run.isolated && (given_up || !run.may_leave_children)) kill(-pid, SIGKILL);
   int status = 0;
   if (!given_up || EndsWithin(pid, std::chrono::seconds{5})) TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
 
   if (given_up) return Error{program + " " + *given_up};
-  if (int cause = 0; read(failures.get(), &cause, sizeof cause) > 0) return SystemError("cannot run " + program, cause);
   if (WIFSIGNALED(status)) return Error{fmt::format("{} was killed by signal {}", program, WTERMSIG(status))};
   if (status != 0) return Error{fmt::format("{} exited with {}", program, WEXITSTATUS(status))};
   return Ok{};

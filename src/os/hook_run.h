@@ -21,11 +21,15 @@ struct HookRun {
   int output = STDERR_FILENO;
   // It gets a session of its own, in /, and what is left of its process group is killed when it ends.
   bool isolated = false;
-  Seconds timeout{0};  // 0 is none.
-  int stop = -1;       // It is killed once this descriptor is readable.
+  bool may_leave_children = false;  // If it ends by itself. A mailer hands its work to one.
+  Seconds timeout{0};               // 0 is none.
+  int stop = -1;                    // It is killed once this descriptor is readable.
 };
 
 // The error is a sentence such as "/etc/prolog exited with 1".
 Status RunHook(const std::string& program, const HookRun& run);
+
+// The same, for a child that has been started otherwise.
+Status FinishHook(pid_t pid, const std::string& program, const HookRun& run);
 
 }  // namespace sluice

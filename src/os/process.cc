@@ -75,7 +75,8 @@ Result<pid_t> Spawn(const std::vector<std::string>& command, const SpawnOptions&
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, options.output, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, options.errors, STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  options.input >= 0 ? posix_spawn_file_actions_adddup2(&actions, options.input, STDIN_FILENO)
+                     : posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   posix_spawn_file_actions_addchdir_np(&actions, options.folder.c_str());
 
@@ -89,7 +90,10 @@ Result<pid_t> Spawn(const std::vector<std::string>& command, const SpawnOptions&
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   pid_t pid = 0;
-  const int error = posix_spawnp(&pid, command[0].c_str(), &actions, &attributes, CStrings(command).data(), environ);
+  const std::vector<std::string> entries =
+      options.environment != nullptr ? EntriesOf(*options.environment) : std::vector<std::string>();
+  const int error = posix_spawnp(&pid, command[0].c_str(), &actions, &attributes, CStrings(command).data(),
+                                 options.environment != nullptr ? CStrings(entries).data() : environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return SystemError("cannot run " + command[0], error);

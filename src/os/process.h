@@ -34,8 +34,10 @@ struct SpawnOptions {
   int output = STDOUT_FILENO;
   int errors = STDERR_FILENO;
   std::string folder = "/";
+  int input = -1;
+  const Environment* environment = nullptr;  // In place of this process's.
 };
-// Starts a program in a session of its own, with no input and none of this process's other descriptors.
+// Starts a program in a session of its own, with none of this process's other descriptors.
 Result<pid_t> Spawn(const std::vector<std::string>& command, const SpawnOptions& options);
 // Runs a program to its end and returns what it printed.
 Result<std::string> OutputOf(const std::vector<std::string>& command);

@@ -172,8 +172,7 @@ void SimCluster::Settle() {
   for (bool first = true;; first = false) {
     cluster_->Advance(now_);
     const Journal journal = cluster_->TakeJournal();
-    if (journal.changes() == 0 && journal.orders.empty() && cluster_->NextAdvance().value_or(Time::max()) > now_)
-      return;
+    if (journal.changes() == 0 && !journal.has_orders() && cluster_->NextAdvance().value_or(Time::max()) > now_) return;
     const bool fails = journal.changes() > 0 && std::exchange(fail_next_commit_, false);
     if (!fails) disk_.Commit(journal.batch);
     if (fails || (journal.changes() > 0 && std::exchange(crash_after_next_commit_, false))) {
@@ -181,6 +180,9 @@ void SimCluster::Settle() {
       Reload();
       continue;
     }
+    mails.insert(mails.end(), journal.mails.begin(), journal.mails.end());
+    for (const HookOrder& order : journal.hooks)
+      slow_hooks ? slow_hooks->push_back(order) : cluster_->HookEnded(order, Ok{}, now_);
     for (const NodeOrder& order : journal.orders) {
       if (const std::optional<NodeId> id = config().FindNode(order.node)) Obey(*id, order.order);
     }

@@ -74,6 +74,10 @@ class SimCluster {
   SimNode& node(NodeId id) { return nodes_[config()[id].name]; }
   Time now() const { return now_; }
 
+  std::vector<MailOrder> mails;
+  // If it is set, the controller's hooks gather here for the caller to answer. Otherwise they succeed at once.
+  std::optional<std::vector<HookOrder>> slow_hooks;
+
  private:
   void Reload();
   void Greet(NodeId id);

@@ -23,6 +23,7 @@ DefMemPerCPU=200
 KillWait=1
 ReturnToService=2
 GresTypes=gpu
+MailProg=none
 PartitionName=main Nodes=ALL Default=YES
 """
 ONE_NODE = "NodeName=n1 CPUs=2 RealMemory=1000\n"

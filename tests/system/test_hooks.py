@@ -154,3 +154,32 @@ def test_a_process_that_will_not_die_is_named_until_it_has_gone(cluster, freezer
     (freezer / "freezer.state").write_text("THAWED")
     eventually(lambda: cluster.node_state("n1") == "idle")
     assert cluster.output_of("echo again") == "again\n"
+
+
+@needs_root
+def test_the_controllers_hooks_run_as_slurm_user_and_outlast_a_restart(cluster):
+    note = f"cd {cluster.work}; echo $(id -un) $SLURM_SCRIPT_CONTEXT $SLURM_JOB_ID ${{SLURM_JOB_EXIT_CODE2--}} >>log"
+    cluster.up(ONE_NODE + f"SlurmUser=daemon\nPrologSlurmctld={cluster.program('before', f'{note}; {UNTIL_GO}')}\n"
+               f"EpilogSlurmctld={cluster.program('after', note)}")
+    session = cluster.start("srun", "sh", "-c", "echo job >>log; exit 4")
+    cluster.await_file("started")
+    assert cluster.run("squeue", "-h", "-t", "CF", "-o", "%T") == "CONFIGURING\n"
+    kill(cluster.pid("ctld/pid"))
+    cluster.revive()
+    eventually(lambda: len(lines_in(cluster, "log")) == 2)
+    cluster.go()
+    assert session.wait() == 4
+    cluster.await_end(1)
+    assert lines_in(cluster, "log") == ["daemon prolog_slurmctld 1 -"] * 2 + ["job", "daemon epilog_slurmctld 1 4:0"]
+
+
+def test_a_controllers_prolog_that_hangs_is_timed_out_or_cancelled(cluster):
+    prolog = cluster.program("before", "exec sleep 600")
+    cluster.up(ONE_NODE + f"PrologSlurmctld={prolog}\nPrologTimeout=1")
+    done = cluster.attempt("srun", "true")
+    assert done.returncode == 1 and f"PrologSlurmctld failed: {prolog} timed out after 1 s" in done.stderr
+    cluster.up(ONE_NODE + f"PrologSlurmctld={prolog}")
+    job = cluster.submit("true")
+    cluster.await_state(job, "CONFIGURING")
+    cluster.run("scancel", job)
+    assert cluster.await_end(job)["JobState"] == "CANCELLED" and cluster.node_state("n1") == "idle"

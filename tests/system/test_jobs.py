@@ -135,3 +135,17 @@ def test_a_supervisor_serves_only_one_user(cluster):
     eventually(lambda: cluster.run("squeue", "-h") == "")
     first, second = ((cluster.work / user).read_text().split() for user in users)
     assert len(first) == len(second) == 20 and not set(first) & set(second)
+
+
+def test_check_gives_a_scripts_hints_and_submits_nothing(cluster):
+    (cluster.work / "job").write_text("#!/bin/bash\r\necho first\r\n#SBATCH --time=5\r\n")
+    (cluster.work / "large").write_text("#!/bin/bash\n#SBATCH --mem=1T\n")
+    (cluster.work / "wrong").write_text("#!/bin/bash\n#SBATCH --tmie=5\n")
+    alone = cluster.run("sluice", "check", "job")
+    assert "job: line 3" in alone and "no cluster answers" in alone
+    cluster.up()
+    assert "on n1, in partition main" in cluster.run("sluice", "check", "job")
+    for name, cause in {"large": "the job would not run", "wrong": "--time"}.items():
+        done = cluster.attempt("sluice", "check", name)
+        assert done.returncode != 0 and cause in done.stderr
+    assert cluster.run("sacct", "-n") == ""

@@ -50,6 +50,7 @@ Cell StateAndFlags(View v) {
   const pb::Job& job = v.job();
   const JobStateName& shown = StateNameOf(job);
   pb::JobState base = shown.state;
+  if (base == pb::CONFIGURING) base = pb::RUNNING;
   if (base == pb::COMPLETING) base = job.requeue_cause().empty() ? job.outcome().state() : pb::PENDING;
   return NameOf(base).name == shown.name ? std::string(shown.name)
                                          : fmt::format("{},{}", NameOf(base).name, shown.name);
@@ -398,6 +399,7 @@ ExitStatus JobView::DerivedExitCode() const {
 }
 
 std::string JobView::FailedNode() const {
+  if (!job().outcome().failed_node().empty()) return job().outcome().failed_node();
   const auto& shares = job().allocation().shares();
   const auto lost = std::ranges::find(shares, true, &pb::Share::lost);
   return lost == shares.end() ? "" : lost->node();

@@ -37,6 +37,7 @@ int Send(const pb::ControlJobs& control, const std::string& named) {
   std::uint32_t matched = 0;
   for (const pb::Reply* page : replies->pages) {
     matched += page->job_refusals().matched();
+    for (const std::string& line : page->job_refusals().messages()) PrintRemark(line);
     for (const auto& entry : page->job_refusals().entries()) {
       if (suspends && entry.refusal().code() == Refusal::JOB_FINISHED) {
         status = Complain({"Job/step already completing or completed for job " + entry.job()});

@@ -47,8 +47,10 @@ Result<Files> DescribeThisMachine() {
 // With every Include in its place, so that the folder stands alone.
 Result<Files> CopyOf(const std::string& source) {
   const ConfigFiles files = TRY(ReadConfigFiles(source));
-  TRY(ParseConfig(files));  // Here, a mistake is still reported with the admin's own file and line.
-  return Files{{"slurm.conf", WriteConfigLines(files.slurm)},
+  // Here, a mistake is still reported with the admin's own file and line.
+  const bool runs_lua = TRY(ParseConfig(files)).submit_filters.runs_lua();
+  return Files{{"job_submit.lua", runs_lua ? TRY(ReadFile(LuaScriptBeside(source))) : ""},
+               {"slurm.conf", WriteConfigLines(files.slurm)},
                {"gres.conf", WriteConfigLines(files.gres)},
                {"cgroup.conf", WriteConfigLines(files.cgroup)},
                {"topology.conf", WriteConfigLines(files.topology)},

@@ -9,6 +9,7 @@
 #include "model/family.h"
 #include "model/job.h"
 #include "model/limits.h"
+#include "model/mail_types.h"
 #include "model/text.h"
 #include "os/fd.h"
 #include "os/files.h"
@@ -63,7 +64,8 @@ void HintAtOutcome(const std::string& script, JobOptions& options) {
     options.Hint("line 1: the interpreter needs its full path, as in #!/bin/bash");
   if (!options.array.empty() && SharesOneFile(options.details))
     options.Hint("every task of the array will write over the one output file; put %a in its name");
-  if (!options.details.mail_types().empty()) options.Hint("no mail will be sent: that is not supported");
+  if (const std::string to = Join(SplitList(options.details.mail_user())); !to.empty() && !IsMailAddress(to))
+    options.Hint(fmt::format("--mail-user={} is not an address, so any mail goes to your login", Excerpt(to)));
 }
 
 }  // namespace

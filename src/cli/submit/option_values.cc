@@ -7,6 +7,7 @@
 #include "model/gres.h"
 #include "model/index_set.h"
 #include "model/limits.h"
+#include "model/mail_types.h"
 #include "model/resource_limits.h"
 #include "model/signals.h"
 #include "model/sizes.h"
@@ -152,8 +153,9 @@ Status ReadKillOnInvalid(JobOptions& options, const std::string& value) {
 
 Status ReadMailTypes(JobOptions& options, const std::string& value) {
   constexpr std::string_view kAll = "INVALID_DEPEND,BEGIN,END,FAIL,REQUEUE,STAGE_OUT";
-  const std::string every_type =
-      fmt::format("{},TIME_LIMIT,TIME_LIMIT_90,TIME_LIMIT_80,TIME_LIMIT_50,ARRAY_TASKS", kAll);
+  std::vector<std::string_view> names;
+  for (const MailTypeName& row : MailTypeNames()) names.push_back(row.name);
+  const std::string every_type = Join(names);
   const auto [last, first_use] = options.last_in_group.try_emplace("mail", options.source, "");
   std::vector<std::string> wanted(options.details.mail_types().begin(), options.details.mail_types().end());
   if (std::exchange(last->second.first, options.source) != options.source) wanted.clear();

@@ -33,7 +33,13 @@ OrRefusal<pb::Submitted> SendSubmission(pb::Submit submit, const JobOptions& opt
   const Patience patience{
       .to_connect = Seconds{30},
       .if_unknown = "it is not known whether the job was queued; look in squeue before you submit it again"};
-  pb::Submitted submitted = TRY(Ask(request, patience)).submitted();
+  const OrRefusal<pb::Reply> reply = Ask(request, patience);
+  if (!reply) {
+    for (const std::string& line : reply.error().messages()) PrintError(line);
+    return reply.error();
+  }
+  pb::Submitted submitted = reply->submitted();
+  for (const std::string& line : submitted.messages()) options.quiet ? void() : PrintRemark(line);
   // Tools merge the two streams and parse them, so only a person gets hints with a success.
   if (!options.quiet && isatty(STDERR_FILENO) != 0) {
     for (const std::string& hint : options.details.hints()) PrintHint(hint);

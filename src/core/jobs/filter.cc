@@ -28,9 +28,9 @@ bool JobMatcher::operator()(const pb::Job& job) const {
   const auto is_wanted_partition = [&](const std::string& name) { return allows(partitions_, name); };
   const auto is_wanted_node = [&](const pb::Share& share) { return nodes_.contains(share.node()); };
   const pb::JobRequest& request = job.request();
-  return allows(uids_, job.uid()) && allows(states_, IsSuspended(job) ? pb::SUSPENDED : job.state()) &&
-         allows(reservations_, ReservationOf(job)) && (licences_.empty() || HasWantedLicence(job)) &&
-         allows(accounts_, request.account()) && allows(qos_, request.qos()) && allows(names_, request.name()) &&
+  return allows(uids_, job.uid()) && allows(states_, ShownStateOf(job)) && allows(reservations_, ReservationOf(job)) &&
+         (licences_.empty() || HasWantedLicence(job)) && allows(accounts_, request.account()) &&
+         allows(qos_, request.qos()) && allows(names_, request.name()) &&
          (job.has_allocation() ? is_wanted_partition(job.allocation().partition())
                                : std::ranges::any_of(request.partitions(), is_wanted_partition)) &&
          (nodes_.empty() || std::ranges::any_of(job.allocation().shares(), is_wanted_node));

@@ -22,6 +22,7 @@ struct JobCommand {
   }
 
   pb::ControlJobs request;
+  pb::JobUpdate site_says;  // What job_submit.lua has set, of that which only an admin may.
   JobMatcher matches;
   std::optional<std::vector<pb::Condition>> conditions;
   History history;

@@ -40,6 +40,11 @@ std::optional<Time> ExpiryOf(const pb::Job& job) {
   return latest ? std::optional(*latest + Seconds{1}) : std::nullopt;
 }
 
+std::optional<Time> MarkTimeOf(const pb::Job& job) {
+  const std::optional<TimeMark> mark = NextMarkOf(job);
+  return mark ? std::optional(mark->time) : std::nullopt;
+}
+
 pb::Outcome OutcomeOnExpiry(const pb::Job& job, Time now) {
   if (job.state() == pb::PENDING) return MakeOutcome(pb::DEADLINE, pb::PAST_DEADLINE);
   if (job.allocation().has_eviction() && FromUnix(job.allocation().eviction().end_time()) <= now)
@@ -60,6 +65,7 @@ Jobs::Jobs(const Parts& parts, const pb::StoredState& stored)
       scheduler_(parts.scheduler),
       steps_(parts.steps),
       dependencies_(stored, journal_),
+      mailroom_(config_, stored, journal_),
       recent_ends_(counters_.last_batch()) {
   for (const pb::FamilyResults& results : stored.families()) families_.Restore(JobId{results.id()}, Standing(results));
 }
@@ -83,6 +89,7 @@ void Jobs::Restore(google::protobuf::RepeatedPtrField<std::string> records, Time
     const JobId id{job.id()};
     table_.Put(id, std::move(packed));
     job.state() == pb::PENDING&& job.family().throttle() > 0 ? throttled.push_back(id) : attach(job);
+    if (AwaitsHook(job)) OrderHook(job);
     if (job.allocation().has_eviction()) preemptors.emplace(job.allocation().eviction().for_record());
     for (const pb::Share& share : job.allocation().shares()) {
       if (!share.lost() && !config_.FindNode(share.node())) removed_nodes.emplace_back(id, share.node());
@@ -115,7 +122,9 @@ void Jobs::Attach(pb::Job& job, std::optional<std::span<const Demand>> demands, 
       job.set_eligible_time(std::max(job.request().begin_time(), ToUnix(now)));
     }
   }
-  if (const std::optional<Time> expiry = ExpiryOf(job)) alarms_.emplace(*expiry, id);
+  for (const std::optional<Time>& time : {ExpiryOf(job), MarkTimeOf(job)}) {
+    if (time) alarms_.emplace(*time, id);
+  }
   if (const std::optional<Time> alarm = AlarmOf(config_, job))
     job.state() == pb::PENDING&&* alarm <= now ? Enqueue(job, demands) : void(alarms_.emplace(*alarm, id));
   if (HoldsResources(job.state())) Occupy(job, now);
@@ -197,7 +206,7 @@ void Jobs::Detach(const pb::Job& job, Time now) {
   dependencies_.Leave(job);
   ledger_.Leave(job, now);
   reservations_.Leave(job);
-  for (const std::optional<Time>& alarm : {AlarmOf(config_, job), ExpiryOf(job)}) {
+  for (const std::optional<Time>& alarm : {AlarmOf(config_, job), ExpiryOf(job), MarkTimeOf(job)}) {
     if (alarm) alarms_.erase({*alarm, id});
   }
   if (job.state() == pb::PENDING) scheduler_.Dequeue(job);
@@ -238,7 +247,8 @@ bool Jobs::RingAlarm(Time now) {
   if (!alarms_.empty() && alarms_.begin()->first <= now) {
     // An alarm that was set under another OverTimeLimit is left behind.
     const auto [time, id] = alarms_.extract(alarms_.begin()).value();
-    if (std::optional<pb::Job> job = table_.Find(id); job && (AlarmOf(config_, *job) == time || ExpiryOf(*job) == time))
+    if (std::optional<pb::Job> job = table_.Find(id);
+        job && (AlarmOf(config_, *job) == time || ExpiryOf(*job) == time || MarkTimeOf(*job) == time))
       KeepTime(*std::move(job), now);
   } else if (is_reviewing()) {
     if (std::optional<pb::Job> job = table_.Find(to_review_.back())) Review(*std::move(job), now);
@@ -284,7 +294,13 @@ void Jobs::Review(pb::Job job, Time now) {
 }
 
 void Jobs::KeepTime(pb::Job job, Time now) {
-  if (ExpiryOf(job).value_or(Time::max()) <= now) {
+  if (std::optional<TimeMark> passed = NextMarkOf(job); passed && passed->time <= now) {
+    Change(job, now, [&] {  // Of several that have passed at once, only the last is news.
+      for (auto mark = passed; mark && mark->time <= now; mark = NextMarkOf(job))
+        job.mutable_allocation()->set_mailed_percent((passed = mark)->percent);
+    });
+    mailroom_.Tell(job, passed->type, now);
+  } else if (ExpiryOf(job).value_or(Time::max()) <= now) {
     const pb::Outcome outcome = OutcomeOnExpiry(job, now);
     Stop(std::move(job), outcome, now);
   } else if (job.state() == pb::PENDING) {

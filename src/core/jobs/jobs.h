@@ -12,7 +12,9 @@
 #include "core/jobs/dependencies.h"
 #include "core/jobs/families.h"
 #include "core/jobs/history.h"
+#include "core/jobs/idle_watch.h"
 #include "core/jobs/job_table.h"
+#include "core/jobs/mailroom.h"
 #include "core/reservations/reservations.h"
 #include "core/scheduler/scheduler.h"
 #include "core/steps/steps.h"
@@ -70,6 +72,8 @@ class Jobs {
   void NoteEnding(pb::Job& job, const std::string& node, const pb::AttemptEnd& end, Time now);
   // `unreachable`: no report will come from that node.
   void FailWithNode(pb::Job job, const std::string& node, bool unreachable, Time now);
+  void HookEnded(pb::Job job, HookOrder::Kind kind, const Status& result, Time now);
+  void NoteActivity(pb::Job job, const std::string& node, const pb::Activity& activity, Time now);
   // Orders again whatever the job's state calls for on that node.
   void RepeatOrder(const pb::Job& job, const std::string& node);
   void Signal(const pb::Job& job, const pb::Signal& signal, std::optional<std::string_view> node = std::nullopt);
@@ -123,6 +127,10 @@ class Jobs {
   void CatchUpTaskByTask(const Prerequisites& prerequisites, Time now);
 
   bool Runs(JobId id) const;
+  void OrderHook(const pb::Job& job);
+  void LaunchIfPrepared(pb::Job job);
+  // Once no node has any part of it.
+  void Conclude(pb::Job job, pb::Outcome outcome, Time now);
   void End(pb::Job job, pb::Outcome outcome, Time now);
   void TakeSiblingsAlong(const pb::Job& ended, Time now);
   void EndIfAllReported(pb::Job job, Time now);
@@ -141,6 +149,8 @@ class Jobs {
   Steps& steps_;
   Families families_;
   Dependencies dependencies_;
+  Mailroom mailroom_;
+  IdleWatch idle_watch_;
   RecentEnds recent_ends_;
   std::set<std::pair<Time, JobId>> alarms_;
   std::vector<JobId> to_review_;  // The last first.

@@ -27,6 +27,7 @@ JobId Jobs::Start(pb::Job job, const Demand& demand, Placement placement, Time n
     if (IsFolded(job)) job.mutable_family()->set_kind(pb::Family::TASK);
     job.set_state(pb::RUNNING);
     *job.mutable_allocation() = ToAllocation(config_, demand.partition, std::move(placement), now);
+    if (!config_.controller_hooks.prologs.empty()) job.mutable_allocation()->set_hook(pb::Allocation::PROLOG);
     const std::shared_ptr<const Terms> terms = ledger_.TermsOf(PartyOf(job, job.allocation().partition()));
     job.mutable_allocation()->set_association(terms->association);
     if (terms->usage_factor != 1) job.mutable_allocation()->set_usage_factor(terms->usage_factor);
@@ -48,6 +49,8 @@ JobId Jobs::Start(pb::Job job, const Demand& demand, Placement placement, Time n
   ++journal_.counts.started;
   if (rest && families_.IsOverThrottle(*rest)) Change(*rest, now, [] {});
   Announce(job, now);
+  mailroom_.Tell(job, MailType::kBegin, now);
+  if (AwaitsHook(job)) OrderHook(job);
   for (int share = 0; share < job.allocation().shares_size(); ++share) Order(job, share);
   return JobId{job.id()};
 }
@@ -58,7 +61,9 @@ void Jobs::Stop(pb::Job job, const pb::Outcome& outcome, Time now, bool at_once)
   const bool would_return =
       job.outcome().state() == pb::NODE_FAIL || job.outcome().state() == pb::PREEMPTED || !job.requeue_cause().empty();
   if (outcome.state() == pb::CANCELLED) job.clear_requeue_cause();
+  const bool was_configuring = IsConfiguring(job);
   if (job.state() == pb::RUNNING || (would_return && outcome.state() == pb::CANCELLED)) Complete(job, outcome, now);
+  if (was_configuring) OrderHook(job);
   for (int share = 0; share < job.allocation().shares_size(); ++share) Order(job, share, at_once);
 }
 
@@ -67,6 +72,7 @@ void Jobs::Requeue(pb::Job job, const std::string& cause, pb::Reason hold, Time 
   if (hold != pb::NO_REASON && job.hold() != pb::HELD_BY_ADMIN) job.set_hold(hold);
   if (job.state() == pb::RUNNING) return Stop(std::move(job), MakeOutcome(pb::REQUEUED, pb::NO_REASON, cause), now);
   if (job.state() == pb::COMPLETING) return Save(job);
+  mailroom_.Tell(job, MailType::kRequeue, now);
   Change(job, now, [&] { BeginNextAttempt(config_, job, now); });
   families_.Note(job);
 }
@@ -94,8 +100,8 @@ void Jobs::NoteEnding(pb::Job& job, const std::string& node, const pb::AttemptEn
   const bool was_running = job.state() == pb::RUNNING;
   if (!of_script && !was_running) return;
   // Elsewhere, a job's part ends unbidden only through a fault of the node's.
-  pb::Outcome outcome = of_script ? OutcomeAfterScript(job, end)
-                                  : MakeOutcome(pb::NODE_FAIL, pb::NODE_DOWN, node + ": " + end.explanation());
+  pb::Outcome outcome = of_script ? OutcomeAfterScript(job, end) : NodeFailure(node, node + ": " + end.explanation());
+  if (outcome.state() == pb::NODE_FAIL && outcome.failed_node().empty()) outcome.set_failed_node(node);
   if (end.cause() == pb::AttemptEnd::PROLOG_FAILED)
     outcome = was_running ? SettleFailedProlog(config_, job, IsWhole(job), end) : job.outcome();
   outcome.set_end_time(std::max(std::min(end.end_time(), ToUnix(now)), job.allocation().start_time()));
@@ -115,7 +121,7 @@ void Jobs::NoteEnding(pb::Job& job, const std::string& node, const pb::AttemptEn
 
 void Jobs::FailWithNode(pb::Job job, const std::string& node, bool unreachable, Time now) {
   const JobId id{job.id()};
-  Stop(std::move(job), MakeOutcome(pb::NODE_FAIL, pb::NODE_DOWN, fmt::format("node {} failed", node)), now);
+  Stop(std::move(job), NodeFailure(node, fmt::format("node {} failed", node)), now);
   if (!unreachable) return;
   job = *table_.Find(id);
   for (pb::Share& share : *job.mutable_allocation()->mutable_shares())
@@ -124,12 +130,23 @@ void Jobs::FailWithNode(pb::Job job, const std::string& node, bool unreachable, 
   EndIfAllReported(std::move(job), now);
 }
 
+void Jobs::NoteActivity(pb::Job job, const std::string& node, const pb::Activity& activity, Time now) {
+  if (job.warned_of_idleness() || ShownStateOf(job) != pb::RUNNING || config_.mail.idle_time == Seconds{0})
+    return idle_watch_.Forget(JobId{job.id()});
+  std::optional<std::string> figures = idle_watch_.Note(config_.mail, job, node, activity);
+  if (!figures) return;
+  job.set_warned_of_idleness(true);
+  Save(job);
+  mailroom_.WarnOfIdleness(job, *std::move(figures), now);
+}
+
 bool Jobs::AwaitsReport(const pb::Job& job, const pb::Share& share) const {
   const auto reports = reports_.find(JobId{job.id()});
-  return !share.lost() && (reports == reports_.end() || !reports->second.contains(share.node()));
+  return !share.lost() && !AwaitsHook(job) && (reports == reports_.end() || !reports->second.contains(share.node()));
 }
 
 void Jobs::EndIfAllReported(pb::Job job, Time now) {
+  if (AwaitsHook(job)) return;
   if (std::ranges::any_of(job.allocation().shares(), [&](const pb::Share& share) { return AwaitsReport(job, share); }))
     return;
   pb::Outcome outcome = job.outcome();
@@ -144,7 +161,8 @@ void Jobs::EndIfAllReported(pb::Job job, Time now) {
   }
   reports_.erase(JobId{job.id()});
   steps_.JobHasEnded(JobId{job.id()}, now);
-  End(std::move(job), std::move(outcome), now);
+  idle_watch_.Forget(JobId{job.id()});
+  Conclude(std::move(job), std::move(outcome), now);
 }
 
 void Jobs::End(pb::Job job, pb::Outcome outcome, Time now) {

@@ -12,6 +12,7 @@ void Jobs::Add(pb::Job job, std::span<const Demand> demands, const Prerequisites
   Save(job);
   families_.Note(job);
   journal_.counts.submitted += MembersOf(job).size();
+  if (job.dependency() == pb::DEPENDENCY_FAILED) mailroom_.Tell(job, MailType::kInvalidDepend, now);
   CatchUpTaskByTask(prerequisites, now);
 }
 
@@ -57,6 +58,8 @@ void Jobs::FollowVerdict(pb::Job job, Time now) {
   const pb::JobRequest& request = job.request();
   const bool cancels = request.has_cancel_if_dependency_fails() ? request.cancel_if_dependency_fails()
                                                                 : config_.cancel_if_dependency_fails;
+  if (verdict == pb::DEPENDENCY_FAILED && job.dependency() != verdict)
+    mailroom_.Tell(job, MailType::kInvalidDepend, now);
   if (verdict == pb::DEPENDENCY_FAILED && cancels) {
     End(std::move(job), MakeOutcome(pb::CANCELLED, verdict, "its dependency could no longer be met"), now);
   } else if (verdict != job.dependency()) {
@@ -67,8 +70,9 @@ void Jobs::FollowVerdict(pb::Job job, Time now) {
 void Jobs::Announce(const pb::Job& job, Time now) {
   const JobId family = FamilyIdOf(job);
   if (!job.has_family() || family.value() != job.id()) dependencies_.Review(JobId{job.id()}, Standing(job), now);
-  if (!job.has_family()) return;
   families_.Note(job);
+  if (HasEnded(job.state())) mailroom_.TellOfEnd(job, job.has_family() ? families_.StandingOf(family) : nullptr, now);
+  if (!job.has_family()) return;
   if (HasEnded(job.state())) SettleTaskByTask(family, MembersOf(job), job.state() == pb::COMPLETED, now);
   dependencies_.ReviewMembers(job, now);
   const Standing& standing = *families_.StandingOf(family);

@@ -17,6 +17,10 @@ OrRefusal<std::vector<pb::Condition>> ReadDependency(const std::string& text, Hi
   return *std::move(conditions);
 }
 
+std::string KeyOf(const pb::Submit& submit, std::uint32_t uid, int offset) {
+  return fmt::format("{}:{}+{}", submit.key(), uid, offset);
+}
+
 OrRefusal<NewJob> NewJob::From(pb::Submit submit, std::uint32_t uid) {
   TRY(CheckSubmissionSize(submit));
   NewJob fresh{.hold = submit.hold()};
@@ -41,8 +45,7 @@ OrRefusal<NewJob> NewJob::From(pb::Submit submit, std::uint32_t uid) {
   }
   std::size_t conditions = 0;
   for (int offset = 0; Component & component : fresh.components) {
-    // With the uid, one user cannot claim or guess at another's job.
-    component.submission.set_key(fmt::format("{}:{}+{}", submit.key(), uid, offset++));
+    component.submission.set_key(KeyOf(submit, uid, offset++));
     pb::JobDetails& details = *component.submission.mutable_submission()->mutable_details();
     details.clear_admin_comment();
     component.conditions = TRY(ReadDependency(details.dependency(), fresh.history));

@@ -16,6 +16,12 @@ pb::Outcome MakeOutcome(pb::JobState state, pb::Reason reason, std::string expla
   return outcome;
 }
 
+pb::Outcome NodeFailure(const std::string& node, std::string explanation) {
+  pb::Outcome outcome = MakeOutcome(pb::NODE_FAIL, pb::NODE_DOWN, std::move(explanation));
+  outcome.set_failed_node(node);
+  return outcome;
+}
+
 pb::Outcome OutcomeOf(const pb::AttemptEnd& end) {
   switch (end.cause()) {
     case pb::AttemptEnd::EXITED:
@@ -114,6 +120,7 @@ void BeginNextAttempt(const Config& config, pb::Job& job, Time now) {
   job.clear_allocation();
   job.clear_outcome();
   job.clear_script_outcome();
+  job.clear_warned_of_idleness();
   if (const auto size = Assess(config, job).size) *job.mutable_size() = *size;
 }
 

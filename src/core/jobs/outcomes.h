@@ -7,6 +7,7 @@
 namespace sluice {
 
 pb::Outcome MakeOutcome(pb::JobState state, pb::Reason reason, std::string explanation = {});
+pb::Outcome NodeFailure(const std::string& node, std::string explanation);
 pb::Outcome OutcomeOf(const pb::AttemptEnd& end);
 // What the job's end is to be, given that of its script and what the job had been told by then.
 pb::Outcome OutcomeAfterScript(const pb::Job& job, const pb::AttemptEnd& end);

@@ -2,6 +2,7 @@
 
 #include "model/family.h"
 #include "model/job.h"
+#include "model/mail_types.h"
 #include "model/submission.h"
 
 namespace sluice {
@@ -108,6 +109,8 @@ OrRefusal<pb::Job> ApplyUpdate(const Config& config, Ledger& ledger, const Reser
   TRY(CheckJobSize(job.request(), job.amended()));
   if (!waits && changes.has_time_limit_minutes())
     job.mutable_size()->set_time_limit_minutes(changes.time_limit_minutes());
+  if (!details.mail_types().empty()) job.set_mail_types(MailTypesIn(details));
+  if (lengthens) job.mutable_allocation()->clear_mailed_percent();
   if (lengthens) job.mutable_allocation()->clear_warned();
   if (!waits || !(DecidesStart(changes) || changes.has_time_limit_minutes())) return job;
 

@@ -81,8 +81,8 @@ Result<NodeFit::Pick, Misfit> NodeFit::Try(Portion portion) const {
 
   const std::uint64_t other_cpus = std::max<std::uint64_t>(pick.gpus * demand_.cpus_per_gpu, demand_.min_cpus_per_node);
   pick.cores = std::max(CoresFor(demand_.overcommit ? 1 : tasks), DivideUp(other_cpus, ThreadsUsed()));
-  const bool any_core_will_do =
-      !demand_.tasks_per_socket && !demand_.enforce_binding && config_.unit != Config::Unit::kSocket;
+  const bool any_core_will_do = !demand_.tasks_per_socket && !demand_.enforce_binding &&
+                                config_.UnitIn(config_[demand_.partition]) != Config::Unit::kSocket;
   if (pick.cores > std::min<std::uint64_t>(Left(node_.cores(), load_.peak.cores), CoreAllowance()) ||
       (!any_core_will_do && pick.cores > UsableCores(pick).size()))
     return Misfit::kCpus;
@@ -171,7 +171,7 @@ std::vector<std::uint32_t> NodeFit::UsableCores(const Pick& pick) const {
   }
   std::vector<std::uint64_t> room(node_.sockets,
                                   demand_.tasks_per_socket ? CoresFor(*demand_.tasks_per_socket) : kMaxCount);
-  if (config_.unit == Config::Unit::kSocket) {
+  if (config_.UnitIn(config_[demand_.partition]) == Config::Unit::kSocket) {
     for (std::uint32_t core = 0; core < node_.cores(); ++core) {
       if (load_.use.cores[core]) room[core / node_.cores_per_socket] = 0;
     }
@@ -195,7 +195,8 @@ pb::Share NodeFit::Take(Portion portion) const {
   std::vector<std::uint32_t> chosen = UsableCores(pick);
   chosen.resize(pick.cores);
   const std::uint32_t unit =
-      whole_node ? node_.cores() : (config_.unit == Config::Unit::kSocket ? node_.cores_per_socket : 1);
+      whole_node ? node_.cores()
+                 : (config_.UnitIn(config_[demand_.partition]) == Config::Unit::kSocket ? node_.cores_per_socket : 1);
   std::ranges::sort(chosen);
 
   pb::Share share;

@@ -1,0 +1,34 @@
+// Takes requests to be screened, a few at once and one for each user, so that one whose jobs make the script hang
+// holds up no one else.
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "ctld/engine.h"
+#include "ctld/screening.h"
+
+namespace sluice {
+
+class ScreeningLine {
+ public:
+  using Work = std::function<void(Screening& screening)>;
+
+  ScreeningLine(Context& context, Engine& engine) : context_(context), engine_(engine) {}
+
+  // From any thread. `work` runs on one of the line's own.
+  void Join(const Caller& caller, ChannelPtr replies, Work work);
+
+ private:
+  void TakeTurn(std::uint32_t uid);
+
+  Context& context_;
+  Engine& engine_;
+  std::mutex mutex_;
+  std::map<std::uint32_t, std::deque<std::function<void(LuaProcess&)>>> by_user_;  // The first is having its turn.
+  std::vector<std::unique_ptr<LuaProcess>> idle_;  // The last is used first, so that a script's globals mostly last.
+  std::once_flag started_;
+  Loop screeners_;
+};
+
+}  // namespace sluice
