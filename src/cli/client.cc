@@ -76,8 +76,9 @@ Refusal NoCluster() {
                      : "no cluster is running on this host; `sluice up` starts one, or SLURM_CONF can name one");
 }
 
-OrRefusal<> AskPageByPage(const pb::Request& request, const std::function<void(Replies page)>& take) {
-  return Converse(request, {}, [&](const Fd& daemon) -> OrRefusal<> {
+OrRefusal<> AskPageByPage(const pb::Request& request, const std::function<void(Replies page)>& take,
+                          const Patience& patience) {
+  return Converse(request, patience, [&](const Fd& daemon) -> OrRefusal<> {
     for (bool is_first = true;; is_first = false) {
       Replies page = NoReplies();
       const OrRefusal<bool> more = Receive(daemon, page);

@@ -34,7 +34,8 @@ struct Replies {
 Refusal NoCluster();
 
 // Passes on each reply as it comes. Once there has been one, the request is not tried again.
-OrRefusal<> AskPageByPage(const pb::Request& request, const std::function<void(Replies page)>& take);
+OrRefusal<> AskPageByPage(const pb::Request& request, const std::function<void(Replies page)>& take,
+                          const Patience& patience = {});
 OrRefusal<Replies> AskForPages(const pb::Request& request, const Patience& patience = {});
 OrRefusal<pb::Reply> Ask(const pb::Request& request, const Patience& patience = {});
 

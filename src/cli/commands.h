@@ -27,10 +27,12 @@ int RunSshare(Words words);
 int RunSstat(Words words);
 
 // sluice up, sluice down, ...
+int RunBackup(Words words);
 int RunBalance(Words words);
 int RunCheck(Words words);
 int RunDown(Words words);
 int RunEfficiency(Words words);
+int RunImport(Words words);
 int RunSimulate(Words words);
 int RunToken(Words words);
 int RunUp(Words words);

@@ -24,6 +24,8 @@ constexpr Command kCommands[] = {
     {"down", RunDown, "Stop it, and keep its state."},
     {"check", RunCheck, "Say how a slurm.conf or a job script would be read."},
     {"token", RunToken, "Make a token with which nodes join the cluster."},
+    {"import", RunImport, "Carry accounts, usage, history and waiting jobs over from Slurm."},
+    {"backup", RunBackup, "Copy the store of a running controller."},
     {"why", RunWhy, "Say why a job waits, or what ended it."},
     {"simulate", RunSimulate, "Try a scheduling policy on a trace, or on the cluster's history."},
     {"balance", RunBalance, "Show what is left of your accounts' budgets."},

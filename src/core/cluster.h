@@ -50,8 +50,8 @@ class Cluster {
   // Returns those of the additions that were new.
   OrRefusal<pb::Directory> AddAccounts(const Caller& caller, const pb::AddAccounts& request, Time now);
   OrRefusal<> AddToken(const Caller& caller, const pb::JoinToken& token);
-  // ASK_AGAIN means that the piece must be looked up anew.
-  OrRefusal<pb::ImportReport> Import(const Caller& caller, ImportPiece piece, Time now);
+  // It makes jobs for anyone, so it is only for a superuser. ASK_AGAIN means that the piece must be looked up anew.
+  OrRefusal<pb::ImportReport> Import(ImportPiece piece, Time now);
   // Why a job in the queue waits, and what would start it.
   OrRefusal<pb::Diagnosis> Diagnose(const Caller& caller, JobId id, Time now);
   // Whether the caller may act on a job of `owner`'s. Slurm's commands word the refusal differently, hence `code`.

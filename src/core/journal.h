@@ -56,7 +56,7 @@ struct Journal {
   std::size_t changes() const {
     return static_cast<std::size_t>(batch.records_size() + batch.submissions_size() + batch.jobs_size() +
                                     batch.steps_size() + batch.transactions_size() + batch.events_size() +
-                                    batch.upkeep_size());
+                                    batch.upkeep_size() + batch.marks_size());
   }
 
   bool has_orders() const { return !orders.empty() || !mails.empty() || !hooks.empty(); }

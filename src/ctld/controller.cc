@@ -14,8 +14,11 @@
 #include "net/daemon.h"
 #include "net/rpc.h"
 #include "net/unix.h"
+#include "os/command_line.h"
 #include "os/files.h"
 #include "os/locations.h"
+#include "os/process.h"
+#include "store/backup.h"
 
 namespace sluice {
 namespace {
@@ -104,6 +107,21 @@ class Controller {
 };
 
 }  // namespace
+
+Status RestoreController(const ControllerOptions& options, const std::string& backup) {
+  TRY(MakeFolders(options.state_folder, 0700));
+  const Result<Fd> lock = LockPidFile(options.state_folder + "/pid");
+  if (!lock) return Error{lock.error().message, "stop the controller first"};
+  umask(077);
+  try {
+    const std::string old = RestoreStore(backup, options.state_folder + "/store.db", Now());
+    if (!old.empty()) Print(fmt::format("The store that was there is now {}.\n", old));
+    Print("Start the controller. It holds the jobs that were waiting, since they may have run.\n");
+    return Ok{};
+  } catch (const StoreError& failure) {
+    return Error{fmt::format("cannot restore {}: {}", backup, failure.what()), "nothing has been changed"};
+  }
+}
 
 Status RunController(const ControllerOptions& options) {
   const Config config = TRY(LoadConfig(options.conf));

@@ -17,4 +17,7 @@ struct ControllerOptions {
 // Returns only if it cannot start.
 Status RunController(const ControllerOptions& options);
 
+// Puts a backup in the place of the store.
+Status RestoreController(const ControllerOptions& options, const std::string& backup);
+
 }  // namespace sluice

@@ -14,6 +14,7 @@ namespace sluice {
 namespace {
 
 std::string RequestedTres(const Config& config, const pb::Job& job) {
+  if (EndedInSlurm(job)) return job.imported().requested_tres();
   const auto partition =
       config.FindPartition(job.has_allocation() ? job.allocation().partition() : job.request().partitions(0));
   if (!partition) return {};
@@ -152,6 +153,12 @@ class Listing : public std::enable_shared_from_this<Listing> {
 
   void AddSteps(const pb::Job& job, pb::JobRow& row) const {
     const bool only_running = (parts_ & pb::ALL_STEPS) == 0;
+    if (EndedInSlurm(job)) {
+      context_.reader().ReadSteps(job, only_running, *row.mutable_steps());
+      std::stable_partition(row.mutable_steps()->begin(), row.mutable_steps()->end(),
+                            [](const pb::Step& step) { return step.id() >= kInteractiveStep; });
+      return;
+    }
     if (HasScript(job) && !(only_running && job.has_script_outcome())) *row.add_steps() = BatchStepOf(job);
     if (job.allocation().steps_made() > 0 || job.request().interactive())
       context_.reader().ReadSteps(job, only_running, *row.mutable_steps());

@@ -5,8 +5,10 @@
 
 #include "config/load.h"
 #include "ctld/account_listing.h"
+#include "ctld/backup_stream.h"
 #include "ctld/callers.h"
 #include "ctld/cluster_listing.h"
+#include "ctld/import_lookup.h"
 #include "ctld/job_control.h"
 #include "ctld/job_listing.h"
 #include "model/text.h"
@@ -233,7 +235,12 @@ OrRefusal<> Requests::Carry(const Caller& caller, const pb::Credentials& credent
       CreateToken(caller, request.create_token(), replies);
       break;
     case pb::Request::kImportFromSlurm:
+      return Import(caller, std::move(*request.mutable_import_from_slurm()), replies);
     case pb::Request::kBackUp:
+      if (!caller.superuser)
+        return Refuse(Refusal::ACCESS_DENIED, "only root or SlurmUser may, since it holds the cluster's key");
+      SendBackup(context_, replies);
+      break;
     case pb::Request::KIND_NOT_SET:
       return Refuse(Refusal::NOT_SUPPORTED, "the controller is older than this command");
   }
@@ -259,8 +266,8 @@ OrRefusal<> Requests::GetScript(const Caller& caller, JobId id, const ChannelPtr
   return AsOwner(caller, id, Refusal::INVALID_USER, replies, [=, this] {
     StoreReader& reader = context_.reader();
     const std::optional<pb::Job> job = reader.FindJob(id);
-    Answer(replies, job ? ReplyOf(&pb::Reply::mutable_script, reader.SubmissionOf(*job).script())
-                        : ReplyWith(Refuse(Refusal::INVALID_JOB)));
+    Answer(replies, job && !EndedInSlurm(*job) ? ReplyOf(&pb::Reply::mutable_script, reader.SubmissionOf(*job).script())
+                                               : ReplyWith(Refuse(Refusal::INVALID_JOB)));
   });
 }
 
@@ -316,6 +323,22 @@ void Requests::ListStatistics(const ChannelPtr& replies) {
         statistics.set_running(jobs.second);
         Answer(replies, ReplyOf(&pb::Reply::mutable_statistics, statistics));
       });
+}
+
+// One piece at a time, since each is judged by what the store has of those before.
+OrRefusal<> Requests::Import(const Caller& caller, pb::Import import, const ChannelPtr& replies) {
+  if (!caller.superuser) return Refuse(Refusal::ACCESS_DENIED, "only root or SlurmUser may import");
+  if (importing_.exchange(true)) return Refuse(Refusal::ASK_AGAIN, "another import is at work");
+  std::shared_ptr<void> turn(nullptr, [this](void*) { importing_ = false; });
+  const auto piece = std::make_shared<ImportPiece>(TRY(LookUpImport(context_.reader(), std::move(import))));
+  engine_.Post([replies, piece, turn = std::move(turn)](Cluster& cluster, Time now) mutable {
+    return [replies, turn = std::move(turn), report = cluster.Import(std::move(*piece), now)](const Status& stored) {
+      Answer(replies, !stored  ? ReplyWith(NotStored(stored.error()))
+                      : report ? ReplyOf(&pb::Reply::mutable_imported, *report)
+                               : ReplyWith(report.error()));
+    };
+  });
+  return Ok{};
 }
 
 // Only the secret's digest is stored.

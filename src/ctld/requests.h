@@ -50,6 +50,7 @@ class Requests {
   void AsAdmin(const Caller& caller, const ChannelPtr& replies, const Task& then);
   void Reconfigure(const Caller& caller, const ChannelPtr& replies);
   void ListStatistics(const ChannelPtr& replies);
+  OrRefusal<> Import(const Caller& caller, pb::Import import, const ChannelPtr& replies);
   void CreateToken(const Caller& caller, pb::JoinToken token, const ChannelPtr& replies);
 
   Context& context_;
@@ -57,6 +58,7 @@ class Requests {
   Watchers& watchers_;
   StepGate& gate_;
   ScreeningLine screening_;
+  std::atomic<bool> importing_ = false;
   const std::optional<std::uint32_t> only_uid_;
 };
 

@@ -53,6 +53,7 @@ constexpr std::pair<pb::Reason, std::string_view> kReasons[] = {
     {pb::HELD_ON_REQUEUE, "job requeued in held state"},
     {pb::HELD_ON_EXIT, "JobHeldUser"},
     {pb::HELD_AFTER_PROLOG, "launch failed requeued held"},
+    {pb::HELD_AFTER_RESTORE, "held after restore from backup"},
     {pb::POLICY, "AccountingPolicy"},
     {pb::LICENCES, "Licenses"},
     {pb::RESERVATION, "Reservation"},

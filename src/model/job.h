@@ -40,6 +40,8 @@ Seconds SuspendedTimeOf(const pb::Job& job, Time now);
 // When it would have started, had it run as long without a break.
 inline Time UnbrokenStartOf(const pb::Job& job) { return StartOf(job) + Seconds{job.allocation().suspended_seconds()}; }
 inline bool AwaitsWarning(const pb::Job& job) { return job.request().has_warning() && !job.allocation().warned(); }
+// Such a job has only its record.
+inline bool EndedInSlurm(const pb::Job& job) { return job.has_imported() && !job.imported().was_waiting(); }
 // The one that it runs in, or asks for.
 inline const std::string& ReservationOf(const pb::Job& job) {
   return job.has_allocation() ? job.allocation().reservation() : job.request().reservation();

@@ -42,6 +42,7 @@ inline constexpr std::size_t kMaxLuaBytes = 256 * kMiB;
 inline constexpr int kMaxJobsForLua = 100'000;  // In slurm.jobs.
 inline constexpr std::size_t kMaxColumnWidth = 4096;
 
+inline constexpr std::uint32_t kMaxImportedId = 1 << 30;
 inline constexpr std::uint32_t kMaxCoresPerNode = 2048;
 inline constexpr std::uint32_t kMaxDevicesPerType = 64;
 inline constexpr std::uint32_t kMaxCount = 1 << 24;                     // Of a job's nodes, tasks or CPUs.

@@ -25,6 +25,7 @@ void RunDaemon(const std::function<Status()>& serve) {
   try {
     const Status served = serve();
     if (!served) Die(served.error());
+    std::fflush(stdout);
     _exit(0);
   } catch (const std::exception& failure) {
     Die({failure.what()});

@@ -123,7 +123,18 @@ std::optional<JobId> StoreReader::FindKey(const std::string& key) {
   return JobId{rows.Id(0)};
 }
 
+std::vector<pb::ImportMark> StoreReader::MarksOf(JobId id) {
+  std::vector<pb::ImportMark> marks;
+  for (Rows rows = database_.Query("SELECT submit_time, end_time FROM imports WHERE job = ?", id.value());
+       rows.Next();) {
+    marks.emplace_back().set_submit_time(rows.Integer(0));
+    marks.back().set_end_time(rows.Integer(1));
+  }
+  return marks;
+}
+
 pb::JobDetails StoreReader::DetailsOf(const pb::Job& job) {
+  if (EndedInSlurm(job)) return job.amended();
   Rows rows = database_.Query("SELECT details FROM submissions WHERE id = ?", SubmissionIdOf(job).value());
   auto details = Required(rows).Parse<pb::JobDetails>(0);
   Amend(details, job.amended());

@@ -34,6 +34,7 @@ class StoreReader {
   std::optional<pb::Step> FindStep(JobId job, std::uint32_t id);
   void ReadSteps(const pb::Job& job, bool only_running, google::protobuf::RepeatedPtrField<pb::Step>& steps);
   std::optional<JobId> FindKey(const std::string& key);
+  std::vector<pb::ImportMark> MarksOf(JobId id);
   // These two have the job's updates in them.
   pb::JobDetails DetailsOf(const pb::Job& job);
   pb::Submission SubmissionOf(const pb::Job& job);

@@ -61,6 +61,11 @@ CREATE INDEX events_by_end ON events (end_time, node);
 
 CREATE TABLE transactions (serial INTEGER PRIMARY KEY, time INTEGER NOT NULL, entry BLOB NOT NULL);
 CREATE INDEX transactions_by_time ON transactions (time);
+)sql",
+                                       R"sql(
+-- The attempts that came from Slurm. A row outlives the purging of its job, so that reports never count it twice.
+CREATE TABLE imports (job INTEGER, submit_time INTEGER, end_time INTEGER, PRIMARY KEY (job, submit_time, end_time))
+  WITHOUT ROWID;
 )sql"};
 
 std::int64_t Single(Database& database, const char* sql) {
@@ -70,7 +75,7 @@ std::int64_t Single(Database& database, const char* sql) {
 
 }  // namespace
 
-void Migrate(Database& database) {
+std::int64_t FormatOf(Database& database) {
   const std::int64_t found = Single(database, "PRAGMA user_version");
   const bool empty = Single(database, "SELECT count(*) FROM sqlite_schema") == 0;
   if (!empty && Single(database, "PRAGMA application_id") != kApplicationId)
@@ -79,6 +84,11 @@ void Migrate(Database& database) {
     throw StoreError(fmt::format("it has format version {}, from a newer Sluice; this one reads up to version {}",
                                  found, std::size(kMigrations)));
   }
+  return found;
+}
+
+void Migrate(Database& database) {
+  const std::int64_t found = FormatOf(database);
   database.RunScript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
   for (std::int64_t version = found; version < std::ssize(kMigrations); ++version) {
     database.RunScript(fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",

@@ -1,6 +1,7 @@
 #include "store/writer.h"
 
 #include "model/job.h"
+#include "store/backup.h"
 #include "store/reach.h"
 #include "store/reader.h"
 #include "store/roll_ups.h"
@@ -8,7 +9,10 @@
 
 namespace sluice {
 
-StoreWriter::StoreWriter(const std::string& path) : database_(path, Database::Access::kWrite) { Migrate(database_); }
+StoreWriter::StoreWriter(const std::string& path) : database_(path, Database::Access::kWrite) {
+  Migrate(database_);
+  TakeUpIfBackup(database_, std::chrono::floor<Seconds>(std::chrono::system_clock::now()));
+}
 
 pb::StoredState StoreWriter::Load() {
   pb::StoredState state;
@@ -51,6 +55,8 @@ void StoreWriter::Apply(const pb::Batch& batch) {
         : database_.Run("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", record.kind(), record.key(), record.value());
   }
   for (const pb::NewSubmission& fresh : batch.submissions()) {
+    if (fresh.unless_present() && database_.Query("SELECT 1 FROM submissions WHERE id = ?", fresh.job_id()).Next())
+      continue;
     const pb::Submission& submission = fresh.submission();
     database_.Run("INSERT INTO submissions VALUES (?, ?, ?, ?, ?)", fresh.job_id(), fresh.key(),
                   Intern(fresh.script_digest(), submission.script()),
@@ -85,6 +91,8 @@ void StoreWriter::Apply(const pb::Batch& batch) {
     database_.Run("INSERT INTO events VALUES (NULL, ?, ?, ?)", event.node(),
                   event.has_end_time() ? event.end_time() : kEndOfTime, event.SerializeAsString());
   }
+  for (const pb::ImportMark& mark : batch.marks())
+    database_.Run("INSERT OR IGNORE INTO imports VALUES (?, ?, ?)", mark.job(), mark.submit_time(), mark.end_time());
   for (const pb::Upkeep& upkeep : batch.upkeep()) Apply(upkeep);
 }
 
@@ -95,6 +103,7 @@ void StoreWriter::Apply(const pb::Upkeep& upkeep) {
         "INSERT INTO roll_ups VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET seconds = seconds + excluded.seconds",
         row.span_seconds(), row.start_time(), row.account(), row.user(), row.tres(), row.seconds());
   }
+  if (upkeep.capacity_since() != 0) BackdateCapacity(upkeep.capacity_since());
   if (upkeep.rolled_through() != 0) database_.Run("UPDATE upkeep SET rolled_through = ?", upkeep.rolled_through());
   for (const pb::Upkeep::Attempt& attempt : upkeep.purged()) {
     database_.Run("DELETE FROM history WHERE id = ? AND attempt <= ?", attempt.job(), attempt.attempt());
@@ -113,6 +122,17 @@ void StoreWriter::Apply(const pb::Upkeep& upkeep) {
         "AND start_time = (SELECT min(start_time) FROM roll_ups WHERE span = ?1)",
         span, upkeep.roll_ups_before() - span);
   }
+}
+
+void StoreWriter::BackdateCapacity(std::int64_t since) {
+  pb::NodeEvent first;
+  if (Rows rows = database_.Query("SELECT event FROM events WHERE length(node) = 0 ORDER BY end_time LIMIT 1");
+      rows.Next())
+    first = rows.Parse<pb::NodeEvent>(0);
+  if (first.start_time() <= since) return;
+  first.set_end_time(first.start_time());
+  first.set_start_time(since);
+  database_.Run("INSERT INTO events VALUES (NULL, ?, ?, ?)", first.node(), first.end_time(), first.SerializeAsString());
 }
 
 void StoreWriter::DropSubmissionIfUnused(std::uint32_t id) {

@@ -19,6 +19,7 @@ class StoreWriter {
  private:
   void Apply(const pb::Batch& batch);
   void Apply(const pb::Upkeep& upkeep);
+  void BackdateCapacity(std::int64_t since);
   void DropSubmissionIfUnused(std::uint32_t id);
   std::int64_t Intern(const std::string& digest, const std::string& bytes);
 

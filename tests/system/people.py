@@ -11,10 +11,10 @@ FIRST_ID = 52001
 class People:
     """`users` gives each user's groups besides their own. /home, and each of `folders`, is empty in the namespace."""
 
-    def __init__(self, root, users, folders=()):
+    def __init__(self, root, users, folders=(), first_id=FIRST_ID):
         self.root = root / "private"
         groups = list(dict.fromkeys([*users, *(group for theirs in users.values() for group in theirs)]))
-        ids = {name: FIRST_ID + position for position, name in enumerate(groups)}
+        ids = {name: first_id + position for position, name in enumerate(groups)}
         accounts = [f"{user}:x:{ids[user]}:{ids[user]}::/home/{user}:/bin/bash\n" for user in users]
         members = [f"{group}:x:{ids[group]}:{','.join(user for user in users if group in users[user])}\n"
                    for group in groups]

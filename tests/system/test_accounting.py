@@ -29,7 +29,7 @@ def store(cluster):
 
 
 def restore_sample(cluster, version):
-    """Its first job ran on one CPU from 2026-12-26T17:13:49 UTC, for three seconds."""
+    """In that of format 1, the first job ran on one CPU from 2026-12-26T17:13:49 UTC, for three seconds."""
     (cluster.folder / "ctld").mkdir(parents=True)
     with store(cluster) as database:
         database.executescript((REPOSITORY / f"tests/store/format-{version}.sql").read_text())
@@ -239,6 +239,21 @@ def test_a_store_of_format_1_opens_whole(cluster):
         ["", "3", "cpu=1", "normal"], ["root", "1", "", "normal,short"]]
     assert cluster.run("squeue", "-hSi", "-o", "%j %q %r") == "held short JobHeldUser\nafter normal Dependency\n"
     cluster.run("scontrol", "update", "jobid=5", "dependency=")
+    assert cluster.await_end(5)["JobState"] == "COMPLETED"
+
+
+@needs_root
+def test_a_store_of_format_2_opens_whole(cluster):
+    restore_sample(cluster, 2)
+    assert rows(cluster, "sacct", "-S", "2026-12-01", "-j", "1,2", "-o", "jobid,exitcode") == [
+        ["1", "0:0"], ["1.batch", "0:0"], ["1.0", "0:0"], ["2_1", "1:0"], ["2_1.batch", "1:0"], ["2_2", "2:0"],
+        ["2_2.batch", "2:0"]]
+    assert "cpu=1,mem=249," in cluster.run("sshare", "-nP", "-A", "lab", "-o", "GrpTRESRaw")
+    assert cluster.run("sinfo", "-h", "-o", "%l") == "1:30:00\n"
+    assert cluster.run("sinfo", "-hT").split()[0] == "course"
+    assert "Add Accounts" in cluster.run("sacctmgr", "-P", "show", "transactions")
+    assert cluster.run("squeue", "-hSi", "-o", "%i %r") == "4_[1-3] JobHeldUser\n5 Dependency\n"
+    cluster.run("scontrol", "release", 4)
     assert cluster.await_end(5)["JobState"] == "COMPLETED"
 
 

@@ -94,10 +94,12 @@ class Loader {
     Clauses clauses(Words(fields).subspan(1));
     TRY(Read(Lower(Trim(kind)), fields.front(), clauses));
     for (const std::string_view limit : Split(kUnsupportedLimits, ',')) {
-      if (clauses.Take(limit, limit.size())) left_out_.insert(limit);
+      if (clauses.Take(limit, limit.size())) left_out_.emplace(limit);
     }
     return clauses.CheckAllTaken("Unknown option: ");
   }
+
+  const std::set<std::string>& left_out() const { return left_out_; }
 
   // A user may coordinate an account that comes later in the file.
   Status Finish() {
@@ -106,8 +108,6 @@ class Loader {
         return Error{fmt::format(" {} is to coordinate '{}', which is no account", user, Excerpt(account))};
       if (!Contains(draft_.accounts[account].coordinators(), user)) draft_.accounts[account].add_coordinators(user);
     }
-    for (const std::string_view limit : left_out_)
-      PrintHint(fmt::format("{} is not supported, so it is left out", limit));
     return Ok{};
   }
 
@@ -158,8 +158,7 @@ class Loader {
     TRY(Edits<pb::User>(clauses).ApplyTo(user));
     for (const std::string& account : LowerEach(clauses.TakeList("Coordinator", 4)))
       coordinators_.emplace_back(account, name);
-    if (clauses.Take("DefaultWCKey,WCKeys", 8))
-      PrintHint("WCKeys are not supported, so those of " + name + " are left out");
+    if (clauses.Take("DefaultWCKey,WCKeys", 8)) left_out_.emplace("WCKeys");
     return ReadAssociation({name, parent_, clauses.Take("Partition", 4).value_or("")}, clauses);
   }
 
@@ -179,7 +178,7 @@ class Loader {
   std::set<AssociationKey> had_shares_;
   std::string parent_;
   std::vector<std::pair<std::string, std::string>> coordinators_;
-  std::set<std::string_view> left_out_;
+  std::set<std::string> left_out_;
 };
 
 }  // namespace
@@ -202,7 +201,8 @@ std::string FlatFileOf(const Draft& draft) {
   return text;
 }
 
-Status LoadFlatFile(std::string_view contents, bool any_cluster, Draft& draft) {
+Status LoadFlatFile(std::string_view contents, bool any_cluster, Draft& draft,
+                    const std::function<void(const std::string&)>& left_out) {
   if (Contains(contents, '\0')) return Error{" The file is not plain text", "save it as UTF-8"};
   const std::string spaced = ReplaceAll(contents, kNoBreakSpace, " ");
   std::string_view text = spaced;
@@ -213,6 +213,8 @@ Status LoadFlatFile(std::string_view contents, bool any_cluster, Draft& draft) {
       return Error{fmt::format(" Problem with line({}): {}", number, Trim(read.error().message)), read.error().hint};
     ++number;
   }
+  for (const std::string& what : loader.left_out())
+    left_out ? left_out(what) : PrintHint(what + " is not supported, so it is left out");
   return loader.Finish();
 }
 

@@ -168,6 +168,10 @@ class Speaker {
 
   void OfWhatHoldsIt() {
     if (job_.hold() == pb::HELD_BY_ADMIN) Say("An admin has held it, and only an admin can release it.");
+    if (job_.hold() == pb::HELD_AFTER_RESTORE)
+      Say("The cluster was restored from a backup, and it may have run since that was made.");
+    if (job_.hold() != pb::NO_REASON && job_.has_imported())
+      Say("It came from Slurm, where it must be cancelled first.");
     if (job_.hold() != pb::HELD_BY_ADMIN && job_.hold() != pb::NO_REASON)
       Say("It is held, and joins the queue only after: scontrol release {}", id_);
     if (job_.dependency() == pb::DEPENDENCY)

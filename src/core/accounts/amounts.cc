@@ -25,6 +25,14 @@ std::optional<std::size_t> TresIndex::Find(std::string_view name) const {
   return found == names_.end() ? std::nullopt : std::optional(static_cast<std::size_t>(found - names_.begin()));
 }
 
+Amounts TresIndex::AmountsIn(const google::protobuf::RepeatedPtrField<pb::TresAmount>& named) const {
+  Amounts amounts;
+  for (const pb::TresAmount& each : named) {
+    if (const auto tres = Find(each.name())) amounts.Set(*tres, each.amount());
+  }
+  return amounts;
+}
+
 Amounts TresIndex::AmountsOf(const Tres& tres, std::uint64_t billing) const {
   Amounts amounts;
   amounts.Set(kBilling, static_cast<double>(billing));

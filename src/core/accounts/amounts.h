@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/tres.h"
+#include "proto/accounts.pb.h"
 
 namespace sluice {
 
@@ -40,6 +41,8 @@ class TresIndex {
   const std::string& NameOf(std::size_t tres) const { return names_[tres]; }
   std::size_t size() const { return names_.size(); }
 
+  // Those that it does not have are left out.
+  Amounts AmountsIn(const google::protobuf::RepeatedPtrField<pb::TresAmount>& named) const;
   // Of one job.
   Amounts AmountsOf(const Tres& tres, std::uint64_t billing) const;
 

@@ -32,12 +32,14 @@ Spendings::Spendings(const Config& config, const TresIndex& index, const pb::Sto
       if (spending.as_of() != 0) watched_from = FromUnix(spending.as_of());
       continue;
     }
-    Amounts seconds;
-    for (const pb::TresAmount& each : spending.seconds()) {
-      if (const auto tres = index_->Find(each.name())) seconds.Set(*tres, each.amount());
+    const MeterKey key = KeyFrom(record.key());
+    Spent& spent = Touch(key);
+    spent.accrual.AddSpent(index_->AmountsIn(spending.seconds()), FromUnix(spending.as_of()), now);
+    if (spending.imported_time() != 0) {
+      spent.imported.emplace(NothingFor(key))
+          .AddSpent(index_->AmountsIn(spending.imported_seconds()), FromUnix(spending.as_of()), now);
+      spent.imported_time = FromUnix(spending.imported_time());
     }
-    Spent& spent = Touch(KeyFrom(record.key()));
-    spent.accrual.AddSpent(seconds, FromUnix(spending.as_of()), now);
     spent.since = FromUnix(spending.since());
   }
   unsaved_.clear();
@@ -127,6 +129,22 @@ void Spendings::ChangeDecay(const MeterKey& key, Time now) {
   if (spent.imported) change(*spent.imported);
 }
 
+bool Spendings::TakesImport(const MeterKey& key, Time exported) const {
+  const auto found = spent_.find(key);
+  return exported >= SinceFor(key) && (found == spent_.end() || exported > found->second.imported_time);
+}
+
+void Spendings::Import(const MeterKey& key, const Amounts& seconds, Time exported, Time now) {
+  Spent& spent = Touch(key);
+  Amounts taken_back;
+  for (std::size_t tres = 0; spent.imported && tres < index_->size(); ++tres)
+    taken_back.Set(tres, -spent.imported->At(tres, now));
+  spent.accrual.AddSpent(taken_back, now, now);
+  spent.imported.emplace(NothingFor(key)).AddSpent(seconds, exported, now);
+  spent.accrual.AddSpent(*spent.imported, now);
+  spent.imported_time = exported;
+}
+
 void Spendings::ResetAll(Time now) {
   for (auto at = spent_.begin(); at != spent_.end();) {
     if (const MeterKey key = at++->first; !Lasts(key)) Erase(key);
@@ -152,9 +170,12 @@ void Spendings::Flush(Journal& journal, Time now) {
     pb::Spending spending;
     spending.set_as_of(ToUnix(now));
     spending.set_since(ToUnix(found->second.since));
+    spending.set_imported_time(ToUnix(found->second.imported_time));
     for (std::size_t tres = 0; tres < index_->size(); ++tres) {
       if (const double seconds = found->second.accrual.At(tres, now); seconds > 0)
         AddAmount(*spending.mutable_seconds(), index_->NameOf(tres), seconds);
+      if (const double seconds = found->second.imported ? found->second.imported->At(tres, now) : 0; seconds > 0)
+        AddAmount(*spending.mutable_imported_seconds(), index_->NameOf(tres), seconds);
     }
     journal.Put(pb::Record::SPENDING, StoreKeyOf(key), spending.SerializeAsString());
   }

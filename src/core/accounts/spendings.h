@@ -26,7 +26,7 @@ class Spendings {
   // After a change to the configuration.
   void Follow(const TresIndex& index, const Config& before, Time now);
 
-  // False if it has been reset since then, or has had a later export.
+  // False if it has been reset since then, or has had that export or a later one.
   bool TakesImport(const MeterKey& key, Time exported) const;
   // In place of what was imported for it before.
   void Import(const MeterKey& key, const Amounts& seconds, Time exported, Time now);

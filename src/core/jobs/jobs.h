@@ -44,10 +44,9 @@ class Jobs {
   // A record for just these of its tasks: the job itself if they are all that it has, or else a new one.
   pb::Job SplitOff(pb::Job job, const IndexSet& tasks, Time now);
 
-  // Puts an attempt that ended in Slurm in the history.
-  void AddEnded(const pb::Job& ended, Time now);
-  // Takes those tasks of a waiting record away without a trace. What is left of it will not have the id `vacated`.
-  void Withdraw(pb::Job job, const IndexSet& members, JobId vacated, Time now);
+  // Puts an attempt that ended in Slurm in the history. It takes the place of `copy`, a waiting record, if there is
+  // one.
+  void AddEnded(const pb::Job& ended, const std::optional<pb::Job>& copy, Time now);
 
   // Of folded tasks, the first starts.
   JobId Start(pb::Job job, const Demand& demand, Placement placement, Time now);

@@ -40,6 +40,15 @@ pb::Job Jobs::SplitOff(pb::Job job, const IndexSet& tasks, Time now) {
   return part;
 }
 
+void Jobs::AddEnded(const pb::Job& ended, const std::optional<pb::Job>& copy, Time now) {
+  if (copy) {
+    Detach(*copy, now);
+    dependencies_.Drop(JobId{copy->id()});
+  }
+  Save(ended);
+  if (copy || (ended.has_family() && families_.StandingOf(FamilyIdOf(ended)) != nullptr)) Announce(ended, now);
+}
+
 // This is the path of every task of a large array, so the rest keep their place in line untouched.
 pb::Job Jobs::TakeFirstTask(pb::Job& job) {
   pb::Job rest = job;
