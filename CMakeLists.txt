@@ -13,7 +13,8 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # With paths made relative, every checkout finds the others' results.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
 endif()
 find_program(MOLD mold)
 if(MOLD)
@@ -57,6 +58,7 @@ endfunction()
 
 add_subdirectory(proto)
 add_subdirectory(src)
+add_subdirectory(packaging)
 if(SLUICE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -33,6 +33,7 @@ int RunCheck(Words words);
 int RunDown(Words words);
 int RunEfficiency(Words words);
 int RunImport(Words words);
+int RunNameSwitch(Words words);
 int RunSimulate(Words words);
 int RunToken(Words words);
 int RunUp(Words words);

@@ -18,6 +18,7 @@
 #include "os/files.h"
 #include "os/locations.h"
 #include "os/process.h"
+#include "os/readiness.h"
 #include "store/backup.h"
 
 namespace sluice {
@@ -60,6 +61,7 @@ class Controller {
                  }));
     TRY(ServeCommands(context_.io, socket, std::bind_front(&Requests::ServeLocal, &requests_)));
     spdlog::info("serving nodes at {} and commands at {}", address, socket);
+    AnnounceReadiness();
     context_.io.Run();
     return Ok{};
   }

@@ -11,6 +11,7 @@
 #include "os/command_line.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "os/readiness.h"
 
 namespace sluice {
 namespace {
@@ -107,6 +108,7 @@ Status Serve(Options options) {
   if (serving) serving = ServeRelay(loop, options.run_folder + std::string(kNodeSocket), controller, links);
   if (!serving) Die(serving.error());  // gRPC's threads are not made to be unwound.
   spdlog::info("{} is serving as a {} node", joining.name, role == pb::COMPUTE ? "compute" : "login");
+  AnnounceReadiness();
   loop.Run();
   return Ok{};
 }

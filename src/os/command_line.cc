@@ -7,6 +7,7 @@
 
 #include "model/text.h"
 #include "model/version.h"
+#include "os/help.h"
 #include "os/process.h"
 
 namespace sluice {
@@ -48,7 +49,8 @@ Option Unsupported(OptionSpec spec) {
 Result<std::vector<std::string>> ReadCommandLine(CommandLine command_line, std::span<const std::string> words) {
   std::vector<Option>& options = command_line.options;
   const auto help = [&](const std::string&) -> Status {
-    PrintAndExit(fmt::format("{}\n\nOptions:\n{}", command_line.usage, FormatOptionHelp(SpecsOf<Option>(options))));
+    ShowHelp({command_line.usage, SpecsOf<Option>(options)});
+    std::exit(0);
   };
   const auto version = [&](const std::string&) -> Status {
     PrintAndExit(command_line.speaks_as_slurm ? fmt::format("slurm {}\n", kSlurmVersion)

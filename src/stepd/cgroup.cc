@@ -23,6 +23,7 @@ namespace sluice {
 namespace {
 
 constexpr std::string_view kUnified;  // The v2 tree has no controller's name in /proc/self/cgroup.
+constexpr std::string_view kAside = "/sluice-launchers";
 
 std::string ContentsOf(const std::string& path) {
   Result<std::string> text = ReadFile(path);
@@ -52,6 +53,7 @@ std::map<std::string, std::string, std::less<>> OwnFolders() {
       if (fields.size() < 10 || fields[fields.size() - 3] != (controllers.empty() ? "cgroup2" : "cgroup")) continue;
       std::string_view below = *path;
       if (!Consume(below, fields[3] == "/" ? "" : fields[3])) continue;
+      if (below.ends_with(kAside)) below.remove_suffix(kAside.size());
       for (const std::string_view controller : Split(controllers, ',')) {
         if (controller != kUnified && !Contains(Split(fields.back(), ','), controller)) continue;
         folders.emplace(controller, fmt::format("{}{}", fields[4], below == "/" ? "" : below));
@@ -122,6 +124,14 @@ Cgroup Cgroup::MakeRoot(const std::string& name) {
   // Without memory the parent may still hold processes, and cpuset would then turn it into a threaded subtree.
   if (root.limits_memory() && Delegate(parent, "cpuset") && Delegate(folder, "cpuset")) root.cpuset_ = folder;
   return root;
+}
+
+void Cgroup::StepAside() {
+  const auto own = OwnFolders();
+  const auto unified = own.find(kUnified);
+  if (own.contains("memory") || unified == own.end()) return;
+  const std::string folder = unified->second + std::string(kAside);
+  if (MakeFolder(folder)) std::ignore = WriteToFile(folder + "/cgroup.procs", "0");
 }
 
 Cgroup Cgroup::Child(const std::string& name) const {

@@ -25,6 +25,9 @@ class Cgroup {
  public:
   // Makes a root of that name beneath this process's own cgroup, as far as it is allowed to.
   static Cgroup MakeRoot(const std::string& name);
+  // A v2 cgroup cannot both hold a process and pass controllers on. This moves the process down into one that it and
+  // its children stay in, and their roots are then made beside that.
+  static void StepAside();
 
   // These two only name a cgroup. ForJob leaves out the v1 controllers that would limit nothing.
   Cgroup Child(const std::string& name) const;

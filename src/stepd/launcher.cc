@@ -71,10 +71,17 @@ class Launcher {
       poller.Watch(signals_.fd(), POLLIN, [&] { signals_.Take() == SIGTERM ? void(stopping = true) : Reap(); });
       poller.Wait();
     }
+    // A caller who is already in the queue would lose its job. Later ones wait for the next launcher.
+    shutdown(listener.get(), SHUT_RD);
+    while (const Fd caller{accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)}) Answer(caller);
     for (auto& [pid, supervisor] : reusable_) {
       supervisor.control = Fd();
       if (supervisor.idle) EndsWithin(pid, 1s);
     }
+  }
+
+  bool has_supervisors() const {
+    return std::ranges::any_of(supervisors_, [](pid_t pid) { return !EndsWithin(pid, 0ms); });
   }
 
  private:
@@ -179,7 +186,9 @@ Status RunLauncher(const Spool& spool) {
   const Fd lock = TRY(LockPidFile(spool.launcher_pid_file()));
   const Cgroup root = Cgroup::MakeRoot(TRY(RootName(spool)));
   TRY(ListCgroups(spool, root));
-  Launcher(spool, root).Serve(TRY(ListenAt(spool.launcher_socket(), 0600)));
+  Launcher launcher(spool, root);
+  launcher.Serve(TRY(ListenAt(spool.launcher_socket(), 0600)));
+  if (launcher.has_supervisors()) return Ok{};                             // One may be about to make its job's cgroup.
   for (const std::string& folder : root.Folders()) rmdir(folder.c_str());  // Unless jobs are still in it.
   return Ok{};
 }

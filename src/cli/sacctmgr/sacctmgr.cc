@@ -8,6 +8,7 @@ namespace sluice {
 namespace {
 
 constexpr std::string_view kUsage = R"(Usage: sacctmgr [OPTION...] [COMMAND]
+Shows and changes accounts, users and QoS, with their limits.
 Without a command, it reads one from each line of standard input.
 
 Commands:

@@ -7,6 +7,7 @@
 #include "model/text.h"
 #include "model/version.h"
 #include "os/command_line.h"
+#include "os/help.h"
 
 namespace sluice {
 namespace {
@@ -141,7 +142,7 @@ int Report(const Mistake& mistake, const JobOptions& options) {
 }
 
 bool PrintHelp(std::string_view usage, const JobOptions& options) {
-  if (options.help) Print(fmt::format("{}\n\nOptions:\n{}", usage, FormatOptionHelp(SpecsOf(options.table()))));
+  if (options.help) ShowHelp({usage, SpecsOf(options.table())});
   if (options.version && !options.help) Print(fmt::format("slurm {}\n", kSlurmVersion));
   return options.help || options.version;
 }

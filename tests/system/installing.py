@@ -1,0 +1,33 @@
+"""For the tests that install Sluice. None of them writes outside a temporary folder."""
+
+import shutil
+import subprocess
+
+import pytest
+from harness import BUILD, Cluster
+
+SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin"
+needs_no_slurm = pytest.mark.skipif(
+    shutil.which("sbatch", path="/usr/local/bin:/usr/bin:/opt/slurm/bin:/usr/local/slurm/bin") is not None,
+    reason="needs a machine with no sbatch of its own")
+
+
+def output_of(*command, **options):
+    done = subprocess.run(list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def install(prefix, path=SYSTEM_PATH):
+    """Naming the one component leaves alone the manifest of a real installation from this build."""
+    return output_of(shutil.which("cmake"), "--install", BUILD, "--prefix", prefix, "--component", "Unspecified",
+                     env={"PATH": path}, umask=0o077)
+
+
+def runs_a_job(cluster: Cluster):
+    cluster.up()
+    try:
+        assert cluster.output_of("srun -n 2 echo installed") == "installed\ninstalled\n"
+        assert cluster.run("sacct", "-nXP", "-o", "State") == "COMPLETED\n"
+    finally:
+        cluster.down()
