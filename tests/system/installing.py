@@ -27,7 +27,7 @@ def install(prefix, path=SYSTEM_PATH):
 def runs_a_job(cluster: Cluster):
     cluster.up()
     try:
-        assert cluster.output_of("srun -n 2 echo installed") == "installed\ninstalled\n"
+        assert cluster.output_of("srun echo installed", "-n2") == "installed\ninstalled\n"
         assert cluster.run("sacct", "-nXP", "-o", "State") == "COMPLETED\n"
     finally:
         cluster.down()

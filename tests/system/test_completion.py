@@ -42,7 +42,7 @@ def offered(shell, line, **options):
 
 @pytest.mark.parametrize("line, expected", [
     ("sbatch --part", ["--partition="]),
-    ("sbatch -p ", ["debug", "deep", "main"]),
+    ("sbatch -p d", ["debug", "deep"]),
     ("sbatch -pde", ["-pdebug", "-pdeep"]),
     ("srun --partition=main,deb", ["main,debug"]),
     ("sinfo --partition m", ["main"]),
@@ -80,6 +80,7 @@ def test_a_user_is_offered_their_own_jobs_and_accounts(site):
     job = site.submit("true", "--hold", user="nobody")
     assert offered(site, "scancel ", user="nobody") == [str(job)]
     assert offered(site, "sbatch -A ", user="nobody") == ["physics"]
+    assert offered(site, "sbatch -p ", user="nobody") == ["debug", "deep", "main"]
     site.run("scancel", job)
     assert offered(site, "scancel ", user="nobody") == [] and offered(site, "seff ", user="nobody") == [str(job)]
 
@@ -95,7 +96,7 @@ def test_every_option_in_a_commands_help_is_offered_with_no_cluster(root):
 
 @pytest.mark.parametrize("typed, completed", [
     ("sbatch --part\tdeb\t", "sbatch --partition=debug "),
-    ("sbatch -A ch\ttr\t", "sbatch -A chemistry train\\ me.sh "),
+    ("sbatch -q ur\ttr\t", "sbatch -q urgent train\\ me.sh "),
     ("sbatch --dependency=afterok:\t", "sbatch --dependency=afterok:1 "),
     ("squeue -p 'ma\t", "squeue -p 'main' "),
     ("srun sacctm\t", "srun sacctmgr "),

@@ -75,7 +75,7 @@ def test_a_manual_page_has_all_that_help_says(prefix, command):
     usage, options = output_of(prefix / "lib/sluice/bin" / program, *words, "--help").split("\nOptions:\n")
     page = manual(prefix, name if name.startswith("sluice") else f"sluice-{name}")
     assert "warning:" not in page and re.search(r"NAME sluice\S* - [a-z]+ .* SYNOPSIS", page), page
-    assert " ".join(options.replace(",SL", ", SL").split()).replace(",", "") in page.replace(",", "")
+    assert re.sub(r"[,\s]+", " ", options).strip() in re.sub(r"[, ]+", " ", page)
     assert [word for word in re.findall(r"\w+", usage) if word.lower() not in page.lower()] == ["Usage"] * (
         "usage" not in page.lower())
 

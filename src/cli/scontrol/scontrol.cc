@@ -4,6 +4,7 @@
 #include "cli/json_output.h"
 #include "cli/scontrol/actions.h"
 #include "model/text.h"
+#include "model/usage.h"
 #include "model/version.h"
 #include "os/command_line.h"
 
@@ -24,8 +25,9 @@ int Version(const ScontrolOptions& /*options*/, Words /*words*/) {
 }
 
 constexpr Keyword kKeywords[] = {
-    {"create", 2, Create, "WHAT KEY=VALUE...", "NodeName, PartitionName or reservation, and its settings."},
-    {"delete", 3, Delete, "WHAT", "NodeName=NODES, PartitionName=NAME or ReservationName=NAME."},
+    {"create", 2, Create, "NodeName=NODES|PartitionName=NAME|ReservationName=NAME KEY=VALUE...",
+     "Add one, with these settings."},
+    {"delete", 3, Delete, "NodeName=NODES|PartitionName=NAME|ReservationName=NAME", "Remove one that no job uses."},
     {"hold", 4, Hold, "JOBS", "Keep jobs from starting. JOBS is ids, or JobName=NAME."},
     {"ping", 3, Ping, "", "Say whether the controller answers."},
     {"reconfigure", 3, Reconfigure, "", "Read slurm.conf anew. A bad file changes nothing."},
@@ -33,12 +35,12 @@ constexpr Keyword kKeywords[] = {
     {"requeue", 3, Requeue, "JOBS", "Run jobs again from the start."},
     {"requeuehold", 8, RequeueAndHold, "JOBS", "The same, once they are released."},
     {"resume", 4, Resume, "JOBS", "Let suspended jobs go on."},
-    {"show", 3, Show, "WHAT [NAME]",
-     "job, step, node, partition, reservation, licenses, topology, config or hostnames."},
+    {"show", 3, Show, "job|step|node|partition|reservation|licenses|topology|config|hostnames [NAME]",
+     "Print all of them, or one."},
     {"suspend", 2, Suspend, "JOBS", "Stop running jobs where they are, and lend their cores to others."},
     {"uhold", 2, UserHold, "JOBS", "Hold jobs in a way that their owner can undo."},
-    {"update", 2, Update, "WHAT KEY=VALUE...",
-     "JobId, NodeName, PartitionName or ReservationName, and what to change."},
+    {"update", 2, Update, "JobId=JOBS|NodeName=NODES|PartitionName=NAME|ReservationName=NAME KEY=VALUE...",
+     "Change one."},
     {"version", 4, Version, "", "Print the version."},
     {"write", 3, Write, "batch_script JOB [FILE]", "Save a job's script; - prints it."},
 };
@@ -50,9 +52,10 @@ constexpr std::string_view kUnsupported =
 }  // namespace
 
 int RunScontrol(Words words) {
-  std::string usage = "Usage: scontrol [OPTION...] COMMAND\n\nCommands:";
+  std::string usage =
+      "Usage: scontrol [OPTION...] COMMAND\n\nShows and changes jobs, nodes, partitions and reservations.\n\nCommands:";
   for (const Keyword& keyword : kKeywords)
-    usage += fmt::format("\n  {:32}{}", fmt::format("{} {}", keyword.name, keyword.arguments), keyword.help);
+    usage += FormatUsageEntry(fmt::format("{} {}", keyword.name, keyword.arguments), keyword.help);
   ScontrolOptions options;
   std::string cluster;
   const auto operands = ReadCommandLine(
