@@ -1,9 +1,11 @@
+import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, Cluster
+from harness import BUILD, REPOSITORY, Cluster
 
 
 def open_folder():
@@ -17,6 +19,14 @@ def open_folder():
 def programs():
     folder = open_folder()
     yield shutil.copytree(BUILD / "bin", folder / "bin", symlinks=True)
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def package():
+    folder = open_folder()
+    yield Path(subprocess.check_output([REPOSITORY / "scripts/package", folder], text=True,
+                                       env=os.environ | {"SLUICE_BUILD": str(BUILD)}).strip())
     shutil.rmtree(folder)
 
 

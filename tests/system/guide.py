@@ -27,6 +27,7 @@ READER = re.compile(r"(\w+=\S* )*(squeue|sinfo|sacct|sstat|seff|sshare|sprio|sre
 
 # It is in the environment so that the shells that newgrp, salloc and srun --pty start prompt in the same way.
 ON_EACH_PROMPT = r"""PS1="\037$?\037" PS2=; [[ $- != *H* ]] || { set +H +o emacs +o history; stty -echo; }"""
+ERASED = re.compile(r"^.*\x1b\[K", re.M)  # A progress bar.
 READY = re.compile(r"\x1f(\d+)\x1f")
 
 
@@ -99,7 +100,7 @@ class Terminal:
                 seen += os.read(self.terminal, 65536)
             except OSError as closed:
                 raise AssertionError(f"`{command}` ended the shell, and printed:\n{text}") from closed
-        return int(ready[1]), text[:ready.start()].replace("\r", "")
+        return int(ready[1]), ERASED.sub("", text[:ready.start()]).replace("\r", "")
 
     def type(self, command):
         """Returns its exit status, and what it printed."""

@@ -142,7 +142,7 @@ def test_check_gives_a_scripts_hints_and_submits_nothing(cluster):
     (cluster.work / "large").write_text("#!/bin/bash\n#SBATCH --mem=1T\n")
     (cluster.work / "wrong").write_text("#!/bin/bash\n#SBATCH --tmie=5\n")
     alone = cluster.run("sluice", "check", "job")
-    assert "job: line 3" in alone and "no cluster answers" in alone
+    assert alone.startswith("job: line 3") and "no cluster answers" in alone
     cluster.up()
     assert "on n1, in partition main" in cluster.run("sluice", "check", "job")
     for name, cause in {"large": "the job would not run", "wrong": "--time"}.items():

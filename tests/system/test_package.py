@@ -1,43 +1,18 @@
 """The Debian package, installed by dpkg into a private copy of this system, and run by systemd in a virtual machine."""
 
-import os
 import platform
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
-from conftest import open_folder
-from harness import BUILD, REPOSITORY, Cluster, needs_namespaces
-from installing import needs_no_slurm, output_of, runs_a_job
-
-# Whatever is written to the system lands in memory, and goes with the last process in the namespace.
-PRIVATE_SYSTEM = """set -e
-mount -t tmpfs none "$0"
-for top in usr etc var; do
-  mkdir "$0/$top" "$0/$top.work"
-  mount -t overlay none -o "lowerdir=/$top,upperdir=$0/$top,workdir=$0/$top.work" /$top
-done
-mount -t tmpfs none /run
-echo private
-exec cat"""
-
-
-@pytest.fixture(scope="module")
-def package():
-    folder = open_folder()
-    yield Path(output_of(REPOSITORY / "scripts/package", folder, env=os.environ | {"SLUICE_BUILD": str(BUILD)}).strip())
-    shutil.rmtree(folder)
+from harness import REPOSITORY, Cluster, needs_namespaces
+from installing import needs_no_slurm, output_of, private_system, runs_a_job
 
 
 @pytest.fixture
 def system(root):
-    (root / "layers").mkdir()
-    with subprocess.Popen(["unshare", "--mount", "--propagation", "private", "sh", "-c", PRIVATE_SYSTEM,
-                           root / "layers"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as holder:
-        assert holder.stdout.readline() == "private\n"
+    with private_system(root / "layers") as holder:
         shell = Cluster("/sbin", root)
-        shell.prefix = ["nsenter", f"--mount=/proc/{holder.pid}/ns/mnt", f"--wd={shell.work}"]
+        shell.prefix = ["nsenter", f"--mount=/proc/{holder}/ns/mnt", f"--wd={shell.work}"]
         yield shell
 
 
@@ -46,9 +21,9 @@ def dpkg(system, *words):
 
 
 def left_behind(system):
-    """The files in the private copy, but for dpkg's own."""
+    """The files in the private copy, but for dpkg's own and caches."""
     found = system.run("find", system.root / "layers", "-type", "f,l", "-printf", "/%P\n").splitlines()
-    return sorted(path for path in found if "/dpkg" not in path)
+    return sorted(path for path in found if "/dpkg" not in path and not path.startswith("/var/cache"))
 
 
 def slurm_package(root, version):

@@ -30,7 +30,7 @@ void WriteCell(const Cell& cell, JsonForm form, JsonWriter& json);
 // `paths` is a comma list of places, such as "time.start".
 template <class Row>
 struct JsonField {
-  constexpr JsonField() = default;
+  constexpr JsonField() noexcept = default;  // GCC 12 crashes if it has to work that out.
   // With no getter, it has the value that its row of a listing's table prints. In no such row, it is always empty:
   // programs read Slurm's fields without looking whether they are there.
   constexpr JsonField(std::string_view at, JsonForm as = JsonForm::kText, Cell (*getter)(const Row&) = nullptr)

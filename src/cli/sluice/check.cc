@@ -37,7 +37,8 @@ int CheckScript(const std::string& path) {
   OrMistake<pb::Submit> submit = ReadBatchJob(words, options);
   if (!submit) return Report(submit.error(), options);
   const auto say = [&](const auto& lines) {
-    for (const std::string& line : lines) Print(fmt::format("{}: {}\n", Printable(path), line));
+    const std::string place = Printable(path) + ": ";
+    for (const std::string& line : lines) Print(fmt::format("{}{}\n", line.starts_with(place) ? "" : place, line));
   };
   say(options.details.hints());
   if (const OrRefusal<> fits = CheckSubmissionSize(*submit); !fits) return Fail(ToError(fits.error()));
