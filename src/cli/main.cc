@@ -95,7 +95,7 @@ int Dispatch(Words words);
 int CompleteLine(Words words) {
   if (words.size() != 2) return Fail({"--complete takes a command line, and the end of it that is to be replaced"});
   Complete(words[0], words[1], [](std::string_view name) {
-    const std::string help[] = {"--help"};
+    const std::vector<std::string> help = {"--help"};
     if (const Command* command = FindCommand(name)) command->run(help);
     if (name == "sluice") Dispatch(help);
   });

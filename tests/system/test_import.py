@@ -90,7 +90,8 @@ def test_released_jobs_run_as_they_would_have(campus, root):
     campus.revive()
     campus.run("scontrol", "release", "15_[1-5],17,18,22")
     assert [campus.await_end(job)["JobState"] for job in (18, 22)] == ["COMPLETED"] * 2
-    assert (campus.work / "first of two-17.out").read_text() == "17 first of two user1 2 hello one two two\nlines 0027\n"
+    assert (campus.work / "first of two-17.out").read_text() == (
+        "17 first of two user1 2 hello one two two\nlines 0027\n")
     assert [(campus.work / f"half-15-{task}.out").read_text() for task in (1, 5)] == ["task 1\n", "task 5\n"]
     assert campus.output(22) == "2\n"
 

@@ -191,7 +191,8 @@ Edits<Record>::Edits(Clauses& clauses) {
   for (const Setting<Record>& row : TableOf<Record>()) {
     if (const auto text =
             row.is_list ? clauses.TakeSigned(row.names, row.shortest) : clauses.Take(row.names, row.shortest))
-      edits_.push_back({Cut(row.names, ',').before, [&row, text](Record& record) { return row.set(record, *text); }});
+      edits_.push_back(
+          {Cut(row.names, ',').before, [set = row.set, text](Record& record) { return set(record, *text); }});
   }
   if constexpr (kHasLimits<Record>) {
     for (const std::size_t shortest : {std::string_view::npos, kShortestLimit}) {
