@@ -76,8 +76,9 @@ void TakeRandomStep(Site& site, Dice& dice, std::vector<JobId>& acknowledged) {
 
 // More than once, since a fault that is still armed may undo a try.
 void Heal(Site& site, const std::vector<JobId>& jobs) {
+  const std::vector<NodeConfig> nodes = site.config().nodes;  // A crash takes the configuration with it.
   for (int round = 0; round < 3; ++round) {
-    for (const NodeConfig& node : site.config().nodes) {
+    for (const NodeConfig& node : nodes) {
       site.Connect(site.Named(node.name));
       std::ignore = site.UpdateNodes(kRoot, node.name, pb::UpdateNodes::RESUME);
     }
