@@ -78,6 +78,10 @@ class Cluster {
   void Advance(Time now);
   // When Advance next has work. That may be at once.
   std::optional<Time> NextAdvance() const;
+  // Whether the last call ran out of its slice.
+  bool is_behind(Time now) const {
+    return scheduler_.was_cut_short() || jobs_.NextAlarm().value_or(Time::max()) <= now;
+  }
   const Journal& journal() const { return journal_; }
   Journal TakeJournal();
 
@@ -89,7 +93,7 @@ class Cluster {
   const std::shared_ptr<const ReservationBook>& reservations() const { return reservations_.book(); }
   std::size_t jobs_in_queue() const { return table_.size(); }
   const Scheduler& scheduler() const { return scheduler_; }
-  QueueView ViewQueue(Time now) { return scheduler_.View(config(), now); }
+  QueueView ViewQueue(Time now, const Owners& owners = {}) { return scheduler_.View(config(), owners, now); }
 
  private:
   friend class Importer;

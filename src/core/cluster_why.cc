@@ -123,7 +123,7 @@ OrRefusal<pb::Diagnosis> Cluster::Diagnose(const Caller& caller, JobId id, Time 
     has_hope |= DiagnoseIn(partition, *job, now, diagnosis);
   diagnosis.set_hopeless(!has_hope || job->dependency() == pb::DEPENDENCY_FAILED);
 
-  const QueueView view = ViewQueue(now);
+  const QueueView view = ViewQueue(now, std::set{job->user()});
   if (const auto planned = view.planned.find(id); planned != view.planned.end()) {
     const bool is_foreseeable = IsForeseeable(planned->second.start, now);
     diagnosis.set_promised(is_foreseeable && !config_.scheduling.predicts());

@@ -281,14 +281,22 @@ pb::DirectoryListing Ledger::Balances(Time now) const {
   return listing;
 }
 
-std::shared_ptr<const Allowances> Ledger::View(Time now) {
+std::shared_ptr<const Allowances> Ledger::View(const Owners& owners, Time now) {
   if (view_ && view_time_ == now) return view_;
   Allowances allowances;
-  for (const auto& [party, tab] : tabs_) {
+  const auto add = [&](const Party& party, const std::shared_ptr<Tab>& tab) {
     const bool is_in_use = tab->submitted > 0 || tab.use_count() > 1;
     if (is_in_use && !tab->terms->bounds.empty())
       allowances.emplace_hint(allowances.end(), party, Allowance(tab->terms, Steady(now)));
+  };
+  if (owners) {
+    for (const std::string& user : *owners) {
+      for (auto at = tabs_.lower_bound({user}); at != tabs_.end() && at->first.user == user; ++at)
+        add(at->first, at->second);
+    }
+    return std::make_shared<const Allowances>(std::move(allowances));
   }
+  for (const auto& [party, tab] : tabs_) add(party, tab);
   view_time_ = now;
   return view_ = std::make_shared<const Allowances>(std::move(allowances));
 }

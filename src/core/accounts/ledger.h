@@ -27,6 +27,8 @@ struct Tab {
 };
 
 using Allowances = std::map<Party, Allowance>;
+// The users whose jobs a listing can have, if that is known.
+using Owners = std::optional<std::set<std::string>>;
 
 class Ledger {
  public:
@@ -78,7 +80,7 @@ class Ledger {
   // With nothing else filled in.
   pb::DirectoryListing Balances(Time now) const;
   // For each party that has limits and jobs.
-  std::shared_ptr<const Allowances> View(Time now);
+  std::shared_ptr<const Allowances> View(const Owners& owners, Time now);
   void Flush(Journal& journal) { spendings_.Flush(journal, latest_); }
 
  private:

@@ -3,9 +3,9 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "model/ids.h"
@@ -25,19 +25,16 @@ class JobTable {
     return job;
   }
 
-  // The highest first.
-  std::vector<JobId> Ids() const {
-    std::vector<JobId> ids;
-    for (const auto& [id, packed] : packed_) ids.push_back(id);
-    std::ranges::sort(ids, std::greater{});
-    return ids;
+  std::optional<JobId> IdAfter(JobId id) const {
+    const auto next = packed_.upper_bound(id);
+    return next == packed_.end() ? std::nullopt : std::optional(next->first);
   }
 
-  void Put(JobId id, std::string packed) { packed_.insert_or_assign(id, std::move(packed)); }
+  void Put(JobId id, std::string packed) { packed_.insert_or_assign(packed_.end(), id, std::move(packed)); }
   void Erase(JobId id) { packed_.erase(id); }
 
  private:
-  std::unordered_map<JobId, std::string> packed_;
+  std::map<JobId, std::string> packed_;  // Not hashed: growing a table of a million would hold the core up.
 };
 
 }  // namespace sluice

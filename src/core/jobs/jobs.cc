@@ -66,7 +66,8 @@ Jobs::Jobs(const Parts& parts, const pb::StoredState& stored)
       steps_(parts.steps),
       dependencies_(stored, journal_),
       mailroom_(config_, stored, journal_),
-      recent_ends_(counters_.last_batch()) {
+      recent_ends_(counters_.last_batch()),
+      review_last_(0) {
   for (const pb::FamilyResults& results : stored.families()) families_.Restore(JobId{results.id()}, Standing(results));
 }
 
@@ -250,6 +251,10 @@ bool Jobs::RingAlarm(Time now) {
     if (std::optional<pb::Job> job = table_.Find(id);
         job && (AlarmOf(config_, *job) == time || ExpiryOf(*job) == time || MarkTimeOf(*job) == time))
       KeepTime(*std::move(job), now);
+  } else if (review_next_) {
+    if (std::optional<pb::Job> job = table_.Find(*review_next_)) Review(*std::move(job), now);
+    review_next_ = table_.IdAfter(*review_next_);
+    if (review_next_ > review_last_) review_next_.reset();
   } else if (is_reviewing()) {
     if (std::optional<pb::Job> job = table_.Find(to_review_.back())) Review(*std::move(job), now);
     to_review_.pop_back();

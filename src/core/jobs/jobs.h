@@ -84,9 +84,12 @@ class Jobs {
   void CountStep(pb::Job job, const pb::Step& step);
 
   // Has every job looked at again, a few at a time, since a partition or a QoS allows other things than it did.
-  void ReviewAll() { to_review_ = table_.Ids(); }
+  void ReviewAll() {
+    review_next_ = table_.IdAfter(JobId{0});
+    review_last_ = JobId{counters_.last_job_id()};
+  }
   void ReviewJobsOf(std::uint32_t reservation);
-  bool is_reviewing() const { return !to_review_.empty(); }
+  bool is_reviewing() const { return review_next_ || !to_review_.empty(); }
   // A look-up that found it is then out of date.
   void NotePurged(JobId id) { recent_ends_.Note(counters_.last_batch() + 1, id); }
 
@@ -152,6 +155,8 @@ class Jobs {
   IdleWatch idle_watch_;
   RecentEnds recent_ends_;
   std::set<std::pair<Time, JobId>> alarms_;
+  std::optional<JobId> review_next_;  // Of all the jobs, as far as `review_last_`.
+  JobId review_last_;
   std::vector<JobId> to_review_;  // The last first.
   std::set<JobId> to_resume_;     // Suspended, and a neighbour has left.
   // By node. They are not stored: a node keeps its report until the job's end is, and repeats it to a new controller.

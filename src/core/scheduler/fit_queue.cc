@@ -82,9 +82,13 @@ std::optional<FitQueue::Position> FitQueue::First() {
   return first;
 }
 
-std::optional<FitQueue::Position> FitQueue::Next(std::optional<Position> after, const Room* room) const {
+std::optional<FitQueue::Position> FitQueue::Next(std::optional<Position> after, Room* room, bool if_brief) const {
   const auto admitted = [&](const Footprint& footprint) {
-    return (room == nullptr || room->Admits(footprint)) && !IsBarred(footprint);
+    if (room == nullptr || IsBarred(footprint)) return !IsBarred(footprint);
+    if (!if_brief) return room->Admits(footprint);
+    Footprint brief = footprint;
+    brief.Set(Footprint::kMinutes, 0);
+    return room->Admits(brief);
   };
   for (std::size_t index = after ? ChunkOf(*after) : 0; index < chunks_.size(); ++index) {
     const Chunk& chunk = chunks_[index];

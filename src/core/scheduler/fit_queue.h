@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/scheduler/footprint.h"
+#include "core/scheduler/room.h"
 
 namespace sluice {
 
@@ -33,8 +33,9 @@ class FitQueue {
 
   // Once it has found that all are barred, it costs nothing.
   std::optional<Position> First();
-  // The first job behind `after` that `room` admits. Without a room, every job counts.
-  std::optional<Position> Next(std::optional<Position> after, const Room* room) const;
+  // The first job behind `after` that `room` admits. Without a room, every job counts. `if_brief` disregards their
+  // lengths.
+  std::optional<Position> Next(std::optional<Position> after, Room* room, bool if_brief = false) const;
   // How many are ahead of the first that fails the test. Of those that are barred, some may be counted.
   std::size_t CountWhile(const std::function<bool(Position)>& is_ahead) const;
 

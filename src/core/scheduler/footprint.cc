@@ -27,27 +27,4 @@ Footprint FootprintOf(const Config& config, const pb::Job& job, const Demand& de
   return footprint;
 }
 
-void Widen(Footprint& room, const NodeConfig& node, const Counts& taken) {
-  const auto left = [](std::uint64_t all, std::int64_t used) {
-    return all - std::min(all, static_cast<std::uint64_t>(used));
-  };
-  const auto raise = [&](Footprint::Dimension dimension, std::uint64_t amount) {
-    room.Set(dimension, std::max<std::uint64_t>(room[dimension], amount));
-  };
-  const std::uint64_t cpus = left(node.cores(), taken.cores) * node.cpus_per_core();
-  if (cpus == 0) return;
-  std::uint64_t gpus = 0;
-  for (std::size_t position = 0; position < node.gres.size(); ++position) {
-    if (node.gres[position].name == kGpu) gpus += left(node.gres[position].count, taken.pool(position));
-  }
-  raise(Footprint::kCpusOnANode, cpus);
-  raise(Footprint::kMemoryOnANode, left(node.usable_memory(), taken.memory));
-  raise(Footprint::kGpusOnANode, gpus);
-  raise(Footprint::kNodes, room[Footprint::kNodes] + 1);
-  raise(Footprint::kEmptyNodes, room[Footprint::kEmptyNodes] + (taken.cores == 0 ? 1 : 0));
-  raise(Footprint::kCpus, room[Footprint::kCpus] + cpus);
-  raise(Footprint::kGpus, room[Footprint::kGpus] + gpus);
-  raise(Footprint::kMemory, kMaxMegabytes);  // A job's total is only an estimate.
-}
-
 }  // namespace sluice

@@ -9,8 +9,8 @@
 
 namespace sluice {
 
-// The least that a job needs, or the most that some nodes have free. If a job's footprint is not within the room it
-// cannot start; if it is, only placement can tell.
+// The least that a job needs. If the room does not admit its footprint it cannot start; if it does, only placement can
+// tell.
 struct Footprint {
   enum Dimension {
     kCpusOnANode,
@@ -33,16 +33,5 @@ struct Footprint {
 };
 
 Footprint FootprintOf(const Config& config, const pb::Job& job, const Demand& demand);
-// Adds what the node has free.
-void Widen(Footprint& room, const NodeConfig& node, const Counts& taken);
-
-// Longer jobs have less room, since they run into more of what is planned.
-struct Room {
-  bool Admits(const Footprint& footprint) const {
-    return std::ranges::any_of(levels, [&](const Footprint& level) { return footprint.Within(level); });
-  }
-
-  std::vector<Footprint> levels;
-};
 
 }  // namespace sluice

@@ -34,8 +34,11 @@ void Scheduler::Pass::OverNewcomers() {
   for (const auto& [key, ticket] : std::exchange(scheduler_.newcomers_, {}))
     order.push_back({scheduler_.RankOf(ticket, now_), ticket, 0});
   std::ranges::sort(order, std::greater{}, &Cursor::rank);
+  const auto is_hopeless = [&](const Ticket& ticket) {
+    return IsFull(ticket.line()) && !config_.scheduling.predicts() && !RoomFor(ticket).Admits(FootprintIn(ticket));
+  };
   for (const Cursor& cursor : order) {
-    while (!scheduler_.stale_ && !IsSliceOver() && IsInLine(cursor.ticket) &&
+    while (!scheduler_.stale_ && !IsSliceOver() && IsInLine(cursor.ticket) && !is_hopeless(cursor.ticket) &&
            Visit(cursor.ticket) == Outcome::kStarted) {
     }
   }
@@ -43,6 +46,7 @@ void Scheduler::Pass::OverNewcomers() {
 }
 
 void Scheduler::Pass::Finish() {
+  scheduler_.was_cut_short_ = IsSliceOver();
   if (IsSliceOver()) scheduler_.Reconsider();
   const Time correction = scheduler_.forecast_.TakeNextCorrection();
   for (const auto& [leader, booking] : scheduler_.bookings_) {
@@ -54,7 +58,7 @@ void Scheduler::Pass::Finish() {
 
 // Only progress uses up the slice, so that starting again from the top cannot go round for ever.
 bool Scheduler::Pass::IsSliceOver() const {
-  constexpr int kSliceTries = 1000;
+  constexpr int kSliceTries = 500;
   return progress_ >= kSliceTries;
 }
 
@@ -104,13 +108,10 @@ void Scheduler::Pass::Walk() {
 // Takes those of the class that may fit for as long as they are expected to run.
 void Scheduler::Pass::Gather(const Cursor& cursor) {
   constexpr int kMostOfAClass = 1000;
-  const Room& room = RoomFor(cursor.ticket);
-  if (room.levels.empty()) return;
-  Room for_any_length = room;
-  for (Footprint& level : for_any_length.levels) level.Set(Footprint::kMinutes, TimeLimit::Unlimited().minutes());
+  Room& room = RoomFor(cursor.ticket);
   const auto& [key, of_class] = *cursor.ticket.of_class;
   std::optional<FitQueue::Position> position = cursor.ticket.position.Before();
-  for (int seen = 0; seen < kMostOfAClass && (position = of_class.waiting.Next(position, &for_any_length)); ++seen) {
+  for (int seen = 0; seen < kMostOfAClass && (position = of_class.waiting.Next(position, &room, true)); ++seen) {
     const Ticket ticket{cursor.ticket.partition, cursor.ticket.of_class, *position};
     const TimeLimit limit{FootprintIn(ticket)[Footprint::kMinutes]};
     fillers_.push_back(
@@ -140,10 +141,9 @@ void Scheduler::Pass::FillShortestFirst() {
 Scheduler::Outcome Scheduler::Pass::Visit(const Ticket& ticket) {
   const Outcome outcome = Try(ticket);
   if (outcome == Outcome::kStarted || outcome == Outcome::kLeftTheLine) ++progress_;
-  if (outcome == Outcome::kStarted || outcome == Outcome::kPlanned) ++changes_;
   if (outcome == Outcome::kWaits && !rooms_.empty()) {
     const auto known = rooms_.find(RoomKeyOf(ticket));
-    if (known != rooms_.end() && known->second.as_of != changes_) rooms_.erase(known);
+    if (known != rooms_.end() && !known->second.plain && known->second.as_of != taken_.size()) rooms_.erase(known);
   }
   return outcome;
 }
@@ -167,10 +167,23 @@ Scheduler::Pass::RoomKey Scheduler::Pass::RoomKeyOf(const Ticket& ticket) const 
   return {of_class.choice.get(), key.reservation};
 }
 
-const Room& Scheduler::Pass::RoomFor(const Ticket& ticket) {
-  const auto [known, added] = rooms_.try_emplace(RoomKeyOf(ticket), KnownRoom{{}, changes_});
-  Room& room = known->second.room;
-  if (!added) return room;
+void Scheduler::Pass::NoteTaken(const Placement& placement) {
+  for (const PlacedShare& placed : placement) taken_.push_back(placed.node);
+}
+
+Scheduler::Pass::KnownRoom& Scheduler::Pass::KnownRoomFor(const Ticket& ticket) {
+  const RoomKey key = RoomKeyOf(ticket);
+  const auto found = rooms_.find(key);
+  if (found == rooms_.end()) return rooms_.emplace(key, SurveyRoom(ticket)).first->second;
+  KnownRoom& known = found->second;
+  if (known.plain && known.as_of != taken_.size())
+    planner_.ShrinkRoom(known.room, *known.plain, std::span(taken_).subspan(std::exchange(known.as_of, taken_.size())));
+  return known;
+}
+
+Scheduler::Pass::KnownRoom Scheduler::Pass::SurveyRoom(const Ticket& ticket) {
+  KnownRoom known{.as_of = taken_.size()};
+  Room& room = known.room;
   const auto& [key, of_class] = *ticket.of_class;
   Demand sample = of_class.choice->sample;
   const Claim claim{&sample, of_class.choice->nodes};
@@ -179,13 +192,16 @@ const Room& Scheduler::Pass::RoomFor(const Ticket& ticket) {
     if (key.reservation == 0 && reservation.Has(pb::Reservation::MAGNETIC))
       planner_.AddRoom(room, claim, {.jobs_per_core = sample.jobs_per_core});
   }
+  const bool has_magnets = room.ways() > 0;
   sample.lane = scheduler_.LaneOf(key.reservation);
   planner_.AddRoom(room, claim, {.jobs_per_core = sample.jobs_per_core});
   PreemptionRules rules = RulesFor(ticket);
   if (const Victims victims = rules.VictimsOn(scheduler_.nodes_, claim.candidates, now_); !victims.empty())
     planner_.AddRoom(room, claim, {&victims});
   scheduler_.WakeAt(rules.next_exposure(), now_);
-  return room;
+  if (room.ways() == 1 && !has_magnets && sample.jobs_per_core == 1 && !rules.has_power())
+    known.plain = std::move(sample);
+  return known;
 }
 
 }  // namespace sluice

@@ -34,7 +34,9 @@ class Scheduler::Pass {
   // Starts and plans only take room away, so one that is out of date still rules out no job that fits.
   struct KnownRoom {
     Room room;
-    std::uint64_t as_of;
+    std::size_t as_of;  // Among `taken_`.
+    // Set if it has one way to start, with no relief. Such a room is kept up to date, and says which nodes to try.
+    std::optional<Demand> plain;
   };
   using RoomKey = std::pair<const void*, std::uint32_t>;
 
@@ -49,11 +51,15 @@ class Scheduler::Pass {
   bool IsSliceOver() const;
   PreemptionRules RulesFor(const Ticket& ticket) const;
   RoomKey RoomKeyOf(const Ticket& ticket) const;
-  const Room& RoomFor(const Ticket& ticket);
+  KnownRoom& KnownRoomFor(const Ticket& ticket);
+  Room& RoomFor(const Ticket& ticket) { return KnownRoomFor(ticket).room; }
+  KnownRoom SurveyRoom(const Ticket& ticket);
+  void NoteTaken(const Placement& placement);
   void Finish();
 
   // One job's try, in pass_try.cc.
   Outcome Try(const Ticket& ticket);
+  std::optional<std::vector<NodeId>> NodesWithRoomFor(const Ticket& ticket);
   Outcome TryElsewhere(const Ticket& ticket, Booking& booking);
   Result<Placements, const Bound*> Place(std::vector<Entrant>& entrants, const Booking* word);
   Outcome Start(const Ticket& ticket, std::vector<Entrant>& entrants, Placements placements,
@@ -61,6 +67,7 @@ class Scheduler::Pass {
   std::optional<Outcome> Preempt(const Ticket& ticket, std::vector<Entrant> entrants);
   Result<Booking, const Bound*> FindPlan(const Ticket& ticket, Time before);
   Outcome PlanFor(const Ticket& ticket);
+  std::optional<Plan> Earliest(const Ticket& ticket, Claims claims, Time before);
   Outcome Keep(Booking& word);
   Outcome Book(Booking booking);
 
@@ -81,8 +88,8 @@ class Scheduler::Pass {
   std::priority_queue<Cursor> cursors_;
   std::vector<Filler> fillers_;
   std::map<RoomKey, KnownRoom> rooms_;
-  std::set<Line> closed_;  // Without backfill, where a component of a job that has a plan stands.
-  std::uint64_t changes_ = 0;
+  std::set<Line> closed_;      // Without backfill, where a component of a job that has a plan stands.
+  std::vector<NodeId> taken_;  // Each time that a start or a plan has taken some of one.
   int progress_ = 0;
   bool has_yielded_ = false;  // A job could have started, but for the word that was given to one behind it.
 };

@@ -100,6 +100,14 @@ Result<Placements, const Bound*> Scheduler::Pass::Place(std::vector<Entrant>& en
   });
 }
 
+// Nothing if the room cannot tell. A predicted length is not in the footprint.
+std::optional<std::vector<NodeId>> Scheduler::Pass::NodesWithRoomFor(const Ticket& ticket) {
+  if (config_.scheduling.predicts() || RoomKeyOf(ticket).first != ticket.of_class->second.choice.get())
+    return std::nullopt;
+  const KnownRoom& known = KnownRoomFor(ticket);
+  return known.plain ? std::optional(known.room.NodesFor(FootprintIn(ticket))) : std::nullopt;
+}
+
 Scheduler::Outcome Scheduler::Pass::Try(const Ticket& ticket) {
   const JobId leader = scheduler_.LeaderOf(ticket.position.job);
   const auto booked = scheduler_.bookings_.find(leader);
@@ -119,6 +127,8 @@ Scheduler::Outcome Scheduler::Pass::Try(const Ticket& ticket) {
   if (entrants.empty()) return Outcome::kWaits;
   if (const Bound* bound = Compliance(config_, *scheduler_.ledger_.index(), entrants, now_).CertainBreach())
     return scheduler_.HoldBack(ticket, entrants, *bound, now_);
+  const std::optional<std::vector<NodeId>> with_room = entrants.size() == 1 ? NodesWithRoomFor(ticket) : std::nullopt;
+  if (with_room) entrants.front().candidates = *with_room;
   Result<Placements, const Bound*> placements = Place(entrants, word);
   if (placements) return Start(ticket, entrants, *std::move(placements));
   for (const Entrant& entrant : entrants) scheduler_.WakeAt(entrant.demand.switch_wait_end, now_);
@@ -142,10 +152,12 @@ Scheduler::Outcome Scheduler::Pass::TryElsewhere(const Ticket& ticket, Booking& 
     return scheduler_.HoldBack(ticket, entrants, *bound, now_);
   scheduler_.Withdraw(booking);
   if (Result<Placements, const Bound*> placements = Place(entrants, nullptr)) {
+    rooms_.clear();
     scheduler_.Reconsider();
     return Start(ticket, entrants, *std::move(placements));
   }
   if (RulesFor(ticket).has_power()) {
+    rooms_.clear();
     if (const std::optional<Outcome> outcome = Preempt(ticket, scheduler_.EntrantsOf(ticket, now_))) return *outcome;
   }
   if (Result<Booking, const Bound*> sooner = is_full ? nullptr : FindPlan(ticket, booking.plan.start)) {
@@ -167,6 +179,7 @@ Scheduler::Outcome Scheduler::Pass::Start(const Ticket& ticket, std::vector<Entr
   for (std::size_t index = entrants.size(); index-- > 0;) {
     const Demand& demand = entrants[index].demand;
     if (demand.expected_length < demand.time_limit.duration()) scheduler_.WakeAt(now_ + demand.expected_length, now_);
+    NoteTaken(placements[index]);
     const JobId started = deeds_.start(std::move(entrants[index].job), demand, std::move(placements[index]));
     for (const auto& [job, victim] : victims) deeds_.suspend(job, started);
   }
@@ -197,11 +210,23 @@ std::optional<Scheduler::Outcome> Scheduler::Pass::Preempt(const Ticket& ticket,
   return booking ? std::optional(Book(*std::move(booking))) : std::nullopt;
 }
 
+std::optional<Plan> Scheduler::Pass::Earliest(const Ticket& ticket, Claims claims, Time before) {
+  const bool has_whole_choice =
+      claims.size() == 1 && claims[0].candidates.data() == ticket.of_class->second.choice->nodes.data();
+  if (const std::vector<NodeId> nodes = has_whole_choice ? planner_.Shortlist(claims[0]) : std::vector<NodeId>();
+      !nodes.empty()) {
+    const Claim narrowed{claims[0].demand, nodes};
+    std::optional<Plan> plan = planner_.Earliest({&narrowed, 1}, now_, before);
+    if (plan || before != Time::max()) return plan;
+  }
+  return planner_.Earliest(claims, now_, before);
+}
+
 Result<Scheduler::Booking, const Bound*> Scheduler::Pass::FindPlan(const Ticket& ticket, Time before) {
   Booking booking{ticket, scheduler_.EntrantsOf(ticket, now_)};
   booking.plan.placements =
       TRY(Compliance(config_, *scheduler_.ledger_.index(), booking.entrants, now_).Place([&](Claims claims) {
-        std::optional<Plan> plan = planner_.Earliest(claims, now_, before);
+        std::optional<Plan> plan = Earliest(ticket, claims, before);
         if (plan) booking.plan.start = plan->start;
         return plan ? std::optional(std::move(plan->placements)) : std::nullopt;
       }));
@@ -225,6 +250,7 @@ Scheduler::Outcome Scheduler::Pass::Keep(Booking& word) {
     if (sooner) return Book(*std::move(sooner));
   }
   if (is_first && !word.first_since) word.first_since = now_;
+  for (const Placement& placement : word.plan.placements) NoteTaken(placement);
   scheduler_.Enter(word);
   return Outcome::kPlanned;
 }
@@ -235,6 +261,7 @@ Scheduler::Outcome Scheduler::Pass::Book(Booking booking) {
   if (const auto old = scheduler_.bookings_.find(leader); old != scheduler_.bookings_.end())
     booking.first_since = old->second.first_since;
   if (scheduler_.plans_in_[booking.ticket.line()] == 0 && !booking.first_since) booking.first_since = now_;
+  for (const Placement& placement : booking.plan.placements) NoteTaken(placement);
   scheduler_.Enter(scheduler_.bookings_.insert_or_assign(leader, std::move(booking)).first->second);
   return Outcome::kPlanned;
 }

@@ -6,6 +6,7 @@
 #include "core/scheduler/footprint.h"
 #include "core/scheduler/forecast.h"
 #include "core/scheduler/placement.h"
+#include "core/scheduler/room.h"
 
 namespace sluice {
 
@@ -28,6 +29,8 @@ struct Plan {
 
 // What a job that is to start now may disregard.
 struct Relief {
+  bool is_any() const { return victims != nullptr || jobs_per_core > 1; }
+
   const Victims* victims = nullptr;
   std::uint32_t jobs_per_core = 1;
 };
@@ -48,6 +51,8 @@ class Planner {
   // In these two, every job that is due to have ended has.
   std::optional<Placements> PlanAt(Claims claims, Time start);
   std::optional<Plan> Earliest(Claims claims, Time from, Time before = Time::max());
+  // Of a great many candidates, those that will be empty first, which are enough to plan on. Otherwise nothing.
+  std::vector<NodeId> Shortlist(const Claim& claim);
   // Whether it would fit if the nodes that are in service were empty.
   bool CouldFit(Claims claims) const;
 
@@ -55,6 +60,8 @@ class Planner {
   bool HasRoomFor(const Hold& hold, Lane lane);
   // Adds the room that there is now for jobs that differ from the claim only in size and length.
   void AddRoom(Room& room, const Claim& claim, Relief relief = {});
+  // For one that has a single way, with no relief, after more has been taken of those nodes.
+  void ShrinkRoom(Room& room, const Demand& demand, std::span<const NodeId> nodes);
 
   // For how long it would hold its nodes.
   Interval WindowOf(const Demand& demand, Time start) const;
@@ -69,6 +76,9 @@ class Planner {
  private:
   class Sweep;
 
+  Interval LongestWindowOf(Demand demand) const;
+  void AddVacancies(std::vector<Vacancy>& vacancies, NodeId node, const Demand& demand, Interval longest,
+                    Relief relief);
   std::optional<NodeLoad> LoadThen(NodeId node, const Demand& demand, Interval window);
   void MindNeighbours(NodeLoad& load, NodeId node, const Demand& demand,
                       const std::function<bool(const Tenant&)>& stays) const;
@@ -82,6 +92,8 @@ class Planner {
   Forecast& forecast_;
   const Time now_;
   std::deque<NodeUse> imagined_;
+  // For Shortlist, by the first of the candidates: when each was due to be empty, which can only be put off.
+  std::map<const NodeId*, std::vector<std::pair<Time, NodeId>>> emptying_;
 };
 
 }  // namespace sluice

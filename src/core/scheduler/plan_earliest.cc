@@ -110,6 +110,45 @@ class Planner::Sweep {
   std::int64_t gpus_ = 0;
 };
 
+std::vector<NodeId> Planner::Shortlist(const Claim& claim) {
+  constexpr std::size_t kFewest = 64;
+  constexpr std::size_t kTooFewCandidates = 256;
+  const Demand& demand = *claim.demand;
+  const bool is_particular = !demand.required.empty() || !demand.constraint.quotas.empty() ||
+                             !demand.constraint.alternatives.empty() || demand.preference || demand.wants_most_nodes ||
+                             demand.lane.reservation != 0 || (demand.max_nodes > 1 && !config_.switches.empty());
+  if (is_particular || claim.candidates.size() <= kTooFewCandidates) return {};
+
+  const auto [known, added] = emptying_.try_emplace(claim.candidates.data());
+  std::vector<std::pair<Time, NodeId>>& heap = known->second;
+  const auto empty_from = [&](NodeId node) { return forecast_.Of(node, demand.lane).last_change(); };
+  if (added) {
+    for (const NodeId node : claim.candidates) {
+      if (nodes_[node].in_service()) heap.emplace_back(empty_from(node), node);
+    }
+    std::ranges::make_heap(heap, std::greater{});
+  }
+
+  std::vector<NodeId> nodes;
+  auto end = heap.end();
+  for (std::uint64_t cpus = 0; end != heap.begin() && (nodes.size() < kFewest + 2 * std::size_t{demand.min_nodes} ||
+                                                       cpus < 2 * demand.LeastCpus());) {
+    std::pop_heap(heap.begin(), end, std::greater{});
+    auto& [time, node] = *(end - 1);
+    if (const Time later = empty_from(node); later > time) {
+      time = later;
+      std::push_heap(heap.begin(), end, std::greater{});
+      continue;
+    }
+    --end;
+    if (!NodeFit(config_, config_[node], *IdleNode(node), demand).Most()) continue;
+    nodes.push_back(node);
+    cpus += config_[node].cpus;
+  }
+  while (end != heap.end()) std::push_heap(heap.begin(), ++end, std::greater{});
+  return nodes;
+}
+
 std::optional<Plan> Planner::Earliest(Claims claims, Time from, Time before) {
   // The sums may be enough at a great many moments at which the job does not fit. Then ever more are passed over.
   constexpr std::size_t kMissesBeforeHaste = 32;

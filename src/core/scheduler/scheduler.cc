@@ -213,7 +213,7 @@ void Scheduler::Run(Time now, const Deeds& deeds) {
   if (ledger_.running_jobs() > running) ReviewLimitedPlans(now);
 }
 
-QueueView Scheduler::View(std::shared_ptr<const Config> config, Time now) {
+QueueView Scheduler::View(std::shared_ptr<const Config> config, const Owners& owners, Time now) {
   if (!stranded_view_) {
     std::set<JobId> stranded;
     for (const Queue& queue : queues_) {
@@ -224,10 +224,13 @@ QueueView Scheduler::View(std::shared_ptr<const Config> config, Time now) {
   QueueView view{.config = std::move(config),
                  .priorities = priorities_,
                  .index = ledger_.index(),
-                 .allowances = ledger_.View(now),
+                 .allowances = ledger_.View(owners, now),
                  .book = forecast_.book(),
                  .stranded = stranded_view_};
-  for (const Class* of_class : overrun_) view.overruns.emplace(*of_class->key, of_class->overruns);
+  for (const Class* of_class : overrun_) {
+    if (!owners || owners->contains(of_class->key->party.user))
+      view.overruns.emplace(*of_class->key, of_class->overruns);
+  }
   for (const auto& [job, entry] : components_) ++view.components_in_line[entry.first];
   if (!config_.licences.gres.empty()) {
     Planner planner(config_, nodes_, forecast_, now);

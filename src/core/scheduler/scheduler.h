@@ -58,7 +58,10 @@ class Scheduler {
   // Does a bounded slice of the work.
   void Run(Time now, const Deeds& deeds);
 
-  QueueView View(std::shared_ptr<const Config> config, Time now);
+  // The last slice left work for the next.
+  bool was_cut_short() const { return was_cut_short_; }
+
+  QueueView View(std::shared_ptr<const Config> config, const Owners& owners, Time now);
   // How often a job has been read and tried.
   std::uint64_t tries() const { return tries_; }
 
@@ -173,6 +176,7 @@ class Scheduler {
   std::map<JobId, Ticket> preemptors_;  // Others are making way for these, so no other job may take that room.
   std::map<JobId, std::pair<JobId, Ticket>> components_;  // Those in line: each one's leader, and first ticket.
   std::shared_ptr<const std::set<JobId>> stranded_view_;
+  bool was_cut_short_ = false;
   bool paused_ = false;
   std::vector<JobId> to_recall_;  // The preemptors from before the pause.
   Time next_pass_ = Time::max();  // When the mere passing of time may let a job start.

@@ -30,6 +30,7 @@ class Timeline {
   std::span<const Step> StepsFrom(Time time) const { return std::span(steps_).subspan(IndexAt(time)); }
   // If `window` is moved later, the first start at which its peak may be another. Time::max() if there is none.
   Time NextChange(Interval window) const;
+  Time last_change() const { return steps_.back().from; }
   // Nothing more is taken after this.
   Time last_rise() const { return last_rise_; }
 
