@@ -18,9 +18,9 @@ bool NeedsGroups(const Config& config, const pb::Request& request) {
 
 }  // namespace
 
-OrRefusal<Caller> Identify(const Config& config, pb::Credentials& credentials, const std::optional<NodeIdentity>& relay,
-                           const pb::Request& request) {
-  const std::optional<SystemUser> user = FindUser(credentials.uid());
+OrRefusal<Caller> Identify(const Config& config, NameCache& names, pb::Credentials& credentials,
+                           const std::optional<NodeIdentity>& relay, const pb::Request& request) {
+  const std::optional<SystemUser> user = names.User(credentials.uid());
   if (!user)
     return Refuse(Refusal::INVALID_USER,
                   fmt::format("the controller's host has no user with uid {}", credentials.uid()));
@@ -34,10 +34,10 @@ OrRefusal<Caller> Identify(const Config& config, pb::Credentials& credentials, c
     caller.superuser = user->uid == 0 || user->name == config.slurm_user || user->uid == geteuid();
   }
   caller.gid = credentials.gid();
-  caller.group = GroupName(caller.gid);
+  caller.group = names.Group(caller.gid);
   if (NeedsGroups(config, request)) {
     caller.groups.push_back(caller.group);
-    for (const gid_t gid : credentials.groups()) caller.groups.push_back(GroupName(gid));
+    for (const gid_t gid : credentials.groups()) caller.groups.push_back(names.Group(gid));
   }
   return caller;
 }

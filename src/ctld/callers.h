@@ -2,6 +2,7 @@
 
 #include "config/config.h"
 #include "core/caller.h"
+#include "ctld/name_cache.h"
 #include "model/refusal.h"
 #include "net/certificates.h"
 
@@ -9,8 +10,8 @@ namespace sluice {
 
 // Looks the caller up, which may block. `relay` is the node that passed the credentials on, if any. What a compute
 // node says of groups is not believed, so `credentials` may be corrected.
-OrRefusal<Caller> Identify(const Config& config, pb::Credentials& credentials, const std::optional<NodeIdentity>& relay,
-                           const pb::Request& request);
+OrRefusal<Caller> Identify(const Config& config, NameCache& names, pb::Credentials& credentials,
+                           const std::optional<NodeIdentity>& relay, const pb::Request& request);
 
 // Checks the users and groups that the change names, and fills in the groups' members. It may block too.
 OrRefusal<> LookUpPeople(pb::ChangeReservation& change);

@@ -175,13 +175,12 @@ std::vector<std::pair<std::string, std::string>> PartitionSettings(const Config&
   return settings;
 }
 
-pb::PartitionInfo DescribePartition(const Config& config, const PartitionConfig& partition, const Caller& caller) {
+pb::PartitionInfo DescribePartition(const Config& config, const PartitionConfig& partition) {
   pb::PartitionInfo info;
   info.set_name(partition.name);
   for (const NodeId node : partition.nodes) info.add_nodes(node.value());
   std::ranges::sort(*info.mutable_nodes());
   info.set_is_default(partition.is_default);
-  info.set_hidden(!caller.superuser && (partition.hidden || !MayUseByGroup(partition, caller)));
   info.set_max_time_minutes(partition.max_time.minutes());
   if (partition.default_time) info.set_default_time_minutes(partition.default_time->minutes());
   for (auto& [key, value] : PartitionSettings(config, partition))
@@ -210,7 +209,7 @@ ClusterSnapshot TakeSnapshot(const Cluster& cluster, Time now) {
   return snapshot;
 }
 
-pb::ClusterListing ListCluster(const Caller& caller, ClusterSnapshot snapshot) {
+pb::ClusterListing ListCluster(ClusterSnapshot snapshot) {
   const Config& config = *snapshot.config;
   pb::ClusterListing listing;
   listing.set_cluster(config.cluster_name);
@@ -220,8 +219,14 @@ pb::ClusterListing ListCluster(const Caller& caller, ClusterSnapshot snapshot) {
   ListLicences(config, *snapshot.book, snapshot.licences, snapshot.now, listing);
   ListSwitches(config, listing);
   for (const PartitionConfig& partition : config.partitions)
-    *listing.add_partitions() = DescribePartition(config, partition, caller);
+    *listing.add_partitions() = DescribePartition(config, partition);
   return listing;
+}
+
+void MarkHidden(const Config& config, const Caller& caller, pb::ClusterListing& listing) {
+  for (int index = 0; const PartitionConfig& partition : config.partitions)
+    listing.mutable_partitions(index++)->set_hidden(!caller.superuser &&
+                                                    (partition.hidden || !MayUseByGroup(partition, caller)));
 }
 
 pb::Settings ListSettings(const Config& config) {

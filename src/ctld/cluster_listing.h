@@ -20,7 +20,8 @@ struct ClusterSnapshot {
 };
 ClusterSnapshot TakeSnapshot(const Cluster& cluster, Time now);
 
-pb::ClusterListing ListCluster(const Caller& caller, ClusterSnapshot snapshot);
+pb::ClusterListing ListCluster(ClusterSnapshot snapshot);
+void MarkHidden(const Config& config, const Caller& caller, pb::ClusterListing& listing);
 pb::Settings ListSettings(const Config& config);
 
 }  // namespace sluice

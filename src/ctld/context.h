@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "config/config.h"
+#include "ctld/name_cache.h"
 #include "ctld/statistics.h"
 #include "net/channel.h"
 #include "proto/command.pb.h"
@@ -35,6 +36,7 @@ struct Context {
   const std::string conf_path;
   const std::string store_path;
   Statistics statistics;
+  NameCache names;
   Loop io;
   Loop workers;
   Loop background;

@@ -14,6 +14,33 @@ constexpr std::size_t kChangesInABatch = 1000;
 constexpr int kSubmissionsInABatch = 16;  // Each may be megabytes.
 // The wall clock may be set while a timer runs.
 constexpr Seconds kLongestSleep{60};
+// After a commit has failed, what the core does unasked would most likely fail again at once.
+constexpr Seconds kRestAfterFailure{2};
+
+using WallClock = std::chrono::system_clock;
+using std::chrono::milliseconds;
+
+std::chrono::nanoseconds CpuOfThread() {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return Seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
+}
+
+// Everything that is asked of the controller waits for as long as one of these lasts.
+class Turn {
+ public:
+  explicit Turn(std::string_view purpose) : purpose_(purpose) {}
+  Turn(const Turn&) = delete;
+  ~Turn() {
+    constexpr milliseconds kLongest{100};
+    if (const auto took = Statistics::Begin() - began_; took > kLongest)
+      spdlog::warn("the core was held for {} ms by {}", took / milliseconds{1}, purpose_);
+  }
+
+ private:
+  const std::string_view purpose_;
+  const Statistics::Began began_ = Statistics::Begin();
+};
 
 }  // namespace
 
@@ -40,6 +67,7 @@ Engine::Engine(const Config& config, const std::string& store_path, Statistics& 
 
 void Engine::Post(Event event) {
   loop_.Post([this, event = std::move(event)] {
+    const Turn turn("a request or report");
     if (Effect effect = event(*cluster_, Now())) effects_.push_back(std::move(effect));
     const Journal& journal = cluster_->journal();
     if (journal.changes() >= kChangesInABatch || journal.batch.submissions_size() >= kSubmissionsInABatch) Flush();
@@ -52,21 +80,34 @@ void Engine::SettleSoon() {
   if (!std::exchange(settling_, true)) loop_.Post([this] { Settle(); });
 }
 
-void Engine::Settle() {
-  settling_ = false;
+// A pass over a great many nodes and jobs costs much the same whether one job has ended or hundreds. So after a long
+// one the scheduler rests, and the next serves all that has happened meanwhile.
+void Engine::CatchUp() {
+  constexpr milliseconds kLongPass{5};
+  constexpr milliseconds kLongestRest{400};
+  constexpr int kRestsForAPass = 8;
+  rests_until_ = std::min(rests_until_, WallClock::now() + kRestAfterFailure);  // The clock may have been set back.
+  if (WallClock::now() < rests_until_) return;
   const Time now = Now();
-  if (now >= resume_at_) {
-    const Statistics::Began began = Statistics::Begin();
-    const std::uint64_t tries = cluster_->scheduler().tries();
-    cluster_->Advance(now);
-    if (cluster_->scheduler().tries() > tries) statistics_.AddScheduling(began);
-  }
+  const Statistics::Began began = Statistics::Begin();
+  const std::uint64_t tries = cluster_->scheduler().tries();
+  const std::chrono::nanoseconds before = CpuOfThread();
+  cluster_->Advance(now);
+  if (const std::chrono::nanoseconds took = CpuOfThread() - before; took > kLongPass && !cluster_->is_behind(now))
+    rests_until_ = WallClock::now() + std::min<std::chrono::nanoseconds>(kRestsForAPass * took, kLongestRest);
+  if (cluster_->scheduler().tries() > tries) statistics_.AddScheduling(began);
+}
+
+void Engine::Settle() {
+  const Turn turn("the scheduler");
+  settling_ = false;
+  CatchUp();
   Flush();
   const std::optional<Time> next = cluster_->NextAdvance();
   if (!next) return timer_.Cancel();
-  const Time wake = std::min(std::max(*next, resume_at_), now + kLongestSleep);
-  if (wake <= now) return SettleSoon();
-  timer_.After(wake - std::chrono::system_clock::now(), [this] { SettleSoon(); });
+  const WallClock::time_point wake =
+      std::max<WallClock::time_point>(std::min(*next, Now() + kLongestSleep), rests_until_);
+  wake <= WallClock::now() ? SettleSoon() : timer_.After(wake - WallClock::now(), [this] { SettleSoon(); });
 }
 
 void Engine::Flush() {
@@ -97,7 +138,7 @@ void Engine::Reload(const Error& cause) {
     Die({fmt::format("the store cannot be read: {}", failure.what())});
   }
   hooks_.reloaded();
-  resume_at_ = Now() + Seconds{2};  // What the core does unasked would most likely fail again at once.
+  rests_until_ = WallClock::now() + kRestAfterFailure;
   SettleSoon();
 }
 

@@ -36,6 +36,8 @@ class Engine {
   void Post(Event event);
   // Within an event: what the journal holds so far goes out before anything that follows.
   void Flush();
+  // Within an event: lets the scheduler see the latest events, unless it is resting.
+  void CatchUp();
 
  private:
   void Settle();
@@ -51,7 +53,7 @@ class Engine {
   std::shared_ptr<const Config> announced_;
   std::vector<Effect> effects_;
   bool settling_ = false;
-  Time resume_at_;
+  std::chrono::system_clock::time_point rests_until_;
   Committer committer_;
   Loop loop_;
   Timer timer_{loop_};

@@ -76,8 +76,8 @@ class Listing : public std::enable_shared_from_this<Listing> {
   }
 
   void Continue() {
-    constexpr int kPagesOfAShortListing = 20;
-    const bool is_long = request_.has_window() && ++pages_ > kPagesOfAShortListing;
+    constexpr int kPagesOfAShortListing = 32;
+    const bool is_long = ++pages_ > kPagesOfAShortListing;
     Context::WorkOn(is_long ? context_.background : context_.workers, replies_,
                     [self = shared_from_this()] { self->SendPage(); });
   }
@@ -178,6 +178,26 @@ class Listing : public std::enable_shared_from_this<Listing> {
 };
 
 }  // namespace
+
+Owners OwnersIn(Context& context, const pb::JobFilter& filter) {
+  constexpr int kMostLookUps = 16;
+  std::set<std::string> owners;
+  if (!filter.uids().empty() && filter.uids_size() <= kMostLookUps) {
+    for (const std::uint32_t uid : filter.uids()) {
+      const std::optional<SystemUser> user = context.names.User(uid);
+      if (!user) return std::nullopt;
+      owners.insert(user->name);
+    }
+    return owners;
+  }
+  if (filter.ids().empty() || filter.ids_size() > kMostLookUps) return std::nullopt;
+  for (const std::string& text : filter.ids()) {
+    const Result<JobPick> pick = JobPick::Parse(text);
+    if (const std::optional<pb::Job> job = pick ? context.reader().FindJob(pick->id) : std::nullopt)
+      owners.insert(job->user());
+  }
+  return owners;
+}
 
 void ListJobs(Context& context, const Caller& caller, const pb::ListJobs& request, QueueView view, ChannelPtr replies) {
   Result<JobPicks> picks = JobPicks::Parse(request.filter().ids());

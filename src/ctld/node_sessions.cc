@@ -152,9 +152,35 @@ Engine::Effect NodeSessions::Follow(const Config& config, std::uint64_t epoch) {
 Engine::Effect NodeSessions::Deliver(std::vector<NodeOrder> orders, std::uint64_t epoch) {
   std::map<ChannelPtr, std::vector<pb::Order>> by_channel;
   for (NodeOrder& order : orders) {
-    if (const auto session = current_.find(order.node); session != current_.end())
-      by_channel[session->second.channel].push_back(std::move(order.order));
+    const auto found = current_.find(order.node);
+    if (found == current_.end()) continue;
+    Session& session = found->second;
+    const bool can_wait = order.order.has_forget();
+    if (can_wait && put_off_for_.empty()) SendPutOffSoon();
+    if (can_wait && session.put_off.empty()) put_off_for_.push_back(order.node);
+    session.put_off.push_back(std::move(order.order));
+    if (can_wait) continue;
+    std::ranges::move(session.put_off, std::back_inserter(by_channel[session.channel]));
+    session.put_off.clear();
   }
+  return Sending(std::move(by_channel), epoch);
+}
+
+void NodeSessions::SendPutOffSoon() {
+  constexpr std::chrono::seconds kLongestWait{5};
+  const Engine::Event send = [this](Cluster& cluster, Time) {
+    std::map<ChannelPtr, std::vector<pb::Order>> by_channel;
+    for (const std::string& node : std::exchange(put_off_for_, {})) {
+      if (const auto found = current_.find(node); found != current_.end() && !found->second.put_off.empty())
+        by_channel[found->second.channel] = std::exchange(found->second.put_off, {});
+    }
+    return Sending(std::move(by_channel), cluster.epoch());
+  };
+  context_.io.Post([=, this] { put_off_timer_.After(kLongestWait, [=, this] { engine_.Post(send); }); });
+}
+
+Engine::Effect NodeSessions::Sending(std::map<ChannelPtr, std::vector<pb::Order>> by_channel,
+                                     std::uint64_t epoch) const {
   return [this, epoch, by_channel = std::move(by_channel)](const Status& stored) mutable {
     if (!stored) return;
     for (auto& [channel, its_orders] : by_channel) Send(channel, std::move(its_orders), epoch);

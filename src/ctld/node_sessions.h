@@ -22,8 +22,9 @@ class NodeSessions {
  private:
   struct Session {
     ChannelPtr channel;
-    std::size_t settings_hash = 0;  // Of those that it was last sent.
-    bool parked = false;            // Its node has left the configuration. It stays, so that it can end its jobs.
+    std::size_t settings_hash = 0;   // Of those that it was last sent.
+    bool parked = false;             // Its node has left the configuration. It stays, so that it can end its jobs.
+    std::vector<pb::Order> put_off;  // To forget ended jobs, which can wait for another order to go with.
   };
 
   // For the session to be sent, unless it has them.
@@ -31,11 +32,16 @@ class NodeSessions {
                                                 std::uint64_t epoch);
   void Greet(const std::string& name, const ChannelPtr& channel, pb::NodeMessage message);
   void Listen(const std::string& name, const ChannelPtr& channel);
+  void SendPutOffSoon();
+  Engine::Effect Sending(std::map<ChannelPtr, std::vector<pb::Order>> by_channel, std::uint64_t epoch) const;
   void Send(const ChannelPtr& channel, std::vector<pb::Order> orders, std::uint64_t epoch) const;
 
   Context& context_;
   Engine& engine_;
-  std::unordered_map<std::string, Session> current_;  // By node. It belongs to the core's thread.
+  Timer put_off_timer_{context_.io};
+  // These belong to the core's thread.
+  std::unordered_map<std::string, Session> current_;  // By node.
+  std::vector<std::string> put_off_for_;
 };
 
 }  // namespace sluice

@@ -36,21 +36,29 @@ OrRefusal<pb::Reply> Done(const OrRefusal<>& outcome) {
 }  // namespace
 
 void Requests::ServeLocal(pb::Credentials credentials, std::string request, const ChannelPtr& replies) {
-  context_.Work(replies, [this, credentials = std::move(credentials), request = std::move(request), replies] {
-    if (const auto begun = Dispatch(credentials, std::nullopt, request, replies); !begun)
-      Answer(replies, ReplyWith(begun.error()));
-  });
+  Serve(std::move(credentials), std::nullopt, std::move(request), replies);
 }
 
 void Requests::ServeRelayed(const NodeIdentity& relay, const ChannelPtr& channel) {
-  channel->ReadWithin(kRelayPatience, [this, relay, channel](std::optional<std::string> bytes) {
-    context_.Work(channel, [this, relay, channel, bytes = std::move(bytes)] {
-      pb::RelayedRequest relayed;
-      if (!bytes || !relayed.ParseFromString(*bytes) || !relayed.has_credentials()) return channel->Abort();
-      const auto begun = Dispatch(relayed.credentials(), relay, relayed.request(), channel);
-      if (!begun) Answer(channel, ReplyWith(begun.error()));
-    });
+  channel->ReadWithin(kRelayPatience, [this, relay, channel](const std::optional<std::string>& bytes) {
+    pb::RelayedRequest relayed;
+    if (!bytes || !relayed.ParseFromString(*bytes) || !relayed.has_credentials()) return channel->Abort();
+    Serve(relayed.credentials(), relay, std::move(*relayed.mutable_request()), channel);
   });
+}
+
+// Its turn lasts until the core and the store have had whatever it first asked of them.
+void Requests::Serve(pb::Credentials credentials, const std::optional<NodeIdentity>& relay, std::string request,
+                     const ChannelPtr& replies) {
+  const std::uint32_t uid = credentials.uid();
+  Task work = [=, this, credentials = std::move(credentials), request = std::move(request)] {
+    Context::Guard(replies, [&] {
+      if (const auto begun = Dispatch(credentials, relay, request, replies); !begun)
+        Answer(replies, ReplyWith(begun.error()));
+    });
+    engine_.Post([=, this](Cluster&, Time) { return [=, this](const Status&) { turnstile_.Leave(uid); }; });
+  };
+  turnstile_.Enter(uid, [this, work = std::move(work)]() mutable { context_.workers.Post(std::move(work)); });
 }
 
 void Requests::Decide(const ChannelPtr& replies, Decision decide) {
@@ -78,7 +86,7 @@ OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<
   const Statistics::Began began = Statistics::Begin();
   pb::Request request;
   if (!request.ParseFromString(bytes)) return Refuse(Refusal::OTHER, "the request is malformed");
-  const Caller caller = TRY(Identify(*context_.config(), credentials, relay, request));
+  const Caller caller = TRY(Identify(*context_.config(), context_.names, credentials, relay, request));
   if (only_uid_ && caller.uid != *only_uid_) {
     return Refuse(Refusal::ACCESS_DENIED,
                   "this cluster was started without root, and serves only the user who started it");
@@ -110,9 +118,9 @@ OrRefusal<> Requests::Carry(const Caller& caller, const pb::Credentials& credent
     case pb::Request::kListJobs:
       Inspect(
           replies,
-          [](Cluster& cluster, Time now) {
-            cluster.Advance(now);  // So that no reason is from before the scheduler has seen the latest events.
-            return cluster.ViewQueue(now);
+          [this, owners = OwnersIn(context_, request.list_jobs().filter())](Cluster& cluster, Time now) {
+            engine_.CatchUp();  // So that no reason is from before the scheduler has seen the latest events.
+            return cluster.ViewQueue(now, owners);
           },
           [=, this](QueueView view) { ListJobs(context_, caller, request.list_jobs(), std::move(view), replies); });
       break;
@@ -141,11 +149,7 @@ OrRefusal<> Requests::Carry(const Caller& caller, const pb::Credentials& credent
     case pb::Request::kGetScript:
       return GetScript(caller, JobId{request.get_script()}, replies);
     case pb::Request::kListCluster:
-      Inspect(
-          replies, [](Cluster& cluster, Time now) { return TakeSnapshot(cluster, now); },
-          [=](ClusterSnapshot snapshot) {
-            Answer(replies, ReplyOf(&pb::Reply::mutable_cluster, ListCluster(caller, std::move(snapshot))));
-          });
+      cluster_lister_.Ask(caller, replies);
       break;
     case pb::Request::kUpdateNodes:
     case pb::Request::kAmendNodes:

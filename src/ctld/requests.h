@@ -1,9 +1,11 @@
 // Answers commands, whether they are on this host or relayed from a node.
 #pragma once
 
+#include "ctld/cluster_lister.h"
 #include "ctld/engine.h"
 #include "ctld/screening_line.h"
 #include "ctld/step_gate.h"
+#include "ctld/turnstile.h"
 #include "net/certificates.h"
 
 namespace sluice {
@@ -17,6 +19,7 @@ class Requests {
         watchers_(watchers),
         gate_(gate),
         screening_(context, engine),
+        cluster_lister_(context, engine),
         only_uid_(only_uid) {}
 
   void ServeLocal(pb::Credentials credentials, std::string request, const ChannelPtr& replies);
@@ -25,6 +28,8 @@ class Requests {
  private:
   using Decision = std::function<OrRefusal<pb::Reply>(Cluster& cluster, Time now)>;
 
+  void Serve(pb::Credentials credentials, const std::optional<NodeIdentity>& relay, std::string request,
+             const ChannelPtr& replies);
   OrRefusal<> Dispatch(pb::Credentials credentials, const std::optional<NodeIdentity>& relay, const std::string& bytes,
                        const ChannelPtr& replies);
   OrRefusal<> Carry(const Caller& caller, const pb::Credentials& credentials, bool relayed, pb::Request& request,
@@ -58,6 +63,8 @@ class Requests {
   Watchers& watchers_;
   StepGate& gate_;
   ScreeningLine screening_;
+  ClusterLister cluster_lister_;
+  Turnstile turnstile_;
   std::atomic<bool> importing_ = false;
   const std::optional<std::uint32_t> only_uid_;
 };

@@ -2,6 +2,7 @@
 // after each idle second, which a job's start would have to wait out.
 #include "net/rpc.h"
 
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
@@ -29,6 +30,8 @@ struct Tag {
 };
 
 void Drain(grpc::CompletionQueue& queue) {
+  // Debian builds Abseil to look for deadlocks, in one graph of all mutexes, each time that gRPC takes one.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   std::thread([&queue] {
     void* next = nullptr;
     for (bool ok = false; queue.Next(&next, &ok);) {

@@ -5,6 +5,7 @@
 #include "model/confinement.h"
 #include "model/text.h"
 #include "net/daemon.h"
+#include "net/reconnecting.h"
 #include "noded/stale_scratch.h"
 #include "os/files.h"
 #include "os/process.h"
@@ -83,10 +84,7 @@ void ComputeNode::Reconnect() {
   // Often enough to find the cause in the log, and not so often as to fill it.
   if (failures_ % 600 == 0) spdlog::warn("out of touch with the controller: {}", session_->failure());
   std::exchange(session_, nullptr)->Abort();
-  const int longest_milliseconds = 20 << std::min(failures_++, 6);
-  const std::chrono::milliseconds pause{
-      std::uniform_int_distribution(longest_milliseconds / 2, longest_milliseconds)(jitter_)};
-  reconnect_timer_.After(pause, [this] { Connect(); });
+  reconnect_timer_.After(PauseBeforeReconnecting(failures_++), [this] { Connect(); });
 }
 
 void ComputeNode::Obey(pb::ControllerMessage& message) {

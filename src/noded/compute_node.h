@@ -1,7 +1,6 @@
 // Keeps a session open to the controller, carries out its orders, and reports what ends.
 #pragma once
 
-#include <random>
 #include <string>
 
 #include "net/rpc.h"
@@ -57,7 +56,6 @@ class ComputeNode {
   Devices devices_;
   std::optional<std::string> shortfall_;  // Against this session's last settings, until the controller is told.
   int failures_ = 0;                      // Since the last good session.
-  std::minstd_rand jitter_{std::random_device{}()};
   Timer reconnect_timer_;
   Timer load_timer_;
   Timer activity_timer_;

@@ -1,0 +1,47 @@
+#include "ctld/cluster_lister.h"
+
+namespace sluice {
+
+void ClusterLister::Ask(Caller caller, ChannelPtr replies) {
+  std::unique_lock lock(mutex_);
+  waiting_.emplace_back(std::move(caller), std::move(replies));
+  if (std::exchange(is_at_work_, true)) return;
+  lock.unlock();
+  BeginRound();
+}
+
+void ClusterLister::BeginRound() {
+  const std::lock_guard lock(mutex_);
+  is_at_work_ = !waiting_.empty();
+  if (!is_at_work_) return;
+  engine_.Post([this, askers = std::exchange(waiting_, {})](Cluster& cluster, Time now) {
+    return [this, askers, snapshot = TakeSnapshot(cluster, now)](const Status& stored) mutable {
+      if (stored)
+        return context_.workers.Post(
+            [this, askers, snapshot = std::move(snapshot)]() mutable { Tell(askers, std::move(snapshot)); });
+      for (const auto& [caller, replies] : askers)
+        Answer(replies, ReplyWith(Refuse(Refusal::OUT_OF_REACH, "the controller is reloading its store")));
+      BeginRound();
+    };
+  });
+}
+
+// Only the partitions depend on who asks. A message may come in two parts, which the reader merges.
+void ClusterLister::Tell(const Askers& askers, ClusterSnapshot snapshot) {
+  constexpr std::size_t kManyNodes = 500;
+  constexpr std::chrono::microseconds kRestForANode{50};
+  const std::shared_ptr<const Config> config = snapshot.config;
+  pb::Reply common;
+  *common.mutable_cluster() = ListCluster(std::move(snapshot));
+  pb::Reply own;
+  own.mutable_cluster()->mutable_partitions()->Swap(common.mutable_cluster()->mutable_partitions());
+  const std::string bytes = common.SerializeAsString();
+  for (const auto& [caller, replies] : askers) {
+    MarkHidden(*config, caller, *own.mutable_cluster());
+    replies->WriteLast(bytes + own.SerializeAsString());
+  }
+  if (config->nodes.size() < kManyNodes) return BeginRound();
+  context_.io.Post([=, this] { rest_.After(kRestForANode * config->nodes.size(), [this] { BeginRound(); }); });
+}
+
+}  // namespace sluice
