@@ -1,0 +1,46 @@
+// Plays commands, each over a connection of its own to the controller's socket, as one of the site's users.
+#pragma once
+
+#include <deque>
+
+#include "load/workload.h"
+#include "net/channel.h"
+
+namespace sluice {
+
+// For use on the loop's thread, as root. What has been started goes on until Stop.
+class Crowd {
+ public:
+  Crowd(Loop& loop, Workload& workload, std::string socket)
+      : loop_(loop), workload_(workload), socket_(std::move(socket)) {}
+
+  // Each of `clients` submits one job after another, and calls `then`. Without a `uid`, each job is another user's.
+  void Submit(int clients, std::optional<std::uint32_t> uid, const Task& then);
+  // They take turns at squeue -u, squeue -j, sinfo and sacct, and each asks again a second after its answer.
+  void Poll(int clients);
+  void ListTheQueue();
+  // Asks for the whole queue, and reads none of it.
+  void Stall();
+  void Stop() { ++round_; }
+
+  std::size_t polls() const { return polls_; }
+  std::size_t refusals() const { return refusals_; }
+
+ private:
+  ChannelPtr Send(std::uint32_t uid, const pb::Request& request);
+  void Ask(std::uint32_t uid, const pb::Request& request, Task then);
+  void ReadReplies(const ChannelPtr& channel, bool parses, const Task& then);
+  void PollOnce(Timer& timer, int kind);
+
+  Loop& loop_;
+  Workload& workload_;
+  const std::string socket_;
+  int round_ = 0;
+  std::uint32_t last_job_ = 1;
+  std::size_t polls_ = 0;
+  std::size_t refusals_ = 0;
+  std::deque<Timer> timers_;
+  std::vector<ChannelPtr> stalled_;
+};
+
+}  // namespace sluice

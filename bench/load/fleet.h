@@ -1,0 +1,55 @@
+// Plays node daemons. Each has a certificate and a TLS connection of its own, and runs nothing.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "load/workload.h"
+#include "net/rpc.h"
+#include "proto/node.pb.h"
+
+namespace sluice {
+
+// For use on the loop's thread.
+class Fleet {
+ public:
+  Fleet(Loop& loop, Workload& dice) : loop_(loop), dice_(dice) {}
+
+  void Add(const std::string& address, const TlsFiles& files);
+  // The script of one of the running jobs exits, if there is any.
+  void EndAJob();
+
+  std::size_t connected() const { return connected_; }
+  std::size_t failed_connections() const { return failed_connections_; }
+  std::size_t busy_cores() const { return busy_cores_; }
+
+ private:
+  struct Member {
+    Member(Loop& loop, const std::string& address, const TlsFiles& files)
+        : controller(loop, address, files), pause(loop) {}
+
+    RpcClient controller;
+    Timer pause;
+    ChannelPtr session;
+    bool is_connected = false;
+    int failures = 0;
+    std::map<std::uint32_t, std::size_t> running;  // Each job's cores.
+    std::map<std::uint32_t, pb::AttemptEnd> ended;
+  };
+
+  void Connect(Member& node);
+  void Listen(Member& node);
+  void Reconnect(Member& node);
+  void Obey(Member& node, const pb::Order& order);
+  void End(Member& node, std::uint32_t job, bool terminated);
+
+  Loop& loop_;
+  Workload& dice_;
+  std::deque<Member> nodes_;
+  std::vector<std::pair<Member*, std::uint32_t>> scripts_;
+  std::size_t connected_ = 0;
+  std::size_t failed_connections_ = 0;
+  std::size_t busy_cores_ = 0;
+};
+
+}  // namespace sluice
