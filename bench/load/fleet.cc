@@ -2,12 +2,10 @@
 
 #include <ctime>
 
-#include "net/reconnecting.h"
-
 namespace sluice {
 
 void Fleet::Add(const std::string& address, const TlsFiles& files) {
-  Connect(nodes_.emplace_back(loop_, address, files));
+  Connect(nodes_.emplace_back(*this, address, files));
 }
 
 void Fleet::Connect(Member& node) {
@@ -19,6 +17,10 @@ void Fleet::Connect(Member& node) {
   node.session = node.controller.Open(Method::kSession);
   node.session->Write(message.SerializeAsString());
   Listen(node);
+}
+
+void Fleet::Hasten(Member& node) {
+  if (!node.session) node.pause.After(Seconds{0}, [this, &node] { Connect(node); });
 }
 
 void Fleet::Listen(Member& node) {
@@ -35,7 +37,7 @@ void Fleet::Listen(Member& node) {
 void Fleet::Reconnect(Member& node) {
   std::exchange(node.is_connected, false) ? --connected_ : ++failed_connections_;
   std::exchange(node.session, nullptr)->Abort();
-  node.pause.After(PauseBeforeReconnecting(node.failures++), [this, &node] { Connect(node); });
+  node.pause.After(node.controller.PauseAfter(node.failures++), [this, &node] { Connect(node); });
 }
 
 void Fleet::Obey(Member& node, const pb::Order& order) {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "load/workload.h"
-#include "net/rpc.h"
+#include "net/controller_link.h"
 #include "proto/node.pb.h"
 
 namespace sluice {
@@ -25,10 +25,11 @@ class Fleet {
 
  private:
   struct Member {
-    Member(Loop& loop, const std::string& address, const TlsFiles& files)
-        : controller(loop, address, files), pause(loop) {}
+    Member(Fleet& fleet, const std::string& address, const TlsFiles& files)
+        : controller(fleet.loop_, files, {address}, [this, &fleet](const pb::Leadership&) { fleet.Hasten(*this); }),
+          pause(fleet.loop_) {}
 
-    RpcClient controller;
+    ControllerLink controller;
     Timer pause;
     ChannelPtr session;
     bool is_connected = false;
@@ -38,6 +39,7 @@ class Fleet {
   };
 
   void Connect(Member& node);
+  void Hasten(Member& node);
   void Listen(Member& node);
   void Reconnect(Member& node);
   void Obey(Member& node, const pb::Order& order);

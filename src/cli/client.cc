@@ -16,6 +16,20 @@ namespace {
 
 using namespace std::chrono_literals;
 
+thread_local const std::function<Fd()>* own_connect = nullptr;
+
+std::optional<std::string> SocketFor(const Patience& patience) {
+  if (own_connect != nullptr) return "the controller";
+  return patience.socket.empty() ? FindCommandSocket() : patience.socket;
+}
+
+Fd ConnectToDaemon(const std::string& socket, const Patience& patience) {
+  if (own_connect == nullptr) return ConnectTo(socket, patience.to_answer);
+  Fd daemon = (*own_connect)();
+  if (daemon) SetPatience(daemon.get(), patience.to_answer);
+  return daemon;
+}
+
 Replies NoReplies() {
   google::protobuf::ArenaOptions room;
   room.max_block_size = kMiB;
@@ -40,10 +54,10 @@ OrRefusal<> Converse(const pb::Request& request, const Patience& patience,
   std::optional<Clock::time_point> deadline;
   bool may_have_arrived = false;
   for (std::chrono::milliseconds pause = 5ms;; pause = std::min(2 * pause, 250ms)) {
-    const std::optional<std::string> socket = patience.socket.empty() ? FindCommandSocket() : patience.socket;
+    const std::optional<std::string> socket = SocketFor(patience);
     Refusal refusal = NoCluster();
     bool hopeless = !socket;
-    if (const Fd daemon = socket ? ConnectTo(*socket, patience.to_answer) : Fd()) {
+    if (const Fd daemon = socket ? ConnectToDaemon(*socket, patience) : Fd()) {
       // A daemon that is too busy answers without reading, so its reply is worth more than the failure to send.
       std::ignore = SendFrame(daemon.get(), bytes);
       const OrRefusal<> heard = listen(daemon);
@@ -69,6 +83,9 @@ OrRefusal<> Converse(const pb::Request& request, const Patience& patience,
 
 }  // namespace
 
+OwnConnections::OwnConnections(std::function<Fd()> connect) : connect_(std::move(connect)) { own_connect = &connect_; }
+OwnConnections::~OwnConnections() { own_connect = nullptr; }
+
 Refusal NoCluster() {
   const auto conf = GetVariable("SLURM_CONF");
   return Refuse(Refusal::OUT_OF_REACH,
@@ -78,14 +95,22 @@ Refusal NoCluster() {
 
 OrRefusal<> AskPageByPage(const pb::Request& request, const std::function<void(Replies page)>& take,
                           const Patience& patience) {
+  const auto take_all = [&](Replies page) {
+    take(std::move(page));
+    return true;
+  };
+  return AskWhile(request, take_all, patience);
+}
+
+OrRefusal<> AskWhile(const pb::Request& request, const std::function<bool(Replies page)>& take,
+                     const Patience& patience) {
   return Converse(request, patience, [&](const Fd& daemon) -> OrRefusal<> {
     for (bool is_first = true;; is_first = false) {
       Replies page = NoReplies();
       const OrRefusal<bool> more = Receive(daemon, page);
       if (!more)
         return is_first ? more.error() : Refuse(Refusal::OTHER, "the listing broke off: " + more.error().hint());
-      take(std::move(page));
-      if (!*more) return Ok{};
+      if (!take(std::move(page)) || !*more) return Ok{};
     }
   });
 }

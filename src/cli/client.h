@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "model/refusal.h"
+#include "os/fd.h"
 
 namespace sluice {
 
@@ -31,11 +32,26 @@ struct Replies {
   std::vector<pb::Reply*> pages;
 };
 
+// While it lasts, this thread's requests go over connections that `connect` makes. That is how the controller's HTTP
+// server asks, so that it has the commands' permissions and no others.
+class OwnConnections {
+ public:
+  explicit OwnConnections(std::function<Fd()> connect);
+  OwnConnections(const OwnConnections&) = delete;
+  ~OwnConnections();
+
+ private:
+  const std::function<Fd()> connect_;
+};
+
 Refusal NoCluster();
 
 // Passes on each reply as it comes. Once there has been one, the request is not tried again.
 OrRefusal<> AskPageByPage(const pb::Request& request, const std::function<void(Replies page)>& take,
                           const Patience& patience = {});
+// The same, for as long as `take` returns true.
+OrRefusal<> AskWhile(const pb::Request& request, const std::function<bool(Replies page)>& take,
+                     const Patience& patience = {});
 OrRefusal<Replies> AskForPages(const pb::Request& request, const Patience& patience = {});
 OrRefusal<pb::Reply> Ask(const pb::Request& request, const Patience& patience = {});
 

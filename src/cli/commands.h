@@ -34,6 +34,7 @@ int RunDown(Words words);
 int RunEfficiency(Words words);
 int RunImport(Words words);
 int RunNameSwitch(Words words);
+int RunRevoke(Words words);
 int RunSimulate(Words words);
 int RunToken(Words words);
 int RunUp(Words words);

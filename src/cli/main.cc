@@ -26,6 +26,7 @@ constexpr Command kCommands[] = {
     {"down", RunDown, "Stop it, and keep its state."},
     {"check", RunCheck, "Say how a slurm.conf or a job script would be read."},
     {"token", RunToken, "Make a token with which nodes join the cluster."},
+    {"revoke", RunRevoke, "Shut nodes out, until they join with a new token."},
     {"import", RunImport, "Carry accounts, usage, history and waiting jobs over from Slurm."},
     {"backup", RunBackup, "Copy the store of a running controller."},
     {"switch", RunNameSwitch, "Give the names sbatch, squeue and the rest to Sluice, or back to Slurm."},

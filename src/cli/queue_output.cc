@@ -27,15 +27,17 @@ void WriteEachTask(JobView job, JsonWriter& json) {
 
 }  // namespace
 
-OrRefusal<> PrintJobsAsJson(pb::ListJobs list, QueueOutput how) {
+OrRefusal<> WriteQueue(pb::ListJobs list, QueueOutput how, JsonWriter& json) {
   list.set_parts(kPartsOfQueuedJob);
-  return PrintJsonDocument([&](JsonWriter& json) {
-    WriteQueueTimes(Now(), json);
-    return WriteListing(list, how, json.Key("jobs"), [&](const JobView& job) {
-      how.by_task&& IsFolded(job.job()) ? WriteEachTask(job, json) : WriteQueuedJob(job, json);
-      return true;
-    });
+  WriteQueueTimes(Now(), json);
+  return WriteListing(list, how, json.Key("jobs"), [&](const JobView& job) {
+    how.by_task&& IsFolded(job.job()) ? WriteEachTask(job, json) : WriteQueuedJob(job, json);
+    return true;
   });
+}
+
+OrRefusal<> PrintJobsAsJson(pb::ListJobs list, QueueOutput how) {
+  return PrintJsonDocument([&](JsonWriter& json) { return WriteQueue(std::move(list), how, json); });
 }
 
 OrRefusal<> PrintStepsAsJson(pb::ListJobs list, const StepPicks& picks, QueueOutput how) {

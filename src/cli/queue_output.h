@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/job_filter.h"
+#include "cli/json/writer.h"
 
 namespace sluice {
 
@@ -10,6 +11,8 @@ struct QueueOutput {
   bool must_find = false;  // An empty list is a failure.
 };
 
+// The members of the first.
+OrRefusal<> WriteQueue(pb::ListJobs list, QueueOutput how, JsonWriter& json);
 OrRefusal<> PrintJobsAsJson(pb::ListJobs list, QueueOutput how);
 // Those that run.
 OrRefusal<> PrintStepsAsJson(pb::ListJobs list, const StepPicks& picks, QueueOutput how);

@@ -241,6 +241,33 @@ struct ScratchPolicy {
   bool private_mounts = false;  // Each node says which.
 };
 
+struct ControllerHost {
+  std::string name;
+  std::string address;  // It may end in a port.
+};
+
+// The etcd cluster through which several controllers agree.
+struct EtcdPolicy {
+  bool is_used() const { return !members.empty(); }
+
+  std::vector<std::string> members;  // As HOST:PORT.
+  bool tls = false;
+  std::string authority_file;
+  std::string certificate_file;
+  std::string key_file;
+  Seconds lease{3};
+  Megabytes log_size = 128;
+};
+
+struct HttpPolicy {
+  std::optional<std::string> address;  // Unset means loopback; empty, nowhere.
+  std::string certificate_file;
+  std::string key_file;
+};
+
+// What PrivateData can name.
+enum class Topic { kAccounts, kEvents, kJobs, kNodes, kPartitions, kReservations, kUsage, kUsers };
+
 struct Config {
   enum class Unit { kCore, kSocket, kNode };  // The least of a node that a job is given.
   enum class PartitionLimits { kWait, kAny, kAll };
@@ -255,8 +282,13 @@ struct Config {
   const PartitionConfig& operator[](PartitionId id) const { return partitions[id.value()]; }
 
   std::string cluster_name = "cluster";
-  std::vector<std::string> controller_hosts;
+  std::vector<ControllerHost> controller_hosts;
   std::uint32_t controller_port = 6817;
+  EtcdPolicy etcd;
+  HttpPolicy http;
+  std::set<Topic> private_data;
+  Seconds certificate_lifetime = std::chrono::days{365};
+  std::uint32_t max_request_rate = 5000;  // For each user, a second.
   std::string slurm_user = "root";
   Seconds node_timeout{300};
   std::uint32_t return_to_service = 0;

@@ -1,16 +1,7 @@
 #include "config/controller_keys.h"
 
-#include "os/files.h"
-
 namespace sluice {
 namespace {
-
-// A name alone is looked for beside the file, as in Slurm.
-std::string BesideTheFile(const Reading& reading, std::string_view name) {
-  if (name.starts_with('/')) return std::string(name);
-  const std::string& where = reading.where();
-  return fmt::format("{}/{}", FolderOf(AbsolutePath(where.substr(0, where.rfind(':')))), name);
-}
 
 template <std::vector<std::string> ControllerHooks::*list>
 Status AddControllerHook(Config& config, const Reading& reading) {

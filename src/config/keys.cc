@@ -1,4 +1,5 @@
 #include "config/keys.h"
+#include "os/files.h"
 
 namespace sluice {
 namespace {
@@ -81,5 +82,11 @@ std::optional<std::string_view> FindName(std::string_view names, std::string_vie
 }
 
 bool MeansOff(std::string_view value) { return FindName(",0,no,off,none,false", value) || value.ends_with("/none"); }
+
+std::string BesideTheFile(const Reading& reading, std::string_view name) {
+  if (name.starts_with('/')) return std::string(name);
+  const std::string& where = reading.where();
+  return fmt::format("{}/{}", FolderOf(AbsolutePath(where.substr(0, where.rfind(':')))), name);
+}
 
 }  // namespace sluice

@@ -75,6 +75,8 @@ std::span<const Key<JobDefaults>> JobDefaultKeys();
 
 // The key's proper spelling in the comma list `names`.
 std::optional<std::string_view> FindName(std::string_view names, std::string_view key);
+// A file's name alone is looked for beside the file that names it, as in Slurm.
+std::string BesideTheFile(const Reading& reading, std::string_view name);
 // Whether a value only turns its feature off, so that nothing is lost if the feature is missing.
 bool MeansOff(std::string_view value);
 

@@ -6,6 +6,7 @@
 #include "config/node_lines.h"
 #include "config/partition_lines.h"
 #include "config/scratch_keys.h"
+#include "config/service_keys.h"
 #include "config/site_keys.h"
 #include "config/topology_lines.h"
 #include "os/files.h"
@@ -34,6 +35,7 @@ Result<Config> ParseConfig(std::shared_ptr<const ConfigFiles> source, const Amen
   }
   if (config.whole_nodes) config.unit = Config::Unit::kNode;
   SettleHooks(config);
+  TRY(CheckServices(config));
   TRY(ReadNodeLines(lines_of["NodeName"], amendments.nodes, config));
   for (const ConfigLine* line : lines_of["DownNodes"]) TRY(ReadDownNodesLine(*line, config));
   TRY(ReadPartitionLines(lines_of["NodeSet"], lines_of["PartitionName"], amendments.partitions, config));

@@ -5,17 +5,13 @@
 #include "config/hook_keys.h"
 #include "config/scheduling_keys.h"
 #include "config/scratch_keys.h"
+#include "config/service_keys.h"
 #include "model/gres.h"
 #include "model/resource_limits.h"
 #include "model/step.h"
 
 namespace sluice {
 namespace {
-
-Status ReadControllerHost(Config& config, const Reading& reading) {
-  config.controller_hosts.emplace_back(Cut(reading.value(), '(').before);
-  return config.controller_hosts.size() > 1 ? reading.NotBuilt(reading.value()) : Ok{};
-}
 
 // Of a range, only the first port is needed.
 Result<std::uint32_t> ParsePort(std::string_view text) {
@@ -199,7 +195,6 @@ constexpr Key<Config> kSiteKeys[] = {
     {"AccountingStorageEnforce", ReadEnforcement, "none"},
     {"AccountingStorageTRES", ReadTrackedTres, "cpu,mem,node,billing"},
     {"ClusterName", kInto<&Config::cluster_name, ParseLowerText>, "cluster"},
-    {"ControlMachine", ReadControllerHost},
     {"DependencyParameters", ReadQueueParameters, "(null)"},
     {"DisableRootJobs", kInto<&Config::no_root_jobs, ParseBoolean>, "No"},
     {"EnforcePartLimits", kInto<&Config::partition_limits, ParsePartitionLimits>, "NO"},
@@ -228,7 +223,6 @@ constexpr Key<Config> kSiteKeys[] = {
     {"SchedulerParameters", ReadQueueParameters, "(null)"},
     {"SelectType", ReadSelectType, "select/cons_tres"},
     {"SelectTypeParameters", ReadSelectParameters, "CR_CORE_MEMORY"},
-    {"SlurmctldHost", ReadControllerHost},
     {"SlurmctldParameters", ReadControllerParameters, "(null)"},
     {"SlurmctldPort", kInto<&Config::controller_port, ParsePort>, "6817"},
     {"SlurmdParameters", ReadNodeParameters, "(null)"},
@@ -243,9 +237,10 @@ constexpr Key<Config> kSiteKeys[] = {
 constexpr std::string_view kNotNeeded =
     "AccountingStorageBackupHost,AccountingStorageExternalHost,AccountingStorageHost,AccountingStorageLoc,"
     "AccountingStorageParameters,AccountingStoragePass,AccountingStoragePort,AccountingStorageType,"
-    "AccountingStorageUser,AccountingStoreFlags,AccountingStoreJobComment,AuthAltParameters,AuthInfo,AuthType,"
+    "AccountingStorageUser,AccountingStoreFlags,AccountingStoreJobComment,AuthAltParameters,AuthAltTypes,AuthInfo,"
+    "AuthType,"
     "BatchStartTimeout,CacheGroups,CertgenParameters,CertgenType,CertmgrParameters,CertmgrType,CheckpointType,"
-    "CommunicationParameters,CompleteWait,ControlAddr,CoreSpecPlugin,CredType,CryptoType,DataParserParameters,"
+    "CommunicationParameters,CompleteWait,CoreSpecPlugin,CredType,CryptoType,DataParserParameters,"
     "DebugFlags,DefaultStorageHost,DefaultStorageLoc,DefaultStoragePass,DefaultStoragePort,DefaultStorageType,"
     "DefaultStorageUser,EioTimeout,EpilogMsgTime,GetEnvTimeout,GroupUpdateForce,GroupUpdateTime,HashPlugin,"
     "FairShareDampeningFactor,HttpParserType,JobAcctGatherFrequency,JobAcctGatherParams,JobAcctGatherType,"
@@ -260,7 +255,7 @@ constexpr std::string_view kNotNeeded =
 
 constexpr std::string_view kNotBuilt =
     "AcctGatherEnergyType,AcctGatherFilesystemType,AcctGatherInfinibandType,AcctGatherInterconnectType,"
-    "AcctGatherNodeFreq,AcctGatherProfileType,AllowSpecResourcesUsage,AuthAltTypes,BackupAddr,BackupController,"
+    "AcctGatherNodeFreq,AcctGatherProfileType,AllowSpecResourcesUsage,"
     "BcastExclude,BcastParameters,BurstBufferType,CliFilterParameters,CliFilterPlugins,CpuFreqDef,CpuFreqGovernors,"
     "ExtSensorsFreq,ExtSensorsType,"
     "FederationParameters,GpuFreqDef,"
@@ -268,7 +263,7 @@ constexpr std::string_view kNotBuilt =
     "JobCompUser,Layouts,LicenseParameters,"
     "MaxBatchRequeue,MCSParameters,MCSPlugin,MetricsParameters,MetricsType,MpiParams,"
     "NodeFeaturesPlugins,PlugStackConfig,PowerParameters,PowerPlugin,PreemptParameters,"
-    "PriorityParameters,PrioritySiteFactorParameters,PrioritySiteFactorPlugin,PrivateData,"
+    "PriorityParameters,PrioritySiteFactorParameters,PrioritySiteFactorPlugin,"
     "PropagatePrioProcess,RebootProgram,"
     "ResumeFailProgram,ResumeProgram,ResumeRate,ResumeTimeout,ResvEpilog,ResvProlog,"
     "SallocDefaultCommand,SbcastParameters,SchedulerTimeSlice,ScronParameters,SlurmctldPlugstack,"
@@ -320,7 +315,10 @@ Result<std::string_view> ReadIntoItsPart(const ConfigPair& pair, Config& config)
     return ReadPair<ScratchPolicy>({ScratchKeys()}, pair, config.scratch, config.notices);
   if (FindKey(ControllerKeys(), pair.key) != nullptr)
     return ReadPair<Config>({ControllerKeys()}, pair, config, config.notices);
+  if (FindKey(ServiceKeys(), pair.key) != nullptr)
+    return ReadPair<Config>({ServiceKeys()}, pair, config, config.notices);
   std::vector<std::string_view> elsewhere;
+  for (const auto& key : ServiceKeys()) elsewhere.push_back(key.name);
   for (const auto& key : ControllerKeys()) elsewhere.push_back(key.name);
   for (const auto& key : HookKeys()) elsewhere.push_back(key.name);
   for (const auto& key : ScratchKeys()) elsewhere.push_back(key.name);
@@ -347,6 +345,7 @@ Config DefaultSite() {
   };
   show_defaults(kSiteKeys);
   show_defaults(ControllerKeys());
+  show_defaults(ServiceKeys());
   show_defaults(HookKeys());
   show_defaults(ScratchKeys());
   show_defaults(SchedulingKeys());

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "core/sight.h"
 
 namespace sluice {
 
@@ -17,6 +18,7 @@ struct Caller {
   bool superuser = false;           // root, SlurmUser, or the user that the controller runs as.
   // Set when only a compute node vouches for the caller, who then has no rights beyond those of a plain user.
   std::optional<std::string> compute_node;
+  Sight sight = {};
 };
 
 }  // namespace sluice

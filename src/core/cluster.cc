@@ -48,7 +48,8 @@ Cluster::Cluster(const Config& config, pb::StoredState stored, Time now)
   Reprioritise(now);
 }
 
-void Cluster::BeginEpoch(const pb::Authority& authority) {
+void Cluster::BeginEpoch(const pb::Authority& authority, const std::string& lineage) {
+  counters_.set_lineage(lineage);
   counters_.set_epoch(counters_.epoch() + 1);
   journal_.Put(pb::Record::AUTHORITY, "", authority.SerializeAsString());
 }

@@ -50,6 +50,7 @@ class Cluster {
   // Returns those of the additions that were new.
   OrRefusal<pb::Directory> AddAccounts(const Caller& caller, const pb::AddAccounts& request, Time now);
   OrRefusal<> AddToken(const Caller& caller, const pb::JoinToken& token);
+  OrRefusal<> RevokeNodes(const Caller& caller, const std::string& nodes);
   // It makes jobs for anyone, so it is only for a superuser. ASK_AGAIN means that the piece must be looked up anew.
   OrRefusal<pb::ImportReport> Import(ImportPiece piece, Time now);
   // Why a job in the queue waits, and what would start it.
@@ -57,6 +58,7 @@ class Cluster {
   // Whether the caller may act on a job of `owner`'s. Slurm's commands word the refusal differently, hence `code`.
   OrRefusal<> CheckOwner(const Caller& caller, std::uint32_t owner, Refusal::Code code) const;
   OrRefusal<> CheckAdmin(const Caller& caller) const;
+  Sight SightOf(const Caller& caller) const;
 
   // From nodes.
 
@@ -69,7 +71,7 @@ class Cluster {
   // From whoever drives it.
 
   // For a controller that takes over the store, as opposed to reloading it.
-  void BeginEpoch(const pb::Authority& authority);
+  void BeginEpoch(const pb::Authority& authority, const std::string& lineage);
   // The answer to an order in the journal.
   void HookEnded(const HookOrder& order, const Status& result, Time now);
   // What it would purge of a job or family that is in the queue is spared.
@@ -89,6 +91,8 @@ class Cluster {
   std::optional<pb::Job> FindJob(JobId id) const { return table_.Find(id); }
   const Nodes& nodes() const { return nodes_; }
   const std::shared_ptr<const Config>& config() const { return live_config_.snapshot(); }
+  const std::shared_ptr<const Revocations>& revocations() const { return enrolment_.revocations(); }
+  const Census& census() const { return jobs_.census(); }
   const Ledger& ledger() const { return ledger_; }
   const std::shared_ptr<const ReservationBook>& reservations() const { return reservations_.book(); }
   std::size_t jobs_in_queue() const { return table_.size(); }

@@ -57,4 +57,14 @@ OrRefusal<> Cluster::AddToken(const Caller& caller, const pb::JoinToken& token) 
   return enrolment_.Add(token);
 }
 
+OrRefusal<> Cluster::RevokeNodes(const Caller& caller, const std::string& nodes) {
+  if (!caller.superuser) return Refuse(Refusal::ACCESS_DENIED, "only root or SlurmUser may revoke a certificate");
+  return enrolment_.Revoke(nodes);
+}
+
+Sight Cluster::SightOf(const Caller& caller) const {
+  if (LevelOf(caller) >= pb::User::OPERATOR) return {};
+  return {config_.private_data, CheckVouched(caller) ? caller.user : "", caller.groups, ledger_.directory()};
+}
+
 }  // namespace sluice

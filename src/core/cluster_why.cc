@@ -116,7 +116,7 @@ bool Cluster::WouldStart(const Caller& owner, const pb::Job& job, const pb::JobR
 OrRefusal<pb::Diagnosis> Cluster::Diagnose(const Caller& caller, JobId id, Time now) {
   Advance(now);
   const std::optional<pb::Job> job = table_.Find(id);
-  if (!job || job->state() != pb::PENDING) return Refuse(Refusal::JOB_NOT_PENDING);
+  if (!job || job->state() != pb::PENDING || !caller.sight.Sees(*job)) return Refuse(Refusal::JOB_NOT_PENDING);
   pb::Diagnosis diagnosis;
   bool has_hope = false;
   for (const std::string& partition : job->request().partitions())

@@ -31,6 +31,7 @@ struct JobCounts {
   std::uint64_t completed = 0;  // As in Slurm, whatever their exit status.
   std::uint64_t cancelled = 0;
   std::uint64_t failed = 0;
+  std::vector<std::pair<JobId, Seconds>> waits;  // Of those that have started, since they were eligible.
 };
 
 struct Journal {
@@ -65,6 +66,7 @@ struct Journal {
   std::vector<NodeOrder> orders;
   std::vector<MailOrder> mails;
   std::vector<HookOrder> hooks;
+  std::vector<std::string> expelled;  // Nodes whose certificates have been revoked.
   JobCounts counts;
 };
 

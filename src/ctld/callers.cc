@@ -13,6 +13,7 @@ bool NeedsGroups(const Config& config, const pb::Request& request) {
   const auto names_reservation = [](const auto& part) { return !part.request().reservation().empty(); };
   return names_reservation(request.submit()) || std::ranges::any_of(request.submit().more(), names_reservation) ||
          request.control_jobs().has_update() || request.has_diagnose() ||
+         config.private_data.contains(Topic::kReservations) ||
          std::ranges::any_of(config.partitions, [](const PartitionConfig& each) { return !each.groups.empty(); });
 }
 
@@ -27,7 +28,7 @@ OrRefusal<Caller> Identify(const Config& config, NameCache& names, pb::Credentia
   Caller caller{.uid = user->uid, .user = user->name};
   if (relay && relay->role != pb::LOGIN) {
     caller.compute_node = relay->name;
-    const std::vector<gid_t> groups = GroupsOf(*user);
+    const std::vector<gid_t> groups = names.GroupsOf(*user);
     credentials.mutable_groups()->Assign(groups.begin(), groups.end());
     if (!Contains(groups, credentials.gid())) credentials.set_gid(user->gid);
   } else {
@@ -40,6 +41,21 @@ OrRefusal<Caller> Identify(const Config& config, NameCache& names, pb::Credentia
     for (const gid_t gid : credentials.groups()) caller.groups.push_back(names.Group(gid));
   }
   return caller;
+}
+
+bool CanIdentifyAtOnce(const Config& config, NameCache& names, const pb::Credentials& credentials,
+                       const std::optional<NodeIdentity>& relay, const pb::Request& request) {
+  std::optional<std::vector<gid_t>> groups(std::in_place, credentials.groups().begin(), credentials.groups().end());
+  const std::optional<SystemUser> user = names.UserIfKnown(credentials.uid());
+  if (!user) return false;
+  gid_t gid = credentials.gid();
+  if (relay && relay->role != pb::LOGIN) {
+    groups = names.GroupsIfKnown(user->uid);
+    if (!groups) return false;
+    if (!Contains(*groups, gid)) gid = user->gid;
+  }
+  const auto is_known = std::bind_front(&NameCache::KnowsGroup, &names);
+  return is_known(gid) && (!NeedsGroups(config, request) || std::ranges::all_of(*groups, is_known));
 }
 
 OrRefusal<> LookUpPeople(pb::ChangeReservation& change) {
@@ -64,6 +80,11 @@ OrRefusal<> LookUpPeople(pb::ChangeReservation& change) {
     }
   }
   return Ok{};
+}
+
+std::string WhyRevoked(const std::string& node) {
+  return fmt::format(
+      "the certificate of {} is revoked; delete its key.pem and certificate.pem, and give it a new token", node);
 }
 
 }  // namespace sluice

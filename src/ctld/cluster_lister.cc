@@ -26,19 +26,28 @@ void ClusterLister::BeginRound() {
   });
 }
 
-// Only the partitions depend on who asks. A message may come in two parts, which the reader merges.
+// The nodes are most of it, and are the same for many. A message may come in two parts, which the reader merges.
 void ClusterLister::Tell(const Askers& askers, ClusterSnapshot snapshot) {
   constexpr std::size_t kManyNodes = 500;
   constexpr std::chrono::microseconds kRestForANode{50};
   const std::shared_ptr<const Config> config = snapshot.config;
+  const std::shared_ptr<const ReservationBook> book = snapshot.book;
   pb::Reply common;
   *common.mutable_cluster() = ListCluster(std::move(snapshot));
-  pb::Reply own;
-  own.mutable_cluster()->mutable_partitions()->Swap(common.mutable_cluster()->mutable_partitions());
-  const std::string bytes = common.SerializeAsString();
+  pb::Reply rest;
+  rest.mutable_cluster()->mutable_partitions()->Swap(common.mutable_cluster()->mutable_partitions());
+  rest.mutable_cluster()->mutable_reservations()->Swap(common.mutable_cluster()->mutable_reservations());
+  const std::string whole = common.SerializeAsString();
+  std::optional<std::string> trimmed;
   for (const auto& [caller, replies] : askers) {
+    if (!caller.sight.is_whole() && !trimmed) {
+      caller.sight.TrimNodes(*common.mutable_cluster());
+      trimmed = common.SerializeAsString();
+    }
+    pb::Reply own = rest;
     MarkHidden(*config, caller, *own.mutable_cluster());
-    replies->WriteLast(bytes + own.SerializeAsString());
+    caller.sight.TrimRest(*own.mutable_cluster(), *book);
+    replies->WriteLast((caller.sight.is_whole() ? whole : *trimmed) + own.SerializeAsString());
   }
   if (config->nodes.size() < kManyNodes) return BeginRound();
   context_.io.Post([=, this] { rest_.After(kRestForANode * config->nodes.size(), [this] { BeginRound(); }); });

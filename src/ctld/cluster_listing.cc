@@ -240,7 +240,7 @@ pb::Settings ListSettings(const Config& config) {
   shown["SLUICE_VERSION"] = kVersion;
   shown.erase("SlurmctldHost");
   for (std::size_t index = 0; index < config.controller_hosts.size(); ++index) {
-    shown[fmt::format("SlurmctldHost[{}]", index)] = config.controller_hosts[index];
+    shown[fmt::format("SlurmctldHost[{}]", index)] = config.controller_hosts[index].name;
   }
   pb::Settings settings;
   for (const auto& [key, value] : shown) Add(*settings.mutable_settings(), key, value);

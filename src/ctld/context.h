@@ -12,6 +12,8 @@
 
 namespace sluice {
 
+class Twin;
+
 // What all parts of the controller share. It has five kinds of thread: `io` for sockets; the engine's, for the core;
 // the commit thread; `workers`, for whatever may block: user look-ups, SQL and listings; and `background`, which gives
 // way to the others, for what goes through much of the history.
@@ -35,6 +37,8 @@ struct Context {
 
   const std::string conf_path;
   const std::string store_path;
+  Twin* twin = nullptr;  // These two are set before any request is served. Null for a controller on its own.
+  std::string web_url;
   Statistics statistics;
   NameCache names;
   Loop io;

@@ -10,6 +10,7 @@ struct ControllerOptions {
   std::string conf = "/etc/slurm/slurm.conf";
   std::string state_folder = "/var/lib/sluice/ctld";
   std::string run_folder;
+  std::string name;     // Among the SlurmctldHost lines.
   std::string address;  // Empty means every address, at SlurmctldPort.
   bool single_user = false;
 };

@@ -6,6 +6,7 @@
 #include "net/certificates.h"
 #include "net/daemon.h"
 #include "os/process.h"
+#include "twin/twin.h"
 
 namespace sluice {
 namespace {
@@ -44,18 +45,20 @@ class Turn {
 
 }  // namespace
 
-Engine::Engine(const Config& config, const std::string& store_path, Statistics& statistics, Hooks hooks)
-    : statistics_(statistics),
+Engine::Engine(Context& context, Hooks hooks)
+    : statistics_(context.statistics),
       hooks_(std::move(hooks)),
-      writer_(store_path),
+      writer_(context.store_path, context.twin),
       committer_(writer_, [this](const Error& cause) { loop_.Post([this, cause] { Reload(cause); }); }) {
   pb::StoredState stored = writer_.Load();
   const std::vector<pb::Authority> known = RecordsOf<pb::Authority>(stored, pb::Record::AUTHORITY);
   authority_ = known.empty() ? MakeAuthority() : known.front();
   signer_.emplace(authority_.private_key());
   const int jobs = stored.jobs_size();
-  cluster_ = std::make_unique<Cluster>(config, std::move(stored), Now());
-  cluster_->BeginEpoch(authority_);
+  cluster_ = std::make_unique<Cluster>(*context.config(), std::move(stored), Now());
+  cluster_->BeginEpoch(authority_, context.twin != nullptr ? context.twin->lineage() : "");
+  epoch_ = cluster_->epoch();
+  revocations_ = cluster_->revocations();
   hooks_.configured(announced_ = cluster_->config(), cluster_->epoch());
   Journal first = cluster_->TakeJournal();
   writer_.Commit({&first.batch, 1});
@@ -114,6 +117,7 @@ void Engine::Flush() {
   if (announced_ != cluster_->config())
     effects_.push_back(hooks_.configured(announced_ = cluster_->config(), cluster_->epoch()));
   Journal journal = cluster_->TakeJournal();
+  if (!journal.expelled.empty()) revocations_ = cluster_->revocations();
   if (journal.has_orders() || journal.changes() > 0) effects_.push_back(hooks_.deliver(journal, cluster_->epoch()));
   if (journal.changes() > 0) {
     effects_.emplace_back([this, counts = journal.counts, began = Statistics::Begin()](const Status& stored) {
@@ -137,6 +141,7 @@ void Engine::Reload(const Error& cause) {
   } catch (const StoreError& failure) {
     Die({fmt::format("the store cannot be read: {}", failure.what())});
   }
+  revocations_ = cluster_->revocations();
   hooks_.reloaded();
   rests_until_ = WallClock::now() + kRestAfterFailure;
   SettleSoon();

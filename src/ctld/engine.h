@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/cluster.h"
+#include "ctld/context.h"
 #include "ctld/statistics.h"
 #include "net/certificates.h"
 #include "net/loop.h"
@@ -27,10 +28,13 @@ class Engine {
   };
 
   // Loads the store and begins a new epoch. Throws StoreError.
-  Engine(const Config& config, const std::string& store_path, Statistics& statistics, Hooks hooks);
+  Engine(Context& context, Hooks hooks);
 
   const pb::Authority& authority() const { return authority_; }
   const Signer& signer() const { return *signer_; }
+  std::uint64_t epoch() const { return epoch_; }
+  // From any thread.
+  bool IsRevoked(const NodeIdentity& node) const { return revocations_.load()->Void(node.name, node.generation); }
 
   // From any thread. Events run in the order in which they are posted.
   void Post(Event event);
@@ -49,6 +53,8 @@ class Engine {
   StoreWriter writer_;
   pb::Authority authority_;
   std::optional<Signer> signer_;
+  std::uint64_t epoch_ = 0;
+  std::atomic<std::shared_ptr<const Revocations>> revocations_;
   std::unique_ptr<Cluster> cluster_;
   std::shared_ptr<const Config> announced_;
   std::vector<Effect> effects_;

@@ -20,7 +20,7 @@ class Control : public std::enable_shared_from_this<Control> {
         command_(std::move(command)),
         replies_(std::move(replies)),
         named_(std::move(picks)),
-        scan_(command_.request.filter(), {}, Time::max()) {}
+        scan_(command_.request.filter(), {}, Time::max(), caller_.sight) {}
 
   void Begin() {
     LookUp(context_.reader(), command_.history);

@@ -47,11 +47,15 @@ bool IsInWindow(const pb::Job& job, const pb::ListJobs& request, Time now) {
                                         : job.has_eligible_time() && job.eligible_time() <= until;
 }
 
-JobScan ScanFor(const pb::ListJobs& request, JobPicks picks, const Config& config, Time now) {
-  if (!request.has_window()) return {request.filter(), std::move(picks), OldestInQueue(config, now)};
+JobScan ScanFor(const pb::ListJobs& request, JobPicks picks, const Config& config, const Sight& sight, Time now) {
+  if (!request.has_window()) {
+    JobScan scan(request.filter(), std::move(picks), OldestInQueue(config, now), sight);
+    scan.BeginAfter(JobId{request.after_id()});
+    return scan;
+  }
   pb::JobFilter any_state = request.filter();
   any_state.clear_states();
-  JobScan scan(any_state, std::move(picks), FromUnix(request.window().since()));
+  JobScan scan(any_state, std::move(picks), FromUnix(request.window().since()), sight);
   scan.SearchUntil(any_state, request.window().has_until() ? FromUnix(request.window().until()) : now);
   return scan;
 }
@@ -66,7 +70,7 @@ class Listing : public std::enable_shared_from_this<Listing> {
         request_(request),
         parts_(request.parts()),
         wants_one_job_(request.filter().ids_size() == 1 && !request.has_window()),
-        scan_(ScanFor(request, std::move(picks), *context.config(), now_)) {
+        scan_(ScanFor(request, std::move(picks), *context.config(), caller.sight, now_)) {
     if (request.hidden_partitions() || request.has_window() || caller.superuser || !request.filter().ids().empty())
       return;
     for (const PartitionConfig& partition : view_.config->partitions) {
@@ -95,6 +99,7 @@ class Listing : public std::enable_shared_from_this<Listing> {
       if (IsHidden(job) || (request_.has_window() && !IsInWindow(job, request_, now_))) return;
       pb::JobRow& row = *page.add_rows();
       Fill(job, row);
+      ++rows_;
       bytes += row.ByteSizeLong();
     };
     const auto visit = [&](pb::Job& job) {
@@ -104,16 +109,18 @@ class Listing : public std::enable_shared_from_this<Listing> {
         }
       }
       add(job);
-      return bytes < kMiB;
+      return bytes < kMiB && !has_enough();
     };
     context_.reader().AtOneMoment([&] { scan_.Continue(context_.reader(), visit); });
-    if (scan_.done()) {
+    if (scan_.done() || has_enough()) {
       return Answer(replies_, wants_one_job_ && !scan_.found_an_id() ? ReplyWith(Refuse(Refusal::INVALID_JOB)) : reply);
     }
     reply.set_more(true);
     replies_->Write(reply.SerializeAsString(),
                     [self = shared_from_this()](bool sent) { sent ? self->Continue() : self->replies_->Abort(); });
   }
+
+  bool has_enough() const { return request_.most() != 0 && rows_ >= request_.most(); }
 
   bool IsHidden(const pb::Job& job) const {
     const auto hidden = [&](const std::string& name) { return Contains(hidden_, name); };
@@ -174,6 +181,7 @@ class Listing : public std::enable_shared_from_this<Listing> {
   const bool wants_one_job_;
   JobScan scan_;
   int pages_ = 0;
+  std::uint32_t rows_ = 0;
   std::vector<std::string> hidden_;
 };
 
@@ -184,7 +192,7 @@ Owners OwnersIn(Context& context, const pb::JobFilter& filter) {
   std::set<std::string> owners;
   if (!filter.uids().empty() && filter.uids_size() <= kMostLookUps) {
     for (const std::uint32_t uid : filter.uids()) {
-      const std::optional<SystemUser> user = context.names.User(uid);
+      const std::optional<SystemUser> user = context.names.UserIfKnown(uid);
       if (!user) return std::nullopt;
       owners.insert(user->name);
     }

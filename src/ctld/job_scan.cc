@@ -4,8 +4,9 @@
 
 namespace sluice {
 
-JobScan::JobScan(const pb::JobFilter& filter, JobPicks picks, Time ended_since)
+JobScan::JobScan(const pb::JobFilter& filter, JobPicks picks, Time ended_since, Sight sight)
     : matches_(filter),
+      sight_(std::move(sight)),
       picks_(std::move(picks)),
       ended_since_(ended_since),
       wants_ended_(
@@ -38,7 +39,7 @@ void JobScan::FindIds(StoreReader& reader, const std::map<JobId, JobPick>& picks
 }
 
 bool JobScan::IsCurrent(const std::optional<pb::Job>& job) const {
-  return job && (!HasEnded(job->state()) || FromUnix(job->outcome().end_time()) >= ended_since_);
+  return job && sight_.Sees(*job) && (!HasEnded(job->state()) || FromUnix(job->outcome().end_time()) >= ended_since_);
 }
 
 bool JobScan::TakeNext(StoreReader& reader, std::optional<pb::Job>& job) {
@@ -58,7 +59,8 @@ void JobScan::Continue(StoreReader& reader, const std::function<bool(pb::Job& jo
   constexpr int kJobsInAPage = 1000;
   int budget = kJobsInAPage;
   const auto consider = [&](pb::Job& job) {
-    const bool wanted = matches_(job) && (!wants_ended_ || search_ || visited_.insert(job.id()).second);
+    const bool wanted =
+        matches_(job) && sight_.Sees(job) && (!wants_ended_ || search_ || visited_.insert(job.id()).second);
     return (!wanted || visit(job)) && --budget > 0;
   };
   pb::Job parsed;

@@ -5,6 +5,7 @@
 
 #include "config/config.h"
 #include "core/jobs/filter.h"
+#include "core/sight.h"
 #include "ctld/window_search.h"
 #include "store/reader.h"
 
@@ -18,7 +19,9 @@ inline Time OldestInQueue(const Config& config, Time now) {
 class JobScan {
  public:
   // `picks` stands for the filter's ids. Jobs that ended before `ended_since` are passed over.
-  JobScan(const pb::JobFilter& filter, JobPicks picks, Time ended_since);
+  JobScan(const pb::JobFilter& filter, JobPicks picks, Time ended_since, Sight sight = {});
+  // In the queue.
+  void BeginAfter(JobId id) { after_id_ = id.value(); }
   // In place of the whole queue and history, it goes through what the window may hold: by id, each family together.
   void SearchUntil(const pb::JobFilter& filter, Time until);
 
@@ -33,12 +36,13 @@ class JobScan {
   enum class Stage { kPicks, kIds, kQueue, kEnded, kSearch, kDone };
 
   void FindIds(StoreReader& reader, const std::map<JobId, JobPick>& picks);
-  // It is of no use if it has gone from the store, or ended too early.
+  // It is of no use if it has gone from the store, or ended too early, or is private.
   bool IsCurrent(const std::optional<pb::Job>& job) const;
   // The next of `ids_`, or else of the search. Returns false at the end.
   bool TakeNext(StoreReader& reader, std::optional<pb::Job>& job);
 
   const JobMatcher matches_;
+  const Sight sight_;
   const JobPicks picks_;
   const Time ended_since_;
   std::vector<JobId> ids_;  // Still to look up, last first.

@@ -1,4 +1,5 @@
-// The names of users and groups, kept for a minute. Asking the system costs more than all else about a submission.
+// The names of users and groups, kept for a minute. Asking the system costs more than all else about a submission, and
+// may hang.
 #pragma once
 
 #include <chrono>
@@ -12,29 +13,41 @@ namespace sluice {
 // Any thread may call it.
 class NameCache {
  public:
-  // One who is not found is not remembered, so a new user need not wait.
+  // These three may block. One who is not found is not remembered, so a new user need not wait.
   std::optional<SystemUser> User(uid_t uid) {
     return Recall(users_, uid, [&] { return FindUser(uid); });
   }
   std::string Group(gid_t gid) {
     return *Recall(groups_, gid, [&] { return std::optional(GroupName(gid)); });
   }
+  std::vector<gid_t> GroupsOf(const SystemUser& user) {
+    return *Recall(memberships_, user.uid, [&] { return std::optional(sluice::GroupsOf(user)); });
+  }
+
+  std::optional<SystemUser> UserIfKnown(uid_t uid) { return Known(users_, uid); }
+  bool KnowsGroup(gid_t gid) { return Known(groups_, gid).has_value(); }
+  std::optional<std::vector<gid_t>> GroupsIfKnown(uid_t uid) { return Known(memberships_, uid); }
 
  private:
   using Clock = std::chrono::steady_clock;
   template <class Value>
   using Entries = std::unordered_map<std::uint32_t, std::pair<Value, Clock::time_point>>;
 
+  template <class Value>
+  std::optional<Value> Known(const Entries<Value>& entries, std::uint32_t id) {
+    const std::lock_guard lock(mutex_);
+    const auto known = entries.find(id);
+    return known != entries.end() && Clock::now() < known->second.second ? std::optional(known->second.first)
+                                                                         : std::nullopt;
+  }
+
   template <class Value, class LookUp>
   std::optional<Value> Recall(Entries<Value>& entries, std::uint32_t id, LookUp look_up) {
     constexpr std::chrono::seconds kLifetime{60};
     constexpr std::size_t kMostEntries = 100'000;
-    std::unique_lock lock(mutex_);
-    if (const auto known = entries.find(id); known != entries.end() && Clock::now() < known->second.second)
-      return known->second.first;
-    lock.unlock();
+    if (std::optional<Value> known = Known(entries, id)) return known;
     std::optional<Value> found = look_up();
-    lock.lock();
+    const std::lock_guard lock(mutex_);
     if (entries.size() >= kMostEntries) entries.clear();
     if (found) entries.insert_or_assign(id, std::pair(*found, Clock::now() + kLifetime));
     return found;
@@ -43,6 +56,7 @@ class NameCache {
   std::mutex mutex_;
   Entries<SystemUser> users_;
   Entries<std::string> groups_;
+  Entries<std::vector<gid_t>> memberships_;
 };
 
 }  // namespace sluice

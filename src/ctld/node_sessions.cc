@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "ctld/callers.h"
 #include "ctld/node_settings.h"
 #include "model/job.h"
 #include "model/text.h"
@@ -41,23 +42,34 @@ std::string LinkAddressOf(const std::string& stated, const std::string& origin, 
   return (is_local ? node.address : origin.substr(0, origin.rfind(':'))) + stated.substr(0, kMaxHostNameBytes);
 }
 
+Result<NodeIdentity> Entitle(Cluster& cluster, const std::optional<NodeIdentity>& peer, const pb::JoinRequest& request,
+                             const std::string& digest, Time now) {
+  const std::uint32_t generation = cluster.revocations()->generation();
+  if (!peer || !request.secret().empty())
+    return NodeIdentity{TRY(cluster.RedeemToken(digest, request.node(), request.public_key(), now)), request.node(),
+                        generation};
+  if (cluster.revocations()->Void(peer->name, peer->generation)) return Error{WhyRevoked(peer->name)};
+  return NodeIdentity{peer->role, peer->name, generation};
+}
+
 }  // namespace
 
-void NodeSessions::Join(const ChannelPtr& channel) {
-  channel->ReadWithin(kFirstMessagePatience, [this, channel](const std::optional<std::string>& bytes) {
+void NodeSessions::Join(const std::optional<NodeIdentity>& peer, const ChannelPtr& channel) {
+  channel->ReadWithin(kFirstMessagePatience, [=, this](const std::optional<std::string>& bytes) {
     const auto request = Parse<pb::JoinRequest>(bytes);
     if (!request || !IsPublicKey(request->public_key())) return channel->Abort();
     engine_.Post([=, this, digest = Sha256(request->secret())](Cluster& cluster, Time now) {
-      const Result<pb::Role> role = cluster.RedeemToken(digest, request->node(), request->public_key(), now);
+      const Result<NodeIdentity> identity = Entitle(cluster, peer, *request, digest, now);
       return [=, this](const Status& stored) {
         if (!stored) return channel->Abort();
         context_.workers.Post([=, this] {
           pb::JoinReply reply;
-          if (role) {
-            reply.set_certificate(CertifyNode(engine_.authority(), {*role, request->node()}, request->public_key()));
-            spdlog::info("{} has joined", request->node());
+          if (identity) {
+            reply.set_certificate(CertifyNode(engine_.authority(), *identity, request->public_key(),
+                                              context_.config()->certificate_lifetime));
+            spdlog::info("{} has {}", identity->name, request->secret().empty() ? "renewed its certificate" : "joined");
           } else {
-            reply.set_error(role.error().message);
+            reply.set_error(identity.error().message);
             spdlog::warn("{} may not join: {}", Excerpt(request->node()), reply.error());
           }
           channel->WriteLast(reply.SerializeAsString());
@@ -69,23 +81,23 @@ void NodeSessions::Join(const ChannelPtr& channel) {
 
 void NodeSessions::Begin(const NodeIdentity& peer, const ChannelPtr& channel) {
   if (peer.role != pb::COMPUTE) return Dismiss(channel, peer.name + " has no compute certificate");
-  channel->ReadWithin(kFirstMessagePatience,
-                      [this, name = peer.name, channel](const std::optional<std::string>& bytes) {
-                        auto message = Parse<pb::NodeMessage>(bytes);
-                        if (!message || !message->has_hello()) return channel->Abort();
-                        spdlog::info("{} is connected, with {} jobs running", name, message->hello().running_size());
-                        Greet(name, channel, std::move(*message));
-                        Listen(name, channel);
-                      });
+  channel->ReadWithin(kFirstMessagePatience, [this, peer, channel](const std::optional<std::string>& bytes) {
+    auto message = Parse<pb::NodeMessage>(bytes);
+    if (!message || !message->has_hello()) return channel->Abort();
+    spdlog::info("{} is connected, with {} jobs running", peer.name, message->hello().running_size());
+    Greet(peer, channel, std::move(*message));
+    Listen(peer.name, channel);
+  });
 }
 
-void NodeSessions::Greet(const std::string& name, const ChannelPtr& channel, pb::NodeMessage message) {
+void NodeSessions::Greet(const NodeIdentity& peer, const ChannelPtr& channel, pb::NodeMessage message) {
   engine_.Post([=, this, message = std::move(message)](Cluster& cluster, Time now) mutable -> Engine::Effect {
     engine_.Flush();  // Orders that were meant for the old stream must not reach the new one.
     const Config& config = *cluster.config();
+    const std::string& name = peer.name;
     const std::optional<NodeId> node = config.FindNode(name);
-    if (!node) {
-      Dismiss(channel, "slurm.conf has no node called " + name);
+    if (!node || engine_.IsRevoked(peer)) {
+      Dismiss(channel, node ? WhyRevoked(name) : "slurm.conf has no node called " + name);
       return {};
     }
     Session& session = current_[name];
@@ -182,8 +194,15 @@ void NodeSessions::SendPutOffSoon() {
 Engine::Effect NodeSessions::Sending(std::map<ChannelPtr, std::vector<pb::Order>> by_channel,
                                      std::uint64_t epoch) const {
   return [this, epoch, by_channel = std::move(by_channel)](const Status& stored) mutable {
-    if (!stored) return;
-    for (auto& [channel, its_orders] : by_channel) Send(channel, std::move(its_orders), epoch);
+    if (!stored || by_channel.empty()) return;
+    try {
+      context_.reader().AtOneMoment([&] {
+        for (auto& [channel, its_orders] : by_channel) Send(channel, std::move(its_orders), epoch);
+      });
+    } catch (const StoreError& failure) {
+      spdlog::error("cannot read jobs' scripts: {}", failure.what());
+      for (const auto& [channel, its_orders] : by_channel) channel->Abort();  // They get their orders on reconnecting.
+    }
   };
 }
 
@@ -195,18 +214,18 @@ void NodeSessions::Send(const ChannelPtr& channel, std::vector<pb::Order> orders
     channel->Write(std::exchange(message, {}).SerializeAsString());
     bytes = 0;
   };
-  try {
-    for (pb::Order& order : orders) {
-      if (order.has_launch()) AddSubmission(context_.reader(), *order.mutable_launch());
-      bytes += order.ByteSizeLong();
-      *message.add_orders() = std::move(order);
-      if (bytes >= kMiB) send();
-    }
-    if (bytes > 0) send();
-  } catch (const StoreError& failure) {
-    spdlog::error("cannot read a job's script: {}", failure.what());
-    channel->Abort();  // The node gets its orders again when it reconnects.
+  for (pb::Order& order : orders) {
+    if (order.has_launch()) AddSubmission(context_.reader(), *order.mutable_launch());
+    bytes += order.ByteSizeLong();
+    *message.add_orders() = std::move(order);
+    if (bytes >= kMiB) send();
   }
+  if (bytes > 0) send();
+}
+
+// It is told why when it calls again.
+void NodeSessions::Expel(const std::string& node) {
+  if (const auto session = current_.find(node); session != current_.end()) session->second.channel->Abort();
 }
 
 void NodeSessions::DropAll() {

@@ -11,12 +11,14 @@ class NodeSessions {
  public:
   NodeSessions(Context& context, Engine& engine) : context_(context), engine_(engine) {}
 
-  void Join(const ChannelPtr& channel);
+  // With a certificate, and no secret, it is a renewal.
+  void Join(const std::optional<NodeIdentity>& peer, const ChannelPtr& channel);
   void Begin(const NodeIdentity& peer, const ChannelPtr& channel);
 
-  // These three are for the core's thread.
+  // These four are for the core's thread.
   Engine::Effect Deliver(std::vector<NodeOrder> orders, std::uint64_t epoch);
   Engine::Effect Follow(const Config& config, std::uint64_t epoch);
+  void Expel(const std::string& node);
   void DropAll();
 
  private:
@@ -30,7 +32,7 @@ class NodeSessions {
   // For the session to be sent, unless it has them.
   static std::optional<std::string> NewSettings(Session& session, const Config& config, NodeId node,
                                                 std::uint64_t epoch);
-  void Greet(const std::string& name, const ChannelPtr& channel, pb::NodeMessage message);
+  void Greet(const NodeIdentity& peer, const ChannelPtr& channel, pb::NodeMessage message);
   void Listen(const std::string& name, const ChannelPtr& channel);
   void SendPutOffSoon();
   Engine::Effect Sending(std::map<ChannelPtr, std::vector<pb::Order>> by_channel, std::uint64_t epoch) const;

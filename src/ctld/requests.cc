@@ -11,13 +11,13 @@
 #include "ctld/import_lookup.h"
 #include "ctld/job_control.h"
 #include "ctld/job_listing.h"
+#include "ctld/leadership.h"
 #include "model/text.h"
 #include "os/process.h"
 
 namespace sluice {
 namespace {
 
-constexpr std::chrono::seconds kRelayPatience{30};
 constexpr std::size_t kSecretBytes = 24;
 
 // A reply of the kind that `slot` makes room for.
@@ -34,32 +34,6 @@ OrRefusal<pb::Reply> Done(const OrRefusal<>& outcome) {
 }
 
 }  // namespace
-
-void Requests::ServeLocal(pb::Credentials credentials, std::string request, const ChannelPtr& replies) {
-  Serve(std::move(credentials), std::nullopt, std::move(request), replies);
-}
-
-void Requests::ServeRelayed(const NodeIdentity& relay, const ChannelPtr& channel) {
-  channel->ReadWithin(kRelayPatience, [this, relay, channel](const std::optional<std::string>& bytes) {
-    pb::RelayedRequest relayed;
-    if (!bytes || !relayed.ParseFromString(*bytes) || !relayed.has_credentials()) return channel->Abort();
-    Serve(relayed.credentials(), relay, std::move(*relayed.mutable_request()), channel);
-  });
-}
-
-// Its turn lasts until the core and the store have had whatever it first asked of them.
-void Requests::Serve(pb::Credentials credentials, const std::optional<NodeIdentity>& relay, std::string request,
-                     const ChannelPtr& replies) {
-  const std::uint32_t uid = credentials.uid();
-  Task work = [=, this, credentials = std::move(credentials), request = std::move(request)] {
-    Context::Guard(replies, [&] {
-      if (const auto begun = Dispatch(credentials, relay, request, replies); !begun)
-        Answer(replies, ReplyWith(begun.error()));
-    });
-    engine_.Post([=, this](Cluster&, Time) { return [=, this](const Status&) { turnstile_.Leave(uid); }; });
-  };
-  turnstile_.Enter(uid, [this, work = std::move(work)]() mutable { context_.workers.Post(std::move(work)); });
-}
 
 void Requests::Decide(const ChannelPtr& replies, Decision decide) {
   engine_.Post([replies, decide = std::move(decide)](Cluster& cluster, Time now) {
@@ -81,39 +55,28 @@ void Requests::Inspect(const ChannelPtr& replies, Take take, Use use) {
   });
 }
 
-OrRefusal<> Requests::Dispatch(pb::Credentials credentials, const std::optional<NodeIdentity>& relay,
-                               const std::string& bytes, const ChannelPtr& replies) {
-  const Statistics::Began began = Statistics::Begin();
-  pb::Request request;
-  if (!request.ParseFromString(bytes)) return Refuse(Refusal::OTHER, "the request is malformed");
-  const Caller caller = TRY(Identify(*context_.config(), context_.names, credentials, relay, request));
-  if (only_uid_ && caller.uid != *only_uid_) {
-    return Refuse(Refusal::ACCESS_DENIED,
-                  "this cluster was started without root, and serves only the user who started it");
-  }
-
-  const pb::Request::KindCase kind = request.kind_case();
-  OrRefusal<> begun = Carry(caller, credentials, relay.has_value(), request, replies);
-  context_.statistics.AddRequest(kind, caller, began);
-  return begun;
-}
-
-OrRefusal<> Requests::Carry(const Caller& caller, const pb::Credentials& credentials, bool relayed,
-                            pb::Request& request, const ChannelPtr& replies) {
+OrRefusal<> Requests::Carry(Arrival& arrival) {
+  const Caller& caller = arrival.caller;
+  pb::Request& request = arrival.request;
+  const ChannelPtr& replies = arrival.replies;
   const std::shared_ptr<const Config> config = context_.config();
   const auto change_partition = [&](pb::Amendment::Kind kind, const pb::Amendment& amendment) {
     Revise(replies, [=](Cluster& cluster, Time now) { return cluster.ChangePartition(caller, kind, amendment, now); });
   };
   switch (request.kind_case()) {
-    case pb::Request::kPing: {
-      pb::Reply reply;
-      reply.mutable_pong()->set_host(HostName());
-      reply.mutable_pong()->set_cluster(config->cluster_name);
-      Answer(replies, reply);
+    case pb::Request::kPing:
+      Answer(replies, ReplyOf(&pb::Reply::mutable_pong, Ping(context_)));
       break;
-    }
+    case pb::Request::kTakeOver:
+      AsAdmin(caller, replies, [=, this] {
+        const OrRefusal<pb::Reply> reply = Done(HandOver(context_, request.take_over()));
+        Answer(replies, reply ? *reply : ReplyWith(reply.error()));
+      });
+      break;
+    case pb::Request::kFollowJobs:
+      return feed_.Add(caller.sight, request.follow_jobs(), replies);
     case pb::Request::kSubmit:
-      Submit(caller, credentials, std::move(*request.mutable_submit()), replies);
+      Submit(caller, arrival.credentials, std::move(*request.mutable_submit()), replies);
       break;
     case pb::Request::kListJobs:
       Inspect(
@@ -127,7 +90,7 @@ OrRefusal<> Requests::Carry(const Caller& caller, const pb::Credentials& credent
     case pb::Request::kControlJobs:
       return ControlJobs(context_, engine_, screening_, caller, request.control_jobs(), replies);
     case pb::Request::kWatch:
-      return Watch(caller, request.watch(), relayed, replies);
+      return Watch(caller, request.watch(), arrival.relay.has_value(), replies);
     case pb::Request::kRelinquish:
       Decide(replies,
              [=](Cluster& cluster, Time now) { return Done(cluster.Relinquish(caller, request.relinquish(), now)); });
@@ -170,7 +133,7 @@ OrRefusal<> Requests::Carry(const Caller& caller, const pb::Credentials& credent
       AsAdmin(caller, replies, [=, this] { Reconfigure(caller, replies); });
       break;
     case pb::Request::kListStatistics:
-      ListStatistics(replies);
+      ListStatistics(caller.sight, replies);
       break;
     case pb::Request::kResetStatistics:
       AsAdmin(caller, replies, [=, this] {
@@ -202,12 +165,14 @@ OrRefusal<> Requests::Carry(const Caller& caller, const pb::Credentials& credent
       break;
     case pb::Request::kDiagnose:
       Decide(replies, [=](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
-        return ReplyOf(&pb::Reply::mutable_diagnosis, TRY(cluster.Diagnose(caller, JobId{request.diagnose()}, now)));
+        pb::Diagnosis diagnosis = TRY(cluster.Diagnose(caller, JobId{request.diagnose()}, now));
+        caller.sight.Trim(diagnosis);
+        return ReplyOf(&pb::Reply::mutable_diagnosis, std::move(diagnosis));
       });
       break;
     case pb::Request::kAddAccounts:
       Decide(replies, [=](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
-        return ListAccounts(*config, TRY(cluster.AddAccounts(caller, request.add_accounts(), now)));
+        return ListAccounts(*config, {}, TRY(cluster.AddAccounts(caller, request.add_accounts(), now)));
       });
       break;
     case pb::Request::kChangeAccounts:
@@ -216,27 +181,39 @@ OrRefusal<> Requests::Carry(const Caller& caller, const pb::Credentials& credent
       });
       break;
     case pb::Request::kListAccounts:
-      Answer(replies, ListAccounts(*config, context_.reader().ReadDirectory()));
+      Answer(replies, ListAccounts(*config, caller.sight, context_.reader().ReadDirectory()));
       break;
     case pb::Request::kListBalances:
       Inspect(
           replies, [](Cluster& cluster, Time now) { return cluster.ledger().Balances(now); },
           [=, this](pb::DirectoryListing balances) {
-            Answer(replies, ListAccounts(*config, context_.reader().ReadDirectory(), std::move(balances)));
+            Answer(replies,
+                   ListAccounts(*config, caller.sight, context_.reader().ReadDirectory(), std::move(balances)));
           });
       break;
     case pb::Request::kReportUsage:
       Context::WorkOn(context_.background, replies,
-                      [=, this] { Answer(replies, ReportUsage(context_, request.report_usage())); });
+                      [=, this] { Answer(replies, ReportUsage(context_, caller.sight, request.report_usage())); });
+      break;
+    case pb::Request::kReportDays:
+      Context::WorkOn(context_.background, replies,
+                      [=, this] { Answer(replies, ReportDays(context_, caller.sight, request.report_days())); });
       break;
     case pb::Request::kListTransactions:
-      SendLog(context_, &HistoryReader::ReadTransactions, request.list_transactions(), replies);
+      SendLog(context_, caller.sight, &HistoryReader::ReadTransactions, request.list_transactions(), replies);
       break;
     case pb::Request::kListEvents:
-      SendLog(context_, &HistoryReader::ReadEvents, request.list_events(), replies);
+      SendLog(context_, caller.sight, &HistoryReader::ReadEvents, request.list_events(), replies);
       break;
     case pb::Request::kCreateToken:
       CreateToken(caller, request.create_token(), replies);
+      break;
+    case pb::Request::kRevoke:
+      Decide(replies, [=](Cluster& cluster, Time) { return Done(cluster.RevokeNodes(caller, request.revoke())); });
+      break;
+    case pb::Request::kCreateWebToken:
+      Answer(replies, ReplyOf(&pb::Reply::mutable_web_token,
+                              TRY(MakeWebToken(context_, engine_.authority(), caller, request.create_web_token()))));
       break;
     case pb::Request::kImportFromSlurm:
       return Import(caller, std::move(*request.mutable_import_from_slurm()), replies);
@@ -278,6 +255,10 @@ OrRefusal<> Requests::GetScript(const Caller& caller, JobId id, const ChannelPtr
 OrRefusal<> Requests::Watch(const Caller& caller, const pb::Watch& watch, bool relayed, const ChannelPtr& replies) {
   const Subject subject{JobId{watch.job()}, watch.has_step() ? std::optional(watch.step()) : std::nullopt};
   const Task add = [=, this, attends = watch.attend()] { watchers_.Add(subject, attends, relayed, replies); };
+  if (caller.sight.Hides(Topic::kJobs)) {
+    if (const std::optional<pb::Job> job = context_.reader().FindJob(subject.first); !job || !caller.sight.Sees(*job))
+      return Refuse(Refusal::INVALID_JOB);
+  }
   if (watch.attend()) return AsOwner(caller, subject.first, Refusal::ACCESS_DENIED, replies, add);
   add();
   return Ok{};
@@ -315,16 +296,21 @@ void Requests::Reconfigure(const Caller& caller, const ChannelPtr& replies) {
   });
 }
 
-void Requests::ListStatistics(const ChannelPtr& replies) {
+void Requests::ListStatistics(const Sight& sight, const ChannelPtr& replies) {
   Inspect(
       replies,
-      [](Cluster& cluster, Time) { return std::pair(cluster.jobs_in_queue(), cluster.ledger().running_jobs()); },
-      [=, this](std::pair<std::size_t, std::size_t> jobs) {
-        pb::Statistics statistics = context_.statistics.Read();
+      [](Cluster& cluster, Time) {
+        pb::Statistics of_core;
+        of_core.set_running(cluster.ledger().running_jobs());
+        of_core.set_waiting(cluster.jobs_in_queue() - of_core.running());
+        cluster.census().CopyTo(*of_core.mutable_queues());
+        return of_core;
+      },
+      [=, this](pb::Statistics statistics) {
+        statistics.MergeFrom(context_.statistics.Read());
         statistics.set_cluster(context_.config()->cluster_name);
         statistics.set_workers(Context::kWorkers);
-        statistics.set_waiting(jobs.first - jobs.second);
-        statistics.set_running(jobs.second);
+        sight.Trim(statistics);
         Answer(replies, ReplyOf(&pb::Reply::mutable_statistics, statistics));
       });
 }

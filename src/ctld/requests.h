@@ -3,37 +3,31 @@
 
 #include "ctld/cluster_lister.h"
 #include "ctld/engine.h"
+#include "ctld/event_feed.h"
+#include "ctld/intake.h"
 #include "ctld/screening_line.h"
 #include "ctld/step_gate.h"
-#include "ctld/turnstile.h"
 #include "net/certificates.h"
 
 namespace sluice {
 
 class Requests {
  public:
-  // `only_uid`: the one user whose jobs the nodes can run, if they lack root.
-  Requests(Context& context, Engine& engine, Watchers& watchers, StepGate& gate, std::optional<std::uint32_t> only_uid)
+  Requests(Context& context, Engine& engine, Watchers& watchers, StepGate& gate, EventFeed& feed)
       : context_(context),
         engine_(engine),
         watchers_(watchers),
         gate_(gate),
+        feed_(feed),
         screening_(context, engine),
-        cluster_lister_(context, engine),
-        only_uid_(only_uid) {}
+        cluster_lister_(context, engine) {}
 
-  void ServeLocal(pb::Credentials credentials, std::string request, const ChannelPtr& replies);
-  void ServeRelayed(const NodeIdentity& relay, const ChannelPtr& channel);
+  // On a worker. It answers, now or later, unless it returns a refusal.
+  OrRefusal<> Carry(Arrival& arrival);
 
  private:
   using Decision = std::function<OrRefusal<pb::Reply>(Cluster& cluster, Time now)>;
 
-  void Serve(pb::Credentials credentials, const std::optional<NodeIdentity>& relay, std::string request,
-             const ChannelPtr& replies);
-  OrRefusal<> Dispatch(pb::Credentials credentials, const std::optional<NodeIdentity>& relay, const std::string& bytes,
-                       const ChannelPtr& replies);
-  OrRefusal<> Carry(const Caller& caller, const pb::Credentials& credentials, bool relayed, pb::Request& request,
-                    const ChannelPtr& replies);
   // Sends what `decide` returns, once any change that it made is stored.
   void Decide(const ChannelPtr& replies, Decision decide);
   // Takes something from the core, and passes it to `use` on a worker once it is known to be durable.
@@ -54,7 +48,7 @@ class Requests {
   // Calls `then` on a worker, if the caller is an admin.
   void AsAdmin(const Caller& caller, const ChannelPtr& replies, const Task& then);
   void Reconfigure(const Caller& caller, const ChannelPtr& replies);
-  void ListStatistics(const ChannelPtr& replies);
+  void ListStatistics(const Sight& sight, const ChannelPtr& replies);
   OrRefusal<> Import(const Caller& caller, pb::Import import, const ChannelPtr& replies);
   void CreateToken(const Caller& caller, pb::JoinToken token, const ChannelPtr& replies);
 
@@ -62,11 +56,10 @@ class Requests {
   Engine& engine_;
   Watchers& watchers_;
   StepGate& gate_;
+  EventFeed& feed_;
   ScreeningLine screening_;
   ClusterLister cluster_lister_;
-  Turnstile turnstile_;
   std::atomic<bool> importing_ = false;
-  const std::optional<std::uint32_t> only_uid_;
 };
 
 }  // namespace sluice

@@ -1,5 +1,6 @@
 #include "ctld/statistics.h"
 
+#include "model/durations.h"
 #include "os/process.h"
 
 namespace sluice {
@@ -43,14 +44,15 @@ constexpr std::pair<Kind::KindCase, std::string_view> kRequestNames[] = {
     {Kind::kResetStatistics, "STATS_RESET"},
     {Kind::kImportFromSlurm, "IMPORT"},
     {Kind::kBackUp, "BACKUP"},
+    {Kind::kTakeOver, "TAKEOVER"},
+    {Kind::kRevoke, "REVOKE"},
+    {Kind::kCreateWebToken, "AUTH_TOKEN"},
+    {Kind::kFollowJobs, "JOB_EVENTS"},
+    {Kind::kReportDays, "USAGE_BY_DAY"},
 };
 
 void Count(pb::Durations& durations, Statistics::Began began) {
-  const auto took = static_cast<std::uint64_t>((Statistics::Begin() - began) / std::chrono::microseconds{1});
-  durations.set_count(durations.count() + 1);
-  durations.set_total_microseconds(durations.total_microseconds() + took);
-  durations.set_longest_microseconds(std::max(durations.longest_microseconds(), took));
-  durations.set_last_microseconds(took);
+  AddDuration(durations, std::chrono::floor<std::chrono::microseconds>(Statistics::Begin() - began));
   durations.set_last_time(ToUnix(Now()));
 }
 
@@ -65,6 +67,7 @@ void Statistics::Add(const JobCounts& counts) {
   totals_.set_completed(totals_.completed() + counts.completed);
   totals_.set_cancelled(totals_.cancelled() + counts.cancelled);
   totals_.set_failed(totals_.failed() + counts.failed);
+  for (const auto& [job, wait] : counts.waits) AddDuration(*totals_.mutable_waits(), wait);
 }
 
 void Statistics::AddScheduling(Began began) {

@@ -1,5 +1,6 @@
 #include "ctld/watchers.h"
 
+#include <spdlog/spdlog.h>
 #include "model/job.h"
 
 namespace sluice {
@@ -62,17 +63,24 @@ void Watchers::Expect(Subject subject) {
 }
 
 void Watchers::ExpectAll() {
+  constexpr int kJobsInARead = 1000;  // So that no transaction stays open for long.
   StoreReader& reader = context_.reader();
-  std::int64_t after = 0;
   pb::Job job;
-  reader.ScanQueue(after, std::nullopt, [&](std::string_view bytes) {
+  int seen = 0;
+  const auto visit = [&](std::string_view bytes) {
     job.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
     if (job.request().interactive() && !job.request().unattended()) Expect({JobId{job.id()}, std::nullopt});
     google::protobuf::RepeatedPtrField<pb::Step> steps;
     if (HoldsResources(job.state())) reader.ReadSteps(job, true, steps);
     for (const pb::Step& step : steps) Expect({JobId{job.id()}, step.id()});
-    return true;
-  });
+    return ++seen % kJobsInARead != 0;
+  };
+  try {
+    for (std::int64_t after = 0; reader.ScanQueue(after, std::nullopt, visit);) {
+    }
+  } catch (const StoreError& failure) {
+    spdlog::error("cannot read the queue for jobs whose commands have gone: {}", failure.what());
+  }
 }
 
 void Watchers::Abandon(Subject subject) {

@@ -19,7 +19,8 @@ namespace {
 
 constexpr std::string_view kTokenPrefix = "sluice1";
 constexpr std::string_view kUriPrefix = "sluice://";
-constexpr int kValidDays = 20 * 365;
+constexpr std::string_view kGenerationPrefix = "sluice://generation/";
+constexpr Seconds kBackdating = std::chrono::days{1};  // A node's clock may be behind.
 
 struct Free {
   void operator()(BIO* bio) const { BIO_free_all(bio); }
@@ -64,7 +65,7 @@ using Extensions = std::initializer_list<std::pair<int, std::string>>;
 
 // With no issuer, the certificate signs itself.
 std::string Certify(const char* common_name, EVP_PKEY* subject_key, X509* issuer, EVP_PKEY* issuer_key,
-                    Extensions extensions) {
+                    Seconds lifetime, Extensions extensions) {
   const Owned<X509> certificate(Must(X509_new()));
   X509* made = certificate.get();
   if (issuer == nullptr) issuer = made;
@@ -72,8 +73,8 @@ std::string Certify(const char* common_name, EVP_PKEY* subject_key, X509* issuer
   Must(getentropy(&serial, sizeof serial) == 0);
   Must(X509_set_version(made, X509_VERSION_3));
   Must(ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), serial));
-  Must(X509_time_adj_ex(X509_getm_notBefore(made), -1, 0, nullptr));  // A node's clock may be behind.
-  Must(X509_time_adj_ex(X509_getm_notAfter(made), kValidDays, 0, nullptr));
+  Must(X509_time_adj_ex(X509_getm_notBefore(made), 0, -kBackdating.count(), nullptr));
+  Must(X509_time_adj_ex(X509_getm_notAfter(made), 0, lifetime.count(), nullptr));
   Must(X509_NAME_add_entry_by_txt(X509_get_subject_name(made), "CN", MBSTRING_ASC,
                                   reinterpret_cast<const unsigned char*>(common_name), -1, -1, 0));
   Must(X509_set_issuer_name(made, X509_get_subject_name(issuer)));
@@ -89,11 +90,11 @@ std::string Certify(const char* common_name, EVP_PKEY* subject_key, X509* issuer
 }
 
 std::string Issue(const pb::Authority& authority, const char* common_name, const std::string& public_key,
-                  const std::string& name, const std::string& usage) {
+                  const std::string& name, const std::string& usage, Seconds lifetime = kLongestLifetime) {
   return Certify(
       common_name, Must(FromPem(PEM_read_bio_PUBKEY, public_key)).get(),
       Must(FromPem(PEM_read_bio_X509, authority.certificate())).get(),
-      Must(FromPem(PEM_read_bio_PrivateKey, authority.private_key())).get(),
+      Must(FromPem(PEM_read_bio_PrivateKey, authority.private_key())).get(), lifetime,
       {{NID_basic_constraints, "critical,CA:FALSE"}, {NID_subject_alt_name, name}, {NID_ext_key_usage, usage}});
 }
 
@@ -127,12 +128,28 @@ const unsigned char* Unsigned(std::string_view bytes) { return reinterpret_cast<
 
 }  // namespace
 
-std::optional<NodeIdentity> ParseIdentityUri(std::string_view uri) {
-  if (!Consume(uri, kUriPrefix)) return std::nullopt;
-  const auto [role_name, name] = Cut(uri, '/');
-  const std::optional<pb::Role> role = ParseRole(role_name);
-  if (!role || !name || !IsNodeName(*name)) return std::nullopt;
-  return NodeIdentity{*role, std::string(*name)};
+std::optional<NodeIdentity> IdentityInUris(std::span<const std::string_view> uris) {
+  std::optional<NodeIdentity> identity;
+  std::uint32_t generation = 0;
+  for (std::string_view uri : uris) {
+    if (Consume(uri, kGenerationPrefix)) generation = ParseNumber<std::uint32_t>(uri).value_or(0);
+    if (!Consume(uri, kUriPrefix)) continue;
+    const auto [role_name, name] = Cut(uri, '/');
+    if (const std::optional<pb::Role> role = ParseRole(role_name); role && name && IsNodeName(*name))
+      identity = {*role, std::string(*name)};
+  }
+  if (identity) identity->generation = generation;
+  return identity;
+}
+
+Interval LifeOf(const std::string& certificate) {
+  const Owned<X509> parsed = Must(FromPem(PEM_read_bio_X509, certificate));
+  const auto time_of = [](const ASN1_TIME* stated) {
+    std::tm parts{};
+    Must(ASN1_TIME_to_tm(stated, &parts));
+    return FromUnix(timegm(&parts));
+  };
+  return {time_of(X509_get0_notBefore(parsed.get())) + kBackdating, time_of(X509_get0_notAfter(parsed.get()))};
 }
 
 Result<NodeIdentity> IdentityIn(const std::string& certificate) {
@@ -140,12 +157,13 @@ Result<NodeIdentity> IdentityIn(const std::string& certificate) {
   if (!parsed) return Error{"it is not a certificate"};
   const Owned<GENERAL_NAMES> names(
       static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(parsed.get(), NID_subject_alt_name, nullptr, nullptr)));
+  std::vector<std::string_view> uris;
   for (int index = 0; index < sk_GENERAL_NAME_num(names.get()); ++index) {
     const GENERAL_NAME* name = sk_GENERAL_NAME_value(names.get(), index);
     if (name->type != GEN_URI) continue;
-    const auto* uri = reinterpret_cast<const char*>(ASN1_STRING_get0_data(name->d.uniformResourceIdentifier));
-    if (auto identity = ParseIdentityUri(uri)) return *std::move(identity);
+    uris.emplace_back(reinterpret_cast<const char*>(ASN1_STRING_get0_data(name->d.uniformResourceIdentifier)));
   }
+  if (std::optional<NodeIdentity> identity = IdentityInUris(uris)) return *std::move(identity);
   return Error{"it is not a Sluice node's certificate"};
 }
 
@@ -173,7 +191,7 @@ pb::Authority MakeAuthority() {
   authority.set_private_key(MakePrivateKey());
   const Owned<EVP_PKEY> key = Must(FromPem(PEM_read_bio_PrivateKey, authority.private_key()));
   authority.set_certificate(
-      Certify("Sluice authority", key.get(), nullptr, key.get(),
+      Certify("Sluice authority", key.get(), nullptr, key.get(), kLongestLifetime,
               {{NID_basic_constraints, "critical,CA:TRUE"}, {NID_key_usage, "critical,keyCertSign"}}));
   return authority;
 }
@@ -189,11 +207,23 @@ TlsFiles MakeControllerFiles(const pb::Authority& authority) {
 
 bool IsPublicKey(const std::string& text) { return text.size() < 4 * kKiB && FromPem(PEM_read_bio_PUBKEY, text); }
 
-std::string CertifyNode(const pb::Authority& authority, const NodeIdentity& identity, const std::string& public_key) {
+std::string CertifyNode(const pb::Authority& authority, const NodeIdentity& identity, const std::string& public_key,
+                        Seconds lifetime) {
   return Issue(authority, "Sluice node", public_key,
-               fmt::format("URI:{}{}/{},DNS:{}", kUriPrefix, RoleName(identity.role), identity.name,
-                           ServerNameOf(identity.name)),
-               "clientAuth,serverAuth");
+               fmt::format("URI:{}{}/{},URI:{}{},DNS:{}", kUriPrefix, RoleName(identity.role), identity.name,
+                           kGenerationPrefix, identity.generation, ServerNameOf(identity.name)),
+               "clientAuth,serverAuth", lifetime);
+}
+
+TlsFiles MakeWebFiles(const pb::Authority& authority, std::span<const std::string> hosts) {
+  std::vector<std::string> names;
+  for (const std::string& host : hosts) {
+    const bool is_numeric = Contains(host, ':') || host.find_first_not_of("0123456789.") == std::string::npos;
+    names.push_back((is_numeric ? "IP:" : "DNS:") + host);
+  }
+  TlsFiles files{.authority = authority.certificate(), .certificate = {}, .private_key = MakePrivateKey()};
+  files.certificate = Issue(authority, "Sluice web", PublicKeyOf(files.private_key), Join(names), "serverAuth");
+  return files;
 }
 
 Signer::Signer(const std::string& private_key) : key_(Must(FromPem(PEM_read_bio_PrivateKey, private_key))) {}

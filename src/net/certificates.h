@@ -7,7 +7,9 @@
 #include <string>
 #include <string_view>
 
+#include <span>
 #include "model/result.h"
+#include "model/times.h"
 #include "proto/cluster.pb.h"
 #include "proto/store.pb.h"
 
@@ -24,10 +26,13 @@ inline std::string ServerNameOf(const std::string& node) { return node + ".node.
 struct NodeIdentity {
   pb::Role role;
   std::string name;
+  std::uint32_t generation = 0;  // How many revocations there had been when it was certified.
 };
-// A certificate states it as the URI "sluice://ROLE/NAME".
-std::optional<NodeIdentity> ParseIdentityUri(std::string_view uri);
+// A certificate states it in the URIs "sluice://ROLE/NAME" and "sluice://generation/N".
+std::optional<NodeIdentity> IdentityInUris(std::span<const std::string_view> uris);
 Result<NodeIdentity> IdentityIn(const std::string& certificate);
+// From when it was issued until it expires.
+Interval LifeOf(const std::string& certificate);
 
 struct TlsFiles {
   std::string authority;  // Its certificate.
@@ -42,7 +47,12 @@ std::string PublicKeyOf(const std::string& private_key);
 pb::Authority MakeAuthority();
 TlsFiles MakeControllerFiles(const pb::Authority& authority);
 bool IsPublicKey(const std::string& text);
-std::string CertifyNode(const pb::Authority& authority, const NodeIdentity& identity, const std::string& public_key);
+// For the controller's own certificates, whose keys never leave its memory, and for the authority.
+inline constexpr Seconds kLongestLifetime = std::chrono::days{20 * 365};
+std::string CertifyNode(const pb::Authority& authority, const NodeIdentity& identity, const std::string& public_key,
+                        Seconds lifetime = kLongestLifetime);
+// For HTTPS at those host names or IP addresses.
+TlsFiles MakeWebFiles(const pb::Authority& authority, std::span<const std::string> hosts);
 
 // These two may be used from any thread.
 class Signer {

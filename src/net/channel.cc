@@ -35,8 +35,10 @@ void Channel::Close() {
 }
 
 void Channel::WriteLast(std::string message) {
-  Write(std::move(message));
-  Close();
+  loop_.Post([this, self = shared_from_this(), message = std::move(message)]() mutable {
+    if (!std::exchange(closing_, true) && !broken_) queue_.emplace_back(std::move(message), nullptr);
+    Pump();
+  });
 }
 
 void Channel::Abort() {

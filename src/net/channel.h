@@ -1,7 +1,7 @@
 // A two-way stream of whole messages, whether over a Unix socket or a gRPC call.
 #pragma once
 
-#include <deque>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -50,7 +50,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   void Pump();
   void DropQueue();
 
-  std::deque<std::pair<std::string, OnWritten>> queue_;
+  std::list<std::pair<std::string, OnWritten>> queue_;
   bool writing_ = false;
   bool broken_ = false;  // A write has failed. Asio would wait for ever on the next, for an event that has passed.
   bool closing_ = false;

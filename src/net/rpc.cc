@@ -18,6 +18,7 @@ namespace {
 constexpr std::pair<Method, const char*> kMethods[] = {{Method::kJoin, "/sluice.pb.Controller/Join"},
                                                        {Method::kSession, "/sluice.pb.Controller/Session"},
                                                        {Method::kRelay, "/sluice.pb.Controller/Relay"},
+                                                       {Method::kVigil, "/sluice.pb.Controller/Vigil"},
                                                        {Method::kLink, "/sluice.pb.Node/Link"}};
 constexpr int kClientPingMilliseconds = 10'000;
 
@@ -92,10 +93,11 @@ class ServerCall : public CallChannel {
 
  private:
   void Admit() {
-    std::optional<NodeIdentity> peer;
-    for (const grpc::string_ref& name : context_.auth_context()->FindPropertyValues(GRPC_X509_SAN_PROPERTY_NAME)) {
-      if (!peer) peer = ParseIdentityUri({name.data(), name.size()});
-    }
+    const std::shared_ptr<const grpc::AuthContext> proof = context_.auth_context();
+    std::vector<std::string_view> names;
+    for (const grpc::string_ref& name : proof->FindPropertyValues(GRPC_X509_SAN_PROPERTY_NAME))
+      names.emplace_back(name.data(), name.size());
+    const std::optional<NodeIdentity> peer = IdentityInUris(names);
     const auto* method =
         std::ranges::find_if(kMethods, [&](const auto& row) { return context_.method() == row.second; });
     if (method == std::end(kMethods)) return Finish({grpc::StatusCode::UNIMPLEMENTED, "no such method"});

@@ -6,7 +6,7 @@
 
 namespace sluice {
 
-enum class Method { kJoin, kSession, kRelay, kLink };
+enum class Method { kJoin, kSession, kRelay, kVigil, kLink };
 
 // `peer` is unset only for kJoin: other calls without a certificate are turned away.
 using OnCall = std::function<void(Method method, const std::optional<NodeIdentity>& peer, ChannelPtr channel)>;

@@ -4,8 +4,6 @@
 #include <spdlog/spdlog.h>
 
 #include <array>
-#include <map>
-#include <mutex>
 #include <utility>  // Boost 1.74 needs it, and does not include it.
 
 #include <boost/asio/io_context.hpp>
@@ -15,6 +13,7 @@
 
 #include "model/limits.h"
 #include "model/refusal.h"
+#include "net/quotas.h"
 #include "os/sockets.h"
 
 namespace sluice {
@@ -25,12 +24,11 @@ using Protocol = asio::local::stream_protocol;
 using boost::system::error_code;
 
 constexpr std::chrono::seconds kRequestPatience{30};
-constexpr int kConnectionsPerUser = 2048;
 
 class SocketChannel : public Channel {
  public:
-  SocketChannel(Loop& loop, Protocol::socket socket, std::shared_ptr<void> lease = {})
-      : Channel(loop), socket_(std::move(socket)), lease_(std::move(lease)) {}
+  SocketChannel(Loop& loop, Protocol::socket socket, std::shared_ptr<Quotas::Claim> claim = {})
+      : Channel(loop), socket_(std::move(socket)), claim_(std::move(claim)) {}
 
  private:
   void StartRead(OnRead on_read) override {
@@ -38,9 +36,12 @@ class SocketChannel : public Channel {
         socket_, asio::buffer(header_),
         [this, self = shared_from_this(), on_read = std::move(on_read)](error_code error, std::size_t) mutable {
           const std::size_t length = FrameLength({header_.data(), header_.size()});
-          error || length > kMaxMessageBytes + kMiB ? on_read(std::nullopt) : ReadBody(length, std::move(on_read));
+          const bool fits = !error && length <= kMaxMessageBytes + kMiB && MayHold(length);
+          fits ? ReadBody(length, std::move(on_read)) : on_read(std::nullopt);
         });
   }
+
+  bool MayHold(std::size_t bytes) const { return !claim_ || claim_->Cover(bytes); }
 
   // The buffer grows as bytes arrive, so a length alone costs no memory.
   void ReadBody(std::size_t length, OnRead on_read) {
@@ -51,6 +52,7 @@ class SocketChannel : public Channel {
   }
 
   void StartWrite(std::string message, OnWritten on_written) override {
+    if (!MayHold(message.size())) return loop_.Post([on_written = std::move(on_written)] { on_written(false); });
     outgoing_ = Frame(message);
     asio::async_write(socket_, asio::buffer(outgoing_),
                       [on_written = std::move(on_written)](error_code error, std::size_t) { on_written(!error); });
@@ -62,7 +64,7 @@ class SocketChannel : public Channel {
   }
 
   Protocol::socket socket_;
-  const std::shared_ptr<void> lease_;
+  const std::shared_ptr<Quotas::Claim> claim_;
   std::array<char, kFrameHeaderBytes> header_{};
   std::string incoming_;
   std::string outgoing_;
@@ -105,38 +107,31 @@ class CommandServer : public std::enable_shared_from_this<CommandServer> {
   }
 
  private:
-  // Counts a connection against its user for as long as the result lives. Empty if they have too many.
-  std::shared_ptr<void> Lease(std::uint32_t uid) {
-    const std::lock_guard lock(mutex_);
-    if (open_[uid] == kConnectionsPerUser) return {};
-    ++open_[uid];
-    return {this, [this, self = shared_from_this(), uid](void*) {
-              const std::lock_guard on_release(mutex_);
-              if (--open_[uid] == 0) open_.erase(uid);
-            }};
-  }
-
   void Serve(Protocol::socket socket) {
     std::optional<pb::Credentials> credentials = CredentialsOf(socket.native_handle());
     if (!credentials) return;
-    const std::shared_ptr<void> lease = Lease(credentials->uid());
-    const ChannelPtr channel = std::make_shared<SocketChannel>(loop_, std::move(socket), lease);
-    if (!lease) {
-      const std::string hint = fmt::format("a user may have at most {} commands at work at once", kConnectionsPerUser);
-      return channel->WriteLast(ReplyWith(Refuse(Refusal::OUT_OF_REACH, hint)).SerializeAsString());
-    }
-    channel->ReadWithin(kRequestPatience, [self = shared_from_this(), channel,
+    const std::shared_ptr<Quotas::Claim> claim = quotas_->Open(credentials->uid());
+    const ChannelPtr channel = std::make_shared<SocketChannel>(loop_, std::move(socket), claim);
+    if (!claim) return TurnAway(channel, fmt::format("{} commands", Quotas::kConnections));
+    channel->ReadWithin(kRequestPatience, [self = shared_from_this(), channel, claim,
                                            who = std::move(*credentials)](std::optional<std::string> request) mutable {
-      request ? self->on_command_(std::move(who), std::move(*request), channel) : channel->Abort();
+      if (request) return self->on_command_(std::move(who), std::move(*request), channel);
+      claim->was_refused() ? TurnAway(channel, fmt::format("{} MiB of requests", Quotas::kBytes / kMiB))
+                           : channel->Abort();
     });
+  }
+
+  static void TurnAway(const ChannelPtr& channel, const std::string& limit) {
+    channel->WriteLast(
+        ReplyWith(Refuse(Refusal::OUT_OF_REACH, fmt::format("a user may have at most {} at work at once", limit)))
+            .SerializeAsString());
   }
 
   Loop& loop_;
   Protocol::acceptor acceptor_;
   Timer pause_;
   const OnCommand on_command_;
-  std::mutex mutex_;  // The last reference to a channel may go on any thread.
-  std::map<std::uint32_t, int> open_;
+  const std::shared_ptr<Quotas> quotas_ = std::make_shared<Quotas>();
 };
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include "model/confinement.h"
 #include "model/text.h"
 #include "net/daemon.h"
-#include "net/reconnecting.h"
 #include "noded/stale_scratch.h"
 #include "os/files.h"
 #include "os/process.h"
@@ -30,7 +29,7 @@ Result<std::string> IncarnationOf(const Spool& spool) {
 
 }  // namespace
 
-ComputeNode::ComputeNode(Loop& loop, RpcClient& controller, Options options)
+ComputeNode::ComputeNode(Loop& loop, ControllerLink& controller, Options options)
     : controller_(controller),
       options_(std::move(options)),
       launcher_(options_.spool, options_.spawn_launcher),
@@ -69,6 +68,11 @@ void ComputeNode::Connect() {
   Listen();
 }
 
+void ComputeNode::Hasten() {
+  if (!session_) reconnect_timer_.After(Seconds{0}, [this] { Connect(); });
+  is_overtaken_ = session_ != nullptr;
+}
+
 void ComputeNode::Listen() {
   session_->Read([this](const std::optional<std::string>& bytes) {
     pb::ControllerMessage message;
@@ -84,7 +88,8 @@ void ComputeNode::Reconnect() {
   // Often enough to find the cause in the log, and not so often as to fill it.
   if (failures_ % 600 == 0) spdlog::warn("out of touch with the controller: {}", session_->failure());
   std::exchange(session_, nullptr)->Abort();
-  reconnect_timer_.After(PauseBeforeReconnecting(failures_++), [this] { Connect(); });
+  const std::chrono::milliseconds pause = controller_.PauseAfter(failures_++);
+  reconnect_timer_.After(std::exchange(is_overtaken_, false) ? 0ms : pause, [this] { Connect(); });
 }
 
 void ComputeNode::Obey(pb::ControllerMessage& message) {
@@ -102,6 +107,7 @@ void ComputeNode::Obey(pb::ControllerMessage& message) {
 void ComputeNode::Adopt(const pb::NodeSettings& settings) {
   spdlog::info("has its settings from the controller of {}", settings.cluster());
   failures_ = 0;
+  is_overtaken_ = false;
   const bool has_other_scratch = settings.job_tmp_dir() != settings_.job_tmp_dir() ||
                                  settings.private_mounts().base() != settings_.private_mounts().base();
   settings_ = settings;

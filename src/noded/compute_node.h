@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "net/controller_link.h"
 #include "net/rpc.h"
 #include "noded/attempts.h"
 #include "noded/devices.h"
@@ -21,9 +22,11 @@ class ComputeNode {
     bool as_declared;
   };
 
-  ComputeNode(Loop& loop, RpcClient& controller, Options options);
+  ComputeNode(Loop& loop, ControllerLink& controller, Options options);
 
   Status Start();
+  // A controller has taken over, so there is no reason to wait any longer before calling it.
+  void Hasten();
   Attempts& attempts() { return attempts_; }
 
  private:
@@ -39,7 +42,7 @@ class ComputeNode {
   void ReportLoad();
   void ReportActivity();
 
-  RpcClient& controller_;
+  ControllerLink& controller_;
   const Options options_;
   const LauncherLink launcher_;
   RemainsWatch remains_;
@@ -56,6 +59,7 @@ class ComputeNode {
   Devices devices_;
   std::optional<std::string> shortfall_;  // Against this session's last settings, until the controller is told.
   int failures_ = 0;                      // Since the last good session.
+  bool is_overtaken_ = false;  // A leader has spoken since the session began, so it may be about to be aborted.
   Timer reconnect_timer_;
   Timer load_timer_;
   Timer activity_timer_;

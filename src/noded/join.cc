@@ -8,6 +8,7 @@
 
 #include "net/rpc.h"
 #include "os/files.h"
+#include "os/process.h"
 #include "proto/node.pb.h"
 
 namespace sluice {
@@ -29,8 +30,9 @@ Result<std::string> LoadOrMakeKey(const std::string& folder) {
 }
 
 // Nothing if the controller cannot be reached.
-Result<std::optional<TlsFiles>> Ask(const Joining& joining, const Token& token, const std::string& key) {
-  const std::optional<std::string> authority = TRY(FetchAuthority(joining.controller, token.fingerprint));
+Result<std::optional<TlsFiles>> Ask(const Joining& joining, const std::string& controller, const Token& token,
+                                    const std::string& key) {
+  const std::optional<std::string> authority = TRY(FetchAuthority(controller, token.fingerprint));
   if (!authority) return std::nullopt;
   pb::JoinRequest request;
   request.set_secret(token.secret);
@@ -43,7 +45,7 @@ Result<std::optional<TlsFiles>> Ask(const Joining& joining, const Token& token, 
     made->RunOnThreads(1);
     return made;
   }();
-  RpcClient client(loop, joining.controller, {.authority = *authority});
+  RpcClient client(loop, controller, {.authority = *authority});
   std::promise<std::optional<std::string>> answer;
   loop.Post([&] {
     const ChannelPtr call = client.Open(Method::kJoin);
@@ -63,7 +65,7 @@ Result<std::optional<TlsFiles>> Ask(const Joining& joining, const Token& token, 
 
 bool IsCurrent(const TlsFiles& files, const Joining& joining, const std::optional<Token>& token) {
   const Result<NodeIdentity> identity = IdentityIn(files.certificate);
-  if (!identity || identity->name != joining.name) return false;
+  if (!identity || identity->name != joining.name || LifeOf(files.certificate).until <= Now()) return false;
   return !token || (token->fingerprint == FingerprintOf(files.authority) && token->role == identity->role);
 }
 
@@ -75,21 +77,26 @@ Result<TlsFiles> ObtainCertificate(const Joining& joining) {
   if (!joining.token.empty()) token = TRY(Token::Parse(joining.token));
   if (Result<TlsFiles> kept = Load(folder); kept && IsCurrent(*kept, joining, token)) return kept;
   if (!token) {
-    return Error{fmt::format("{} holds no certificate for {}", folder, joining.name),
+    return Error{fmt::format("{} holds no certificate for {} that is still valid", folder, joining.name),
                  "make a token with `sluice token` on the head node, and give it with --token-file"};
   }
 
   const std::string key = TRY(LoadOrMakeKey(folder));
-  for (bool first = true;; first = false) {
-    if (const std::optional<TlsFiles> files = TRY(Ask(joining, *token, key))) {
+  for (std::size_t turn = 0;; ++turn) {
+    const std::string& controller = joining.controllers[turn % joining.controllers.size()];
+    if (const std::optional<TlsFiles> files = TRY(Ask(joining, controller, *token, key))) {
       unlink((folder + kCertificateFile).c_str());  // An old one must never be found beside the new authority.
       TRY(ReplaceFile(folder + kAuthorityFile, files->authority, 0644, Flush::kYes));
-      TRY(ReplaceFile(folder + kCertificateFile, files->certificate, 0644, Flush::kYes));
+      TRY(KeepCertificate(folder, files->certificate));
       return *files;
     }
-    if (first) spdlog::warn("waiting for the controller at {}", joining.controller);
+    if (turn < joining.controllers.size()) spdlog::warn("waiting for the controller at {}", controller);
     std::this_thread::sleep_for(std::chrono::seconds{1});
   }
+}
+
+Status KeepCertificate(const std::string& folder, const std::string& certificate) {
+  return ReplaceFile(folder + kCertificateFile, certificate, 0644, Flush::kYes);
 }
 
 }  // namespace sluice

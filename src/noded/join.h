@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include <vector>
 #include "model/result.h"
 #include "net/certificates.h"
 
@@ -10,12 +11,14 @@ namespace sluice {
 
 struct Joining {
   std::string state_folder;
-  std::string controller;
+  std::vector<std::string> controllers;
   std::string name;
   std::string token;  // Needed only the first time, or to move to another cluster or role.
 };
 
 // Waits for the controller if it has to ask it.
 Result<TlsFiles> ObtainCertificate(const Joining& joining);
+// For the same key and authority.
+Status KeepCertificate(const std::string& folder, const std::string& certificate);
 
 }  // namespace sluice

@@ -5,9 +5,10 @@
 #include "model/hostlist.h"
 #include "model/text.h"
 #include "net/daemon.h"
+#include "net/unix.h"
 #include "noded/compute_node.h"
 #include "noded/join.h"
-#include "noded/relay.h"
+#include "noded/renewal.h"
 #include "os/command_line.h"
 #include "os/files.h"
 #include "os/process.h"
@@ -29,16 +30,18 @@ struct Options {
 Result<Options> ReadDaemonOptions(std::span<const std::string> words) {
   Options options;
   Joining& joining = options.joining;
+  std::string controllers;
   const auto read_token = [&](const std::string& path) -> Status {
-    joining.token = TRY(ReadFile(path, kKiB));
+    if (!WasRestarted()) joining.token = TRY(ReadFile(path, kKiB));  // It has joined, and the file may have gone.
     return Ok{};
   };
   TRY(ReadOptions(
       {.usage = "Usage: sluice-noded --controller=HOST[:PORT] [OPTION...]\n"
                 "Runs a compute or login node's daemon in the foreground, and logs to standard error.",
        .options =
-           {{{"controller", 0, "HOST[:PORT]", "Where the controller listens (port 6817).", "SLUICE_CONTROLLER"},
-             &joining.controller},
+           {{{"controller", 0, "HOST[:PORT]", "Where the controller listens (port 6817). A comma list names several.",
+              "SLUICE_CONTROLLER"},
+             &controllers},
             {{"token-file", 0, "FILE", "A file with a join token. Needed only until the node has joined."}, read_token},
             {{"token", 0, "TOKEN", "The token itself. Other users can read a command line.", "SLUICE_TOKEN"},
              &joining.token},
@@ -59,8 +62,11 @@ Result<Options> ReadDaemonOptions(std::span<const std::string> words) {
   if (!IsNodeName(joining.name))
     return Error{fmt::format("'{}' cannot be a node's name", joining.name), "choose one with --name"};
   if (options.describe) return options;
-  if (joining.controller.empty()) return Error{"no controller is named", "give its address with --controller"};
-  if (!Contains(joining.controller, ':') || joining.controller.ends_with(']')) joining.controller += ":6817";
+  joining.controllers = SplitList(controllers);
+  if (joining.controllers.empty()) return Error{"no controller is named", "give its address with --controller"};
+  for (std::string& address : joining.controllers) {
+    if (!Contains(address, ':') || address.ends_with(']')) address += ":6817";
+  }
   joining.state_folder = AbsolutePath(joining.state_folder);
   return options;
 }
@@ -74,14 +80,28 @@ Status Describe(const std::string& name) {
   return Ok{};
 }
 
+// The controllers' own word on where they are is kept, so that the node finds the leader although the one that it was
+// told of is down.
+std::string ControllersFile(const Joining& joining) { return joining.state_folder + "/controllers"; }
+
+void RememberControllers(const Joining& joining, const pb::Leadership& news) {
+  const Result<std::string> known = ReadFile(ControllersFile(joining));
+  const std::string list = Join(news.controllers());
+  if (list == (known ? *known : "")) return;
+  if (const Status kept = ReplaceFile(ControllersFile(joining), list, 0644); !kept)
+    spdlog::warn("{}", kept.error().message);
+}
+
 Status Serve(Options options) {
-  const Joining& joining = options.joining;
+  Joining& joining = options.joining;
   std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, a health check's status would be lost.
   TRY(MakeFolders(joining.state_folder, 0711));
   TRY(MakeFolders(options.run_folder, 0755));
   const Fd lock = TRY(LockPidFile(joining.state_folder + "/pid"));
   const TlsFiles files = TRY(ObtainCertificate(joining));
   const pb::Role role = TRY(IdentityIn(files.certificate)).role;
+  if (const Result<std::string> known = ReadFile(ControllersFile(joining)))
+    std::ranges::move(SplitList(*known), std::back_inserter(joining.controllers));
   if (options.slurm_conf.empty()) {
     options.slurm_conf = AbsolutePath(options.run_folder + "/slurm.conf");
     if (!Exists(options.slurm_conf)) {
@@ -91,21 +111,34 @@ Status Serve(Options options) {
   }
 
   Loop loop;
-  RpcClient controller(loop, joining.controller, files);
+  Task hasten;
+  ControllerLink controller(loop, files, joining.controllers, [&](const pb::Leadership& news) {
+    RememberControllers(joining, news);
+    hasten();
+  });
+  Renewal renewal(loop, controller, joining.state_folder, files);
   ComputeNode node(loop, controller,
                    {.spool = {joining.state_folder + std::string(kSpoolFolder)},
                     .slurm_conf = options.slurm_conf,
                     .link_address = options.listen,
                     .spawn_launcher = !options.external_launcher,
                     .as_declared = options.as_declared});
+  hasten = [&] {
+    if (role == pb::COMPUTE) node.Hasten();
+  };
   LinkRouter links(loop, files, joining.name, std::bind_front(&Attempts::Call, &node.attempts()));
   const auto serve_peer = [&](Method method, const std::optional<NodeIdentity>& /*peer*/, const ChannelPtr& channel) {
     method == Method::kLink ? links.ServePeer(channel) : channel->Abort();
   };
+  const auto serve_command = [&](pb::Credentials credentials, std::string request, const ChannelPtr& replies) {
+    if (pb::Request parsed; parsed.ParseFromString(request) && parsed.has_open_link())
+      return links.Serve(std::move(*parsed.mutable_open_link()), credentials.uid(), replies);
+    controller.Relay(std::move(credentials), std::move(request), replies);
+  };
   const std::string address = options.listen.starts_with(':') ? "[::]" + options.listen : options.listen;
   Status serving = role == pb::COMPUTE ? ServeRpc(loop, address, files, std::chrono::seconds{10}, serve_peer) : Ok{};
   if (serving && role == pb::COMPUTE) serving = node.Start();
-  if (serving) serving = ServeRelay(loop, options.run_folder + std::string(kNodeSocket), controller, links);
+  if (serving) serving = ServeCommands(loop, options.run_folder + std::string(kNodeSocket), serve_command);
   if (!serving) Die(serving.error());  // gRPC's threads are not made to be unwound.
   spdlog::info("{} is serving as a {} node", joining.name, role == pb::COMPUTE ? "compute" : "login");
   AnnounceReadiness();

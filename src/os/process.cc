@@ -12,6 +12,7 @@
 #include <climits>
 #include <csignal>
 
+#include <sys/resource.h>
 #include "model/text.h"
 #include "os/files.h"
 #include "os/poller.h"
@@ -55,6 +56,11 @@ Environment CurrentEnvironment() {
     if (const auto [name, value] = Cut(*entry, '='); value) environment.emplace(name, *value);
   }
   return environment;
+}
+
+void GiveWayToOtherThreads() {
+  constexpr int kNiceness = 10;
+  setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kNiceness);
 }
 
 std::string SiblingProgram(std::string_view name) {

@@ -20,6 +20,9 @@ Time Now();
 std::string HostName();
 std::string RandomBytes(std::size_t count);
 
+// Lowers the priority of the calling thread, and of those that it starts.
+void GiveWayToOtherThreads();
+
 // Unset if the variable is missing or empty.
 std::optional<std::string> GetVariable(const char* name);
 Environment CurrentEnvironment();

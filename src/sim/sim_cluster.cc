@@ -16,7 +16,7 @@ pb::AttemptId IdOf(SimNode::Attempt attempt) {
 
 }  // namespace
 
-SimCluster::SimCluster(Config config) : from_files_(std::move(config)) {
+SimCluster::SimCluster(Config config, RealStore store) : from_files_(std::move(config)), store_(std::move(store)) {
   for (const NodeConfig& declared : from_files_.nodes) nodes_[declared.name].connected = true;
   CrashAndRestartController();
 }
@@ -104,10 +104,39 @@ void SimCluster::EndStep(NodeId id, SimNode::Attempt attempt, std::uint32_t step
   end.set_end_time(ToUnix(now_));
   pb::NodeMessage message;
   *message.add_steps_ended() = node(id).steps_ended.try_emplace({attempt, step}, end).first->second;
-  if (node(id).connected) cluster_->NodeReported(id, message, now_);
+  Report(id, message);
 }
 
+void SimCluster::Report(NodeId id, const pb::NodeMessage& message) {
+  if (!node(id).connected) return;
+  node(id).is_slow ? node(id).reports_under_way.push_back(message) : cluster_->NodeReported(id, message, now_);
+}
+
+void SimCluster::DeliverOrder(NodeId id, bool repeated) {
+  std::deque<pb::Order>& orders = node(id).orders_under_way;
+  if (orders.empty()) return;
+  const pb::Order order = orders.front();
+  if (!repeated) orders.pop_front();
+  Obey(id, order);
+  Settle();
+}
+
+void SimCluster::DeliverReport(NodeId id, bool repeated) {
+  std::deque<pb::NodeMessage>& reports = node(id).reports_under_way;
+  if (reports.empty()) return;
+  cluster_->NodeReported(id, reports.front(), now_);
+  if (!repeated) reports.pop_front();
+  Settle();
+}
+
+void SimCluster::SetClock(Time time) {
+  now_ = time;
+  Settle();
+}
+
+// Orders that are under way may still reach it, although the controller has given it up.
 void SimCluster::Disconnect(NodeId id) {
+  node(id).reports_under_way.clear();
   if (std::exchange(node(id).connected, false)) cluster_->NodeDisconnected(id, now_);
   Settle();
 }
@@ -119,6 +148,7 @@ void SimCluster::Connect(NodeId id) {
 }
 
 void SimCluster::Reboot(NodeId id) {
+  node(id).orders_under_way.clear();
   node(id).running.clear();
   node(id).ended.clear();
   node(id).steps_ended.clear();
@@ -152,13 +182,18 @@ pb::JobRow SimCluster::Row(JobId job) {
 }
 
 void SimCluster::Reload() {
-  cluster_ = std::make_unique<Cluster>(from_files_, disk_.Load(), now_);
+  cluster_ = std::make_unique<Cluster>(from_files_, store_.load ? store_.load() : disk_.Load(), now_);
   for (std::uint32_t index = 0; index < config().nodes.size(); ++index) {
-    if (node(NodeId{index}).connected) Greet(NodeId{index});
+    SimNode& host = node(NodeId{index});
+    host.reports_under_way.clear();
+    host.connected &= !host.is_slow;  // It has yet to notice, and goes on with the old controller's orders.
+    if (host.connected) Greet(NodeId{index});
   }
 }
 
 void SimCluster::Greet(NodeId id) {
+  node(id).orders_under_way.clear();
+  node(id).reports_under_way.clear();
   pb::Hello hello;
   hello.set_incarnation(std::to_string(node(id).boots));
   for (const auto& [attempt, job] : node(id).running) *hello.add_running() = IdOf(attempt);
@@ -175,6 +210,7 @@ void SimCluster::Settle() {
     if (journal.changes() == 0 && !journal.has_orders() && cluster_->NextAdvance().value_or(Time::max()) > now_) return;
     const bool fails = journal.changes() > 0 && std::exchange(fail_next_commit_, false);
     if (!fails) disk_.Commit(journal.batch);
+    if (!fails && store_.commit && journal.changes() > 0) store_.commit(journal.batch);
     if (fails || (journal.changes() > 0 && std::exchange(crash_after_next_commit_, false))) {
       stored_ &= !first;
       Reload();
@@ -184,14 +220,15 @@ void SimCluster::Settle() {
     for (const HookOrder& order : journal.hooks)
       slow_hooks ? slow_hooks->push_back(order) : cluster_->HookEnded(order, Ok{}, now_);
     for (const NodeOrder& order : journal.orders) {
-      if (const std::optional<NodeId> id = config().FindNode(order.node)) Obey(*id, order.order);
+      const std::optional<NodeId> id = config().FindNode(order.node);
+      if (!id || !node(*id).connected) continue;
+      node(*id).is_slow ? node(*id).orders_under_way.push_back(order.order) : Obey(*id, order.order);
     }
   }
 }
 
 void SimCluster::Obey(NodeId id, const pb::Order& order) {
   SimNode& host = node(id);
-  if (!host.connected) return;
   const SimNode::Attempt attempt{order.id().job(), order.id().attempt()};
   if (order.has_step() && !order.has_signal()) {
     pb::StepEnd end;
@@ -223,7 +260,7 @@ void SimCluster::End(NodeId id, SimNode::Attempt attempt, pb::AttemptEnd end) {
   node(id).running.erase(attempt);
   pb::NodeMessage message;
   *message.add_ended() = node(id).ended[attempt] = std::move(end);
-  if (node(id).connected) cluster_->NodeReported(id, message, now_);
+  Report(id, message);
 }
 
 }  // namespace sluice

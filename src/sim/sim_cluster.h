@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <deque>
 #include "core/cluster.h"
 #include "sim/sim_disk.h"
 
@@ -24,12 +25,23 @@ struct SimNode {
   std::map<Attempt, int> starts;  // Of scripts. Kept across reboots, to count what ran twice.
   std::vector<pb::Signal> signals;
   std::map<Attempt, std::uint32_t> warned_of_limit;
+
+  // On a slow line, messages wait here until they are delivered. As on a stream they keep their order, and are lost
+  // only when the connection is.
+  bool is_slow = false;
+  std::deque<pb::Order> orders_under_way;
+  std::deque<pb::NodeMessage> reports_under_way;
 };
 
 class SimCluster {
  public:
+  // A real store may be given every batch too, and is then what a new controller starts from.
+  struct RealStore {
+    std::function<void(const pb::Batch&)> commit;
+    std::function<pb::StoredState()> load;
+  };
   // Every node starts connected.
-  explicit SimCluster(Config config);
+  explicit SimCluster(Config config, RealStore store = {});
 
   // Gives the core an event, and returns the core's answer. `stored` says afterwards whether that answer stands.
   template <class Event>
@@ -54,6 +66,11 @@ class SimCluster {
   // Likewise for a step's tasks on one node.
   void FinishStep(const pb::Step& step, NodeId id, std::uint32_t exit_code = 0);
 
+  // The next message on a slow line arrives. One that is `repeated` will arrive again.
+  void DeliverOrder(NodeId node, bool repeated = false);
+  void DeliverReport(NodeId node, bool repeated = false);
+  // The controller's clock is set, forwards or back.
+  void SetClock(Time time);
   void Disconnect(NodeId node);
   void Connect(NodeId node);
   // It forgets its jobs, and stays disconnected.
@@ -82,11 +99,13 @@ class SimCluster {
   void Reload();
   void Greet(NodeId id);
   void Settle();
+  void Report(NodeId id, const pb::NodeMessage& message);
   void Obey(NodeId id, const pb::Order& order);
   void End(NodeId id, SimNode::Attempt attempt, pb::AttemptEnd end);
   void EndStep(NodeId id, SimNode::Attempt attempt, std::uint32_t step, pb::StepEnd end);
 
   Config from_files_;
+  const RealStore store_;
   Time now_ = FromUnix(1'800'000'000);
   SimDisk disk_;
   std::unique_ptr<Cluster> cluster_;

@@ -78,6 +78,19 @@ std::string RestoreStore(const std::string& backup, const std::string& store, Ti
   return std::filesystem::exists(old) ? old : "";
 }
 
+void AdoptSnapshot(const std::string& snapshot, const std::string& store) {
+  {
+    Database database(snapshot, Database::Access::kWrite);
+    CheckWhole(database);
+    pb::Counters counters = CountersOf(database);
+    counters.clear_backup_time();
+    SaveCounters(database, counters);
+  }
+  std::error_code absent;
+  for (const char* suffix : {"", "-wal", "-shm"}) std::filesystem::remove(store + suffix, absent);
+  Rename(snapshot, store);
+}
+
 void TakeUpIfBackup(Database& database, Time now) {
   if (!database.Query("SELECT 1 FROM records WHERE kind = ?", pb::Record::COUNTERS).Next()) return;
   pb::Counters counters = CountersOf(database);
@@ -107,6 +120,7 @@ void TakeUpIfBackup(Database& database, Time now) {
   counters.set_last_job_id(through >= std::max(counters.last_job_id(), 1U) ? through
                                                                            : counters.last_job_id() + kIdsToSkip);
   counters.clear_backup_time();
+  counters.clear_lineage();
   counters.clear_restored_through();
   SaveCounters(database, counters);
   database.Run("COMMIT");

@@ -15,6 +15,9 @@ void CopyStore(const std::string& store, const std::string& copy, Time now);
 // been put, if there was one.
 std::string RestoreStore(const std::string& backup, const std::string& store, Time now);
 
+// Puts a copy that the leader has just made in the place of a standby's store, which must not be open.
+void AdoptSnapshot(const std::string& snapshot, const std::string& store);
+
 // Makes a store that is marked as a backup safe to go on from, although the cluster has moved on since.
 void TakeUpIfBackup(Database& database, Time now);
 

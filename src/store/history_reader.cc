@@ -162,4 +162,33 @@ pb::UsageReport HistoryReader::ReportUsage(Time since, Time until, Time now) {
   return report;
 }
 
+pb::UsageReport HistoryReader::ReportDays(std::uint32_t days, Time now) {
+  constexpr std::int64_t kDay = 24 * kHour;
+  const std::int64_t first = (ToUnix(now) / kDay + 1 - days) * kDay;
+  std::vector<RollUps> sums(days);
+  for (Rows rows = database_.Query("SELECT account, user, tres, seconds, start_time FROM roll_ups WHERE span = ? AND "
+                                   "start_time BETWEEN ? AND ?",
+                                   kDay, first, ToUnix(now));
+       rows.Next();) {
+    sums[static_cast<std::size_t>((rows.Integer(4) - first) / kDay)].Add(rows.Bytes(0), rows.Bytes(1), rows.Bytes(2),
+                                                                         rows.Integer(3));
+  }
+  for (Rows rows = database_.Query("SELECT job FROM history WHERE serial > (SELECT rolled_through FROM upkeep) "
+                                   "UNION ALL SELECT job FROM queue");
+       rows.Next();) {
+    const auto job = rows.Parse<pb::Job>(0);
+    for (std::uint32_t day = 0; day < days && job.has_allocation(); ++day)
+      sums[day].AddWithin(job, first + day * kDay, std::min(first + (day + 1) * kDay, ToUnix(now)));
+  }
+  pb::UsageReport report;
+  for (std::uint32_t day = 0; day < days; ++day) {
+    int row = report.usage_size();
+    for (sums[day].CopyTo(*report.mutable_usage()); row < report.usage_size(); ++row) {
+      report.mutable_usage(row)->set_start_time(first + day * kDay);
+      report.mutable_usage(row)->set_span_seconds(kDay);
+    }
+  }
+  return report;
+}
+
 }  // namespace sluice

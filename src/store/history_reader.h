@@ -41,6 +41,8 @@ class HistoryReader {
 
   // From the start of the hour of `since` to that of `until`. It must all be read at one moment.
   pb::UsageReport ReportUsage(Time since, Time until, Time now);
+  // Likewise, with a row for each day.
+  pb::UsageReport ReportDays(std::uint32_t days, Time now);
 
  private:
   Database& database_;

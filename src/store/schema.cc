@@ -1,6 +1,7 @@
 #include "store/schema.h"
 
 #include <fmt/core.h>
+#include "model/text.h"
 
 namespace sluice {
 namespace {
@@ -73,7 +74,17 @@ std::int64_t Single(Database& database, const char* sql) {
   return rows.Next() ? rows.Integer(0) : 0;
 }
 
+// Going through a large one would hold up every start. There, damage shows when it is read.
+void CheckIfSmall(Database& database) {
+  constexpr std::int64_t kMostPages = 16'384;
+  if (Single(database, "PRAGMA page_count") > kMostPages) return;
+  if (Rows rows = database.Query("PRAGMA quick_check(1)"); rows.Next() && rows.Bytes(0) != "ok")
+    throw StoreDamaged("it is damaged: " + ReplaceAll(rows.Bytes(0), "\n", " "));
+}
+
 }  // namespace
+
+std::uint32_t StoreFormat() { return std::size(kMigrations); }
 
 std::int64_t FormatOf(Database& database) {
   const std::int64_t found = Single(database, "PRAGMA user_version");
@@ -89,7 +100,9 @@ std::int64_t FormatOf(Database& database) {
 
 void Migrate(Database& database) {
   const std::int64_t found = FormatOf(database);
-  database.RunScript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+  CheckIfSmall(database);
+  // A page that many commits change is copied out of the log only once, so the log is let grow to 32 MB.
+  database.RunScript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 8000");
   for (std::int64_t version = found; version < std::ssize(kMigrations); ++version) {
     database.RunScript(fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
                                    kMigrations[version], kApplicationId, version + 1));

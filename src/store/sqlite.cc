@@ -15,6 +15,7 @@ namespace {
       cause != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)) {
     message += ": " + std::generic_category().message(cause);
   }
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) throw StoreDamaged(message);
   throw StoreError(message);
 }
 
@@ -48,6 +49,8 @@ void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finali
 
 Database::Database(const std::string& path, Access access) {
   constexpr int kBusyMilliseconds = 5000;
+  // Counting its memory would have every connection take one lock for each allocation.
+  [[maybe_unused]] static const int kConfigured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   const int mode = access == Access::kWrite ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
   sqlite3* connection = nullptr;
   const int code = sqlite3_open_v2(path.c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX, nullptr);

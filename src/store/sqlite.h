@@ -18,6 +18,12 @@ class StoreError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// What is there is wrong, as opposed to out of reach.
+class StoreDamaged : public StoreError {
+ public:
+  using StoreError::StoreError;
+};
+
 // One run of a prepared statement. What it returns lasts until the next row.
 class Rows {
  public:
@@ -34,7 +40,8 @@ class Rows {
   Message Parse(int column) const {
     Message message;
     const std::string_view bytes = Bytes(column);
-    if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) throw StoreError("a record is damaged");
+    if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+      throw StoreDamaged("a record is damaged");
     return message;
   }
 

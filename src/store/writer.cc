@@ -9,9 +9,15 @@
 
 namespace sluice {
 
-StoreWriter::StoreWriter(const std::string& path) : database_(path, Database::Access::kWrite) {
+StoreWriter::StoreWriter(const std::string& path, Mirror* mirror)
+    : database_(path, Database::Access::kWrite), mirror_(mirror) {
   Migrate(database_);
   TakeUpIfBackup(database_, std::chrono::floor<Seconds>(std::chrono::system_clock::now()));
+}
+
+std::string StoreWriter::Counters() {
+  Rows rows = database_.Query("SELECT value FROM records WHERE kind = ?", pb::Record::COUNTERS);
+  return std::string(rows.Next() ? rows.Bytes(0) : "");
 }
 
 pb::StoredState StoreWriter::Load() {
@@ -41,9 +47,11 @@ void StoreWriter::Commit(std::span<const pb::Batch> batches) {
   try {
     database_.Run("BEGIN IMMEDIATE");
     for (const pb::Batch& batch : batches) Apply(batch);
+    if (mirror_ != nullptr) mirror_->Append(batches);
     database_.Run("COMMIT");
-  } catch (const StoreError&) {
+  } catch (const StoreError& failure) {
     database_.RollBack();
+    if (mirror_ != nullptr) mirror_->Resign(std::string("cannot write to the store: ") + failure.what());
     throw;
   }
 }

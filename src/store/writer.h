@@ -10,7 +10,20 @@ namespace sluice {
 // The store's one writing connection.
 class StoreWriter {
  public:
-  explicit StoreWriter(const std::string& path);
+  // Another place that must have each commit first.
+  class Mirror {
+   public:
+    virtual ~Mirror() = default;
+    // It returns only if it has them for good.
+    virtual void Append(std::span<const pb::Batch> batches) = 0;
+    // A commit has failed that it may have, so no one can be told that nothing was written.
+    [[noreturn]] virtual void Resign(const std::string& why) = 0;
+  };
+
+  explicit StoreWriter(const std::string& path, Mirror* mirror = nullptr);
+
+  // Serialised, and empty in a new store.
+  std::string Counters();
 
   pb::StoredState Load();
   // All in one transaction, which is on the disk when this returns. If it throws, nothing was written.
@@ -24,6 +37,7 @@ class StoreWriter {
   std::int64_t Intern(const std::string& digest, const std::string& bytes);
 
   Database database_;
+  Mirror* const mirror_;
 };
 
 }  // namespace sluice

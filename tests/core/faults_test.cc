@@ -2,6 +2,9 @@
 #include <set>
 
 #include "model/job.h"
+#include "model/tres_list.h"
+#include "os/process.h"
+#include "store/writer.h"
 #include "support/site.h"
 
 namespace sluice {
@@ -42,21 +45,31 @@ void ExpectNothingGivenTwice(const Site& site) {
   }
 }
 
+void TroubleALine(Site& site, Dice& dice, NodeId node) {
+  SimNode& host = site.node(node);
+  const unsigned roll = dice.Below(10);
+  if (roll < 2) host.is_slow = roll == 0 || !host.orders_under_way.empty() || !host.reports_under_way.empty();
+  for (unsigned count = dice.Below(4); count > 0; --count)
+    dice.Below(2) == 0 ? site.DeliverOrder(node, dice.Below(4) == 0) : site.DeliverReport(node, dice.Below(4) == 0);
+}
+
 void TakeRandomStep(Site& site, Dice& dice, std::vector<JobId>& acknowledged) {
   const NodeId node{dice.Below(site.config().nodes.size())};
   const JobId job = acknowledged.empty() ? JobId{1} : acknowledged[dice.Below(acknowledged.size())];
-  const unsigned roll = dice.Below(100);
-  if (roll < 35) {
+  const unsigned roll = dice.Below(130);
+  if (roll < 30) {
     const pb::JobRequest request = RequestFor(RandomOptions(dice));
     const Caller& caller = dice.Below(2) == 0 ? kAda : kBen;
     const std::string key = "key " + std::to_string(acknowledged.size());
     OrRefusal<JobId> answer = site.Submit(caller, request, false, key);
     while (!answer && answer.error().code() == Refusal::NOT_STORED) answer = site.Submit(caller, request, false, key);
     if (answer) acknowledged.push_back(*answer);
-  } else if (roll < 55) {
+  } else if (roll < 52) {
     site.Finish(job, dice.Below(2));
-  } else if (roll < 70) {
+  } else if (roll < 67) {
     site.Advance(Seconds{dice.Below(200)});
+  } else if (roll < 70) {
+    site.SetClock(site.now() + Seconds{dice.Below(7200)} - 1h);
   } else if (roll < 76) {
     std::ignore = site.Control(
         kRoot, job,
@@ -69,8 +82,10 @@ void TakeRandomStep(Site& site, Dice& dice, std::vector<JobId>& acknowledged) {
     dice.Below(3) == 0 ? site.Reboot(node) : site.Disconnect(node);
   } else if (roll < 94) {
     site.Connect(node);
-  } else {
+  } else if (roll < 100) {
     roll < 96 ? site.CrashAndRestartController() : roll < 98 ? site.FailNextCommit() : site.CrashAfterNextCommit();
+  } else {
+    TroubleALine(site, dice, node);
   }
 }
 
@@ -79,6 +94,7 @@ void Heal(Site& site, const std::vector<JobId>& jobs) {
   const std::vector<NodeConfig> nodes = site.config().nodes;  // A crash takes the configuration with it.
   for (int round = 0; round < 3; ++round) {
     for (const NodeConfig& node : nodes) {
+      site.node(site.Named(node.name)).is_slow = false;
       site.Connect(site.Named(node.name));
       std::ignore = site.UpdateNodes(kRoot, node.name, pb::UpdateNodes::RESUME);
     }
@@ -86,31 +102,76 @@ void Heal(Site& site, const std::vector<JobId>& jobs) {
   }
 }
 
-TEST(Faults, NoJobIsLostDoubledOrLeftWaitingAndNothingIsGivenTwice) {
-  for (unsigned seed = 0; seed < 150 && !HasFailure(); ++seed) {
-    SCOPED_TRACE("seed " + std::to_string(seed));
-    Dice dice(seed);
-    Site site(kMixedSite);
-    std::vector<JobId> acknowledged;
-    for (int step = 0; step < 150; ++step) {
-      TakeRandomStep(site, dice, acknowledged);
-      ExpectNothingGivenTwice(site);
-    }
-    Heal(site, acknowledged);
-    site.Advance(100h);
-
-    EXPECT_EQ(site.disk().queue().size(), 0);
-    for (std::size_t index = 0; index < acknowledged.size(); ++index) {
-      EXPECT_EQ(acknowledged[index].value(), index + 1);
-      EXPECT_TRUE(HasEnded(site.Row(acknowledged[index]).job().state())) << site.Describe(acknowledged[index]);
-    }
-    std::map<SimNode::Attempt, int> starts;
-    for (const NodeConfig& declared : site.config().nodes) {
-      const SimNode& node = site.node(site.Named(declared.name));
-      EXPECT_EQ(node.running.size() + node.ended.size(), 0);
-      for (const auto& [attempt, count] : node.starts) EXPECT_EQ(starts[attempt] += count, 1);
+// What the nodes run at this moment, which is not always what the controller believes.
+void ExpectNoCoreRunsTwoJobs(Site& site) {
+  for (const NodeConfig& declared : site.config().nodes) {
+    const SimNode& node = site.node(site.Named(declared.name));
+    std::set<std::uint32_t> taken;
+    // An order to end a superseded attempt is on the same line, ahead of the launch that takes its place.
+    for (const auto& [attempt, job] : node.running) {
+      const auto& shares = job.allocation().shares();
+      for (const std::uint32_t core : std::ranges::find(shares, declared.name, &pb::Share::node)->cores())
+        EXPECT_TRUE(taken.insert(core).second) << declared.name << " core " << core << ", job " << attempt.first;
     }
   }
+}
+
+// Where the clock has been set back, an attempt's end may lie ahead of it, and less is charged.
+void ExpectUsageChargedOnce(const Site& site, bool has_clock_gone_back) {
+  double held = 0;
+  for (const auto& [id, job] : site.disk().history()) {
+    const std::int64_t seconds = job.outcome().end_time() - job.allocation().start_time();
+    if (job.has_allocation() && seconds > 0)
+      held += static_cast<double>(seconds * CountIn(job.allocation().tres(), "cpu"));
+  }
+  const double charged = site.Used("root", "", "cpu");
+  EXPECT_LE(charged, held + 0.01);
+  if (!has_clock_gone_back) EXPECT_NEAR(charged, held, 0.01);
+}
+
+void RunWithFaults(unsigned seed) {
+  SCOPED_TRACE("SLUICE_SEEDS=" + std::to_string(seed) + " replays this");
+  Dice dice(seed);
+  StoreWriter store(":memory:");
+  Site site(std::string(kMixedSite) + "PriorityDecayHalfLife=0\nPriorityUsageResetPeriod=NONE\n",
+            {.commit =
+                 [&](const pb::Batch& batch) {
+                   store.Commit({&batch, 1});
+                 },
+             .load = [&] { return store.Load(); }});
+  site.Load(
+      "Cluster - 'cluster'\nParent - 'root'\nUser - 'ada':DefaultAccount='root'\nUser - 'ben':DefaultAccount='root'");
+  std::vector<JobId> acknowledged;
+  bool has_clock_gone_back = false;
+  for (int step = 0; step < 120; ++step) {
+    const Time before = site.now();
+    TakeRandomStep(site, dice, acknowledged);
+    has_clock_gone_back |= site.now() < before;
+    ExpectNothingGivenTwice(site);
+    ExpectNoCoreRunsTwoJobs(site);
+  }
+  Heal(site, acknowledged);
+  site.Advance(100h);
+
+  EXPECT_EQ(store.Load().jobs_size(), 0);
+  for (std::size_t index = 0; index < acknowledged.size(); ++index) {
+    EXPECT_EQ(acknowledged[index].value(), index + 1);
+    EXPECT_TRUE(HasEnded(site.Row(acknowledged[index]).job().state())) << site.Describe(acknowledged[index]);
+  }
+  std::map<SimNode::Attempt, int> starts;
+  for (const NodeConfig& declared : site.config().nodes) {
+    const SimNode& node = site.node(site.Named(declared.name));
+    EXPECT_EQ(node.running.size() + node.ended.size(), 0);
+    for (const auto& [attempt, count] : node.starts) EXPECT_EQ(starts[attempt] += count, 1);
+  }
+  ExpectUsageChargedOnce(site, has_clock_gone_back);
+}
+
+// SLUICE_SEEDS=FIRST-LAST chooses others.
+TEST(Faults, NoJobIsLostDoubledOrLeftWaitingAndNothingIsGivenTwice) {
+  const Result<IndexSet> seeds = IndexSet::Parse(GetVariable("SLUICE_SEEDS").value_or("0-299"));
+  ASSERT_TRUE(seeds);
+  seeds->ForEach([](std::uint32_t seed) { HasFailure() ? void() : RunWithFaults(seed); });
 }
 
 std::string RandomLabel(Dice& dice, const std::vector<JobId>& jobs) {

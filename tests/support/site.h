@@ -26,6 +26,8 @@ class Site : public SimCluster {
   explicit Site(const std::string& lines, const std::string& gres_conf = "", const std::string& topology_conf = "")
       : SimCluster(SiteConfig(lines, gres_conf, topology_conf)) {}
 
+  Site(const std::string& lines, RealStore store) : SimCluster(SiteConfig(lines), std::move(store)) {}
+
   JobId Sbatch(const std::string& options, const Caller& caller = kAda);
   Refusal RefusalOf(const std::string& options, const Caller& caller = kAda);
   OrRefusal<> Order(pb::ControlJobs::Action action, const std::string& jobs, const Caller& caller = kAda);

@@ -85,6 +85,7 @@ class Shell:
     def __init__(self, programs, work, conf, prefix=()):
         self.work, self.prefix = work, list(prefix)
         self.environment = {"PATH": f"{programs}:/usr/bin:/bin:/usr/sbin", "HOME": str(work), "SLURM_CONF": str(conf)}
+        self.environment |= {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
 
     def start(self, *command, user=None, groups=None, **options):
         if user:

@@ -8,10 +8,10 @@ HEAD_ADDRESS = "10.77.0.1"
 
 
 class Network:
-    def __init__(self, programs, root, compute_nodes):
+    def __init__(self, programs, root, compute_nodes, others=()):
         self.root, self.started, self.daemons, self.hosts = root, [], {}, {}
         self.compute_names = [f"n{number}" for number in range(1, compute_nodes + 1)]
-        for number, host in enumerate(["head", "login", *self.compute_names], 1):
+        for host in ["head", "login", *self.compute_names, *others]:
             subprocess.run(["ip", "netns", "add", self.namespace(host)], check=True)
             self.hosts[host] = Shell(programs, root / "work", root / host / "run/slurm.conf",
                                      ["nsenter", f"--net=/run/netns/{self.namespace(host)}"])
@@ -19,20 +19,27 @@ class Network:
                 self.ip(host, "link add eth0 type bridge")
             else:
                 self.ip("head", f"link add {host} up master eth0 type veth peer eth0 netns {self.namespace(host)}")
-            self.ip(host, f"address add 10.77.0.{number}/24 dev eth0")
+            self.ip(host, f"address add {self.address(host)}/24 dev eth0")
             self.ip(host, "link set eth0 up")
+            self.ip(host, "link set lo up")
         self.head, self.login, self.compute, *_ = self.hosts.values()
 
     def namespace(self, host):
         return f"{self.root.name}-{host}"
+
+    def address(self, host):
+        return f"10.77.0.{list(self.hosts).index(host) + 1}"
 
     def ip(self, host, words):
         subprocess.run(["ip", "-n", self.namespace(host), *words.split()], check=True)
 
     def start(self, host, program, *flags):
         folders = ["--state-dir", self.root / host / "state", "--run-dir", self.root / host / "run"]
+        return self.start_daemon(host, program, *folders, *flags)
+
+    def start_daemon(self, host, *command):
         with open(self.root / f"{host}.log", "a") as log:
-            self.daemons[host] = self.hosts[host].start(program, *folders, *flags, stdout=log, stderr=log)
+            self.daemons[host] = self.hosts[host].start(*command, stdout=log, stderr=log)
         self.started.append(self.daemons[host])
         return self.daemons[host]
 

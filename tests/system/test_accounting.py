@@ -34,7 +34,7 @@ def restore_sample(cluster, version):
     with store(cluster) as database:
         database.executescript((REPOSITORY / f"tests/store/format-{version}.sql").read_text())
     database.close()
-    cluster.up()
+    cluster.up(ONE_NODE + "PriorityDecayHalfLife=0\nPriorityUsageResetPeriod=NONE")  # Or usage would follow the date.
 
 
 def test_a_heavy_users_job_waits_behind_a_light_users_later_one(cluster):

@@ -1,6 +1,7 @@
 #include "cli/json/document.h"
 
 #include "cli/json/shape.h"
+#include "model/slurm_errors.h"
 #include "model/version.h"
 
 namespace sluice {
@@ -30,22 +31,6 @@ constexpr JsonField<JsonMeta> kMetaFields[] = {
     {"slurm.cluster", kText, [](Meta meta) -> Cell { return meta.cluster; }},
 };
 
-// The numbers that programs know these by.
-int ErrorNumberOf(const Refusal& refusal) {
-  switch (refusal.code()) {
-    case Refusal::INVALID_PARTITION:
-      return 2000;
-    case Refusal::INVALID_JOB:
-      return 2017;
-    case Refusal::INVALID_NODE_NAME:
-      return 2018;
-    case Refusal::INVALID_RESERVATION:
-      return 2053;
-    default:
-      return -1;
-  }
-}
-
 void WriteError(const Refusal& refusal, Meta meta, JsonWriter& json) {
   json.Object([&] {
     json.Key("description").Text(refusal.hint().empty() ? MessageOf(refusal) : std::string_view(refusal.hint()));
@@ -57,6 +42,25 @@ void WriteError(const Refusal& refusal, Meta meta, JsonWriter& json) {
 
 }  // namespace
 
+int ErrorNumberOf(const Refusal& refusal) {
+  switch (refusal.code()) {
+    case Refusal::INVALID_PARTITION:
+      return 2000;
+    case Refusal::INVALID_JOB:
+      return 2017;
+    case Refusal::INVALID_NODE_NAME:
+      return 2018;
+    case Refusal::INVALID_RESERVATION:
+      return 2053;
+    case Refusal::JOB_FINISHED:
+      return 2021;
+    default:
+      break;
+  }
+  const auto known = std::ranges::find(SlurmErrors(), refusal.code(), &SlurmError::code);
+  return known == SlurmErrors().end() ? -1 : static_cast<int>(known->number);
+}
+
 OrRefusal<> WriteJsonDocument(const JsonMeta& meta, const JsonMembers& write_members, JsonWriter& json) {
   OrRefusal<> written;
   json.Object([&] {
@@ -65,7 +69,14 @@ OrRefusal<> WriteJsonDocument(const JsonMeta& meta, const JsonMembers& write_mem
     json.Key("errors").List([&] {
       if (!written) WriteError(written.error(), meta, json);
     });
-    json.Key("warnings").List([] {});
+    json.Key("warnings").List([&] {
+      for (const std::string& warning : meta.warnings) {
+        json.Object([&] {
+          json.Key("description").Text(warning);
+          json.Key("source").Text(meta.command.empty() ? "" : meta.command.front());
+        });
+      }
+    });
   });
   return written;
 }

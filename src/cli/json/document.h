@@ -19,7 +19,11 @@ struct JsonMeta {
   std::string source;
   std::string user;
   std::string group;
+  std::vector<std::string> warnings = {};  // They may be added to while the members are written.
 };
+
+// The number by which programs know it, or -1.
+int ErrorNumberOf(const Refusal& refusal);
 
 // It may fail after it has written some of them.
 using JsonMembers = std::function<OrRefusal<>(JsonWriter& json)>;

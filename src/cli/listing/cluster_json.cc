@@ -186,14 +186,19 @@ void WriteNodeGroups(const std::vector<NodeGroup>& groups, JsonWriter& json) {
 }
 
 void WritePings(const pb::Pong* pong, std::chrono::microseconds latency, JsonWriter& json) {
-  json.Key("pings").List([&] {
+  const auto write = [&](const std::string& host, bool up, bool is_first) {
     json.Object([&] {
-      json.Key("hostname").Text(pong != nullptr ? pong->host() : "");
-      json.Key("responding").Boolean(pong != nullptr);
+      json.Key("hostname").Text(host);
+      json.Key("responding").Boolean(up);
       json.Key("latency").Integer(latency.count());
-      json.Key("primary").Boolean(true);
-      json.Key("status").Text(pong != nullptr ? "No error" : MessageOf(Refuse(Refusal::OUT_OF_REACH)));
+      json.Key("primary").Boolean(is_first);
+      json.Key("status").Text(up ? "No error" : MessageOf(Refuse(Refusal::OUT_OF_REACH)));
     });
+  };
+  json.Key("pings").List([&] {
+    if (pong == nullptr) return write("", false, true);
+    if (pong->controllers().empty()) write(pong->host(), true, true);
+    for (const auto& each : pong->controllers()) write(each.host(), each.up(), &each == &pong->controllers(0));
   });
 }
 

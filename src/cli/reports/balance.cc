@@ -17,33 +17,7 @@ constexpr std::string_view kBalanceUsage = R"(Usage: sluice balance [OPTION...]
 Shows each of your accounts in service units, with any budget above it or of your own. A unit is one minute of billing.
 Held is what running jobs will add if they reach their time limits. Left is the least that any budget over it leaves.)";
 
-struct Budget {
-  std::string account;
-  std::string user;
-  std::optional<double> granted;
-  double used;
-  double held;
-  std::optional<double> left;
-};
 using BalanceRow = const Budget&;
-
-// Each figure is rounded to `step` minutes before what is left is worked out, so that a row adds up as it is shown.
-Budget BudgetOf(const AssociationStanding& standing, std::optional<double> left_above, double step) {
-  const auto rounded = [&](double minutes) { return std::round(minutes / step) * step; };
-  const pb::Association& association = standing.entry.association;
-  Budget budget{association.account(),
-                association.user(),
-                std::nullopt,
-                rounded(AmountIn(standing.balance.used_seconds(), "billing") / 60),
-                rounded(AmountIn(standing.balance.promised_seconds(), "billing") / 60),
-                left_above};
-  for (const pb::Limit& limit : association.limits()) {
-    if (limit.kind() != pb::Limit::GRP_TRES_MINUTES || limit.tres() != "billing") continue;
-    budget.granted = rounded(static_cast<double>(limit.value()));
-    budget.left = std::clamp(*budget.granted - budget.used - budget.held, 0.0, left_above.value_or(*budget.granted));
-  }
-  return budget;
-}
 
 Status Balance(Words words) {
   TableStyle style;

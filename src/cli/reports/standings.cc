@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include <cmath>
 #include "cli/client.h"
 #include "model/tres_list.h"
 #include "os/users.h"
@@ -39,7 +40,10 @@ Result<std::vector<AssociationStanding>> AskForStandings() {
     const std::uint32_t id = entries[at].association.id();
     ListTracked(reply->accounts(), *balances[id].mutable_used_seconds());
     ListTracked(reply->accounts(), *balances[id].mutable_promised_seconds());
-    standings.push_back({std::move(entries[at]), std::move(balances[id]), shares[at]});
+    const pb::TreePlace& told = balances[id].place();
+    const FairShare share =
+        balances[id].has_place() ? FairShare{told.shares(), told.usage(), told.level(), told.factor()} : shares[at];
+    standings.push_back({std::move(entries[at]), std::move(balances[id]), share});
   }
   return standings;
 }
@@ -47,6 +51,23 @@ Result<std::vector<AssociationStanding>> AskForStandings() {
 std::string OwnUserName() {
   const std::optional<SystemUser> user = FindUser(getuid());
   return user ? user->name : std::to_string(getuid());
+}
+
+Budget BudgetOf(const AssociationStanding& standing, std::optional<double> left_above, double step) {
+  const auto rounded = [&](double minutes) { return std::round(minutes / step) * step; };
+  const pb::Association& association = standing.entry.association;
+  Budget budget{association.account(),
+                association.user(),
+                std::nullopt,
+                rounded(AmountIn(standing.balance.used_seconds(), "billing") / 60),
+                rounded(AmountIn(standing.balance.promised_seconds(), "billing") / 60),
+                left_above};
+  for (const pb::Limit& limit : association.limits()) {
+    if (limit.kind() != pb::Limit::GRP_TRES_MINUTES || limit.tres() != "billing") continue;
+    budget.granted = rounded(static_cast<double>(limit.value()));
+    budget.left = std::clamp(*budget.granted - budget.used - budget.held, 0.0, left_above.value_or(*budget.granted));
+  }
+  return budget;
 }
 
 }  // namespace sluice

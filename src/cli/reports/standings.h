@@ -18,4 +18,17 @@ Result<std::vector<AssociationStanding>> AskForStandings();
 // That of whoever runs the command.
 std::string OwnUserName();
 
+// In minutes of billing.
+struct Budget {
+  std::string account;
+  std::string user;
+  std::optional<double> granted;
+  double used;
+  double held;
+  std::optional<double> left;
+};
+
+// Each figure is rounded to `step` minutes before what is left is worked out, so that a row adds up as it is shown.
+Budget BudgetOf(const AssociationStanding& standing, std::optional<double> left_above, double step);
+
 }  // namespace sluice

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/client.h"
+#include "cli/json_output.h"
 #include "cli/sacctmgr/clauses.h"
 
 namespace sluice {
@@ -13,6 +14,7 @@ struct SacctmgrOptions {
   bool quiet = false;
   bool read_only = false;
   bool with_associations = false;
+  std::function<void(const std::string& cluster, const std::function<void(JsonWriter&)>&)> put_json = PrintJsonListing;
 };
 
 Status AddEntities(const SacctmgrOptions& options, Words words);

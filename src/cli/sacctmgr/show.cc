@@ -104,15 +104,17 @@ Listing ListQos(const Source& source, Clauses& clauses) {
 }
 
 template <void (*write)(const pb::DirectoryListing&, const std::vector<Entry>&, JsonWriter&)>
-Status PrintAsJson(const pb::DirectoryListing& found, const std::vector<Entry>& entries) {
-  PrintJsonListing(found.cluster(), [&](JsonWriter& json) { write(found, entries, json); });
+Status PrintAsJson(const SacctmgrOptions& options, const pb::DirectoryListing& found,
+                   const std::vector<Entry>& entries) {
+  options.put_json(found.cluster(), [&](JsonWriter& json) { write(found, entries, json); });
   return Ok{};
 }
 
-Status PrintClusterAsJson(const pb::DirectoryListing& found, const std::vector<Entry>& entries) {
+Status PrintClusterAsJson(const SacctmgrOptions& options, const pb::DirectoryListing& found,
+                          const std::vector<Entry>& entries) {
   const OrRefusal<pb::ClusterListing> cluster = AskForCluster();
   if (!cluster) return AsSacctmgrWordsIt(cluster.error());
-  PrintJsonListing(found.cluster(), [&](JsonWriter& json) { WriteClusters(found, *cluster, entries, json); });
+  options.put_json(found.cluster(), [&](JsonWriter& json) { WriteClusters(found, *cluster, entries, json); });
   return Ok{};
 }
 
@@ -131,7 +133,7 @@ Status ShowRecords(const SacctmgrOptions& options, Clauses& clauses) {
   Listing listing = list(source, clauses);
   if (!is_here) listing.entries.clear();
   TRY(clauses.CheckAllTaken(" Unknown condition: "));
-  if (options.json) return print_as_json(found, listing.entries);
+  if (options.json) return print_as_json(options, found, listing.entries);
   return PrintEntries(listing.entries, format.value_or(listing.format), options.style, tree);
 }
 
@@ -147,7 +149,7 @@ Status ShowTres(const SacctmgrOptions& options, Clauses& clauses) {
     return !Allows(types, row.type) || !Allows(names, row.name) || !Allows(ids, std::to_string(row.id));
   });
   if (!options.json) return PrintTable(TresFields(), format, rows, options.style);
-  PrintJsonListing(found.cluster(), [&](JsonWriter& json) { WriteTres(rows, json.Key("TRES")); });
+  options.put_json(found.cluster(), [&](JsonWriter& json) { WriteTres(rows, json.Key("TRES")); });
   return Ok{};
 }
 

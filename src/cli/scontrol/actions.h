@@ -28,6 +28,8 @@ int Create(const ScontrolOptions& options, Words words);
 int Delete(const ScontrolOptions& options, Words words);
 int Ping(const ScontrolOptions& options, Words words);
 int Reconfigure(const ScontrolOptions& options, Words words);
+int TakeOver(const ScontrolOptions& options, Words words);
+int MakeToken(const ScontrolOptions& options, Words words);
 int Update(const ScontrolOptions& options, Words words);
 int Write(const ScontrolOptions& options, Words words);
 

@@ -29,7 +29,7 @@ constexpr Keyword kKeywords[] = {
      "Add one, with these settings."},
     {"delete", 3, Delete, "NodeName=NODES|PartitionName=NAME|ReservationName=NAME", "Remove one that no job uses."},
     {"hold", 4, Hold, "JOBS", "Keep jobs from starting. JOBS is ids, or JobName=NAME."},
-    {"ping", 3, Ping, "", "Say whether the controller answers."},
+    {"ping", 3, Ping, "", "Say which controllers answer. With --details, which of them leads."},
     {"reconfigure", 3, Reconfigure, "", "Read slurm.conf anew. A bad file changes nothing."},
     {"release", 3, Release, "JOBS", "Let held jobs start."},
     {"requeue", 3, Requeue, "JOBS", "Run jobs again from the start."},
@@ -38,6 +38,9 @@ constexpr Keyword kKeywords[] = {
     {"show", 3, Show, "job|step|node|partition|reservation|licenses|topology|config|hostnames [NAME]",
      "Print all of them, or one."},
     {"suspend", 2, Suspend, "JOBS", "Stop running jobs where they are, and lend their cores to others."},
+    {"takeover", 3, TakeOver, "[NUMBER]", "Make that controller the leader: 1 is the second, and the usual."},
+    {"token", 3, MakeToken, "[username=NAME] [lifespan=SECONDS]",
+     "Print a token for the REST API, good for 1800 seconds."},
     {"uhold", 2, UserHold, "JOBS", "Hold jobs in a way that their owner can undo."},
     {"update", 2, Update, "JobId=JOBS|NodeName=NODES|PartitionName=NAME|ReservationName=NAME KEY=VALUE...",
      "Change one."},
@@ -47,7 +50,7 @@ constexpr Keyword kKeywords[] = {
 
 constexpr std::string_view kUnsupported =
     "cancel_reboot,completing,getent,listjobs,listpids,liststeps,notify,pidinfo,power,reboot,"
-    "setdebug,setdebugflags,shutdown,takeover,token,top,wait_job";
+    "setdebug,setdebugflags,shutdown,top,wait_job";
 
 }  // namespace
 
@@ -77,7 +80,8 @@ int RunScontrol(Words words) {
   const std::string& name = operands->front();
   for (const Keyword& keyword : kKeywords) {
     if (!Abbreviates(name, keyword.name, keyword.shortest)) continue;
-    if (operands->size() > 1 || keyword.arguments.empty()) return keyword.act(options, Words(*operands).subspan(1));
+    if (operands->size() > 1 || keyword.arguments.empty() || keyword.arguments.starts_with('['))
+      return keyword.act(options, Words(*operands).subspan(1));
     return Complain({fmt::format("too few arguments for keyword:{}", name),
                      fmt::format("write {} {}", keyword.name, keyword.arguments)});
   }

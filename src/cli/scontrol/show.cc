@@ -227,24 +227,6 @@ constexpr Entity kEntities[] = {{"configuration", 1, ShowConfig, true},
 
 }  // namespace
 
-int Ping(Options options, Words /*words*/) {
-  pb::Request request;
-  request.mutable_ping();
-  const auto asked = std::chrono::steady_clock::now();
-  const OrRefusal<pb::Reply> reply =
-      Ask(request, {.to_connect = std::chrono::seconds{0}, .to_answer = std::chrono::seconds{10}});
-  const auto latency = std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - asked);
-  if (options.json) {
-    PrintJsonListing(reply ? reply->pong().cluster() : "",
-                     [&](JsonWriter& json) { WritePings(reply ? &reply->pong() : nullptr, latency, json); });
-  } else {
-    Print(fmt::format("Slurmctld(primary) at {} is {}\n", reply ? reply->pong().host() : "(unknown)",
-                      reply ? "UP" : "DOWN"));
-  }
-  if (!reply) PrintHint(reply.error().hint());
-  return reply ? 0 : 1;
-}
-
 int Show(Options options, Words words) {
   const auto [name, id] = Cut(words.front(), '=');
   for (const Entity& entity : kEntities) {

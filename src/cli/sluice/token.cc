@@ -43,4 +43,20 @@ int RunToken(Words words) {
   return 0;
 }
 
+int RunRevoke(Words words) {
+  const Result<std::vector<std::string>> nodes = ReadCommandLine(
+      {.usage =
+           "Usage: sluice revoke NODES\n"
+           "Voids the certificates of these nodes, and their right to use the tokens made so far. Each is cut off\n"
+           "at once. Only root and SlurmUser may.",
+       .speaks_as_slurm = false},
+      words);
+  if (!nodes) return Fail(nodes.error());
+  if (nodes->empty()) return Fail({"name the nodes", "write: sluice revoke 'cpu[01-02]'"});
+  pb::Request request;
+  request.set_revoke(Join(*nodes));
+  const OrRefusal<pb::Reply> reply = Ask(request);
+  return reply ? 0 : Report(reply.error(), "sluice: error: ");
+}
+
 }  // namespace sluice

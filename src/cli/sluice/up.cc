@@ -70,7 +70,7 @@ Status Await(Step step) {
 }
 
 Result<pb::Reply> AskOnce(const ClusterFolder& folder, const pb::Request& request) {
-  OrRefusal<pb::Reply> reply = Ask(request, {.to_connect = 0s, .to_answer = 10s, .socket = folder.socket()});
+  OrRefusal<pb::Reply> reply = Ask(request, {.to_connect = 2s, .to_answer = 10s, .socket = folder.socket()});
   if (!reply)
     return Error{reply.error().detail().empty() ? std::string(MessageOf(reply.error())) : reply.error().detail(),
                  reply.error().hint()};

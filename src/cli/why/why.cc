@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/job_filter.h"
 #include "cli/listing/json.h"
+#include "cli/why/inquiry.h"
 #include "cli/why/sentences.h"
 #include "model/job.h"
 #include "model/text.h"
@@ -66,38 +67,19 @@ Json ToJson(const JobView& view, const Diagnosis& diagnosis) {
   return json;
 }
 
-// Of several records: one that waits, else one that runs, else one that did not end well.
-const JobView& MostTelling(const std::vector<JobView>& jobs) {
-  return *std::ranges::min_element(jobs, {}, [](const JobView& view) {
-    const pb::JobState state = view.job().state();
-    return std::tuple(state != pb::PENDING, HasEnded(state), state == pb::COMPLETED,
-                      view.row->reason() == pb::DEPENDENCY, view.Rank());
-  });
-}
-
 Status Why(Words words) {
   bool as_json = false;
   const std::vector<std::string> labels = TRY(ReadCommandLine(
       {.usage = kUsage, .options = {{{"json", 0, "", "Print it for a program."}, &as_json}}, .speaks_as_slurm = false},
       words));
   if (labels.size() != 1) return Error{"name one job", "write: sluice why JOB"};
-  pb::ListJobs list;
-  TRY(Worded("Invalid job id: ", AddIds(*list.mutable_filter(), labels.front())));
-  list.mutable_window();
-  list.set_parts(pb::DETAILS | pb::CONDITIONS | pb::REQUESTED_RESOURCES);
-  while (true) {
-    const OrRefusal<JobListing> listing = AskForJobs(list);
-    if (!listing) return ToError(listing.error());
-    if (listing->jobs.empty()) return Error{"there is no job " + Excerpt(labels.front())};
-    const JobView& view = MostTelling(listing->jobs);
-    pb::Request request;
-    request.set_diagnose(view.job().id());
-    const OrRefusal<pb::Reply> reply = view.job().state() == pb::PENDING ? Ask(request) : pb::Reply();
-    if (!reply && reply.error().code() == Refusal::JOB_NOT_PENDING) continue;  // It has just started.
-    if (!reply) return ToError(reply.error());
-    as_json ? PrintJson(ToJson(view, reply->diagnosis())) : Print(Join(SayWhy(view, reply->diagnosis()), "\n") + "\n");
-    return Ok{};
-  }
+  const OrRefusal<Inquiry> found = InquireAfter(labels.front());
+  if (!found)
+    return found.error().code() == Refusal::INVALID_JOB ? Error{found.error().detail(), found.error().hint()}
+                                                        : ToError(found.error());
+  as_json ? PrintJson(ToJson(found->view, found->diagnosis))
+          : Print(Join(SayWhy(found->view, found->diagnosis), "\n") + "\n");
+  return Ok{};
 }
 
 }  // namespace

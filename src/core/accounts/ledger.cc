@@ -37,10 +37,12 @@ Meter& Ledger::MeterOf(const MeterKey& key) {
 
 const std::shared_ptr<Tab>& Ledger::Open(const Party& party) {
   constexpr std::size_t kIdleTabsKept = 4096;
-  if (const auto found = tabs_.find(party); found != tabs_.end()) return found->second;
+  if (const auto found = lately_opened_.find(party); found != lately_opened_.end()) return *found->second;
+  if (const auto found = tabs_.find(party); found != tabs_.end()) return *(lately_opened_[party] = &found->second);
   if (tabs_.size() > 2 * tabs_after_sweep_ + kIdleTabsKept) {
     std::erase_if(tabs_,
                   [](const auto& entry) { return entry.second->submitted == 0 && entry.second.use_count() == 1; });
+    lately_opened_.clear();
     tabs_after_sweep_ = tabs_.size();
   }
   const std::shared_ptr<Tab>& tab = tabs_[party] = std::make_shared<Tab>();
@@ -94,7 +96,9 @@ void Ledger::Enter(const pb::Job& job, Time now) {
   const std::shared_ptr<Tab> tab = Open(PartyOf(job, PartitionsOf(job)));
   CountSubmitted(*tab, JobsIn(job));
   if (job.state() == pb::PENDING) return;
-  const Running& running = running_[JobId{job.id()}] = {tab, HoldingOf(job)};
+  Running& running = running_[JobId{job.id()}] = {tab, HoldingOf(job)};
+  // If the clock has been set back since it started, its leaving must still take off all that it has added.
+  running.holding.start = std::min(running.holding.start, Steady(now));
   for (const Tab::Post& post : tab->posts) {
     post.meter->Enter(running.holding, post.since, Steady(now));
     WatchBudgets(post.meter, latest_);

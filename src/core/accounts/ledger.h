@@ -111,6 +111,7 @@ class Ledger {
 
   std::map<MeterKey, Meter> meters_;
   std::map<Party, std::shared_ptr<Tab>> tabs_;
+  std::unordered_map<Party, const std::shared_ptr<Tab>*, PartyHash> lately_opened_;  // Quicker to search.
   std::size_t tabs_after_sweep_ = 0;
   std::unordered_map<JobId, Running> running_;
   std::map<const Meter*, Budgets> budgets_;  // Those that end running jobs.

@@ -75,4 +75,13 @@ Terms TermsFor(const Config& config, const Directory& directory, const TresIndex
 
 bool HasFlag(const pb::Qos& qos, std::string_view flag);
 
+struct PartyHash {
+  std::size_t operator()(const Party& party) const {
+    std::size_t hash = 0;
+    for (const std::string* part : {&party.user, &party.account, &party.qos, &party.partitions})
+      hash = hash * 31 + std::hash<std::string>()(*part);
+    return hash;
+  }
+};
+
 }  // namespace sluice

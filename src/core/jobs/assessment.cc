@@ -117,6 +117,16 @@ Refusal ExplainNoNodes(const Config& config, const pb::Job& job, const Demand& d
                 SingleCause(config, demand, EstimateSize(config, demand), tally));
 }
 
+// Nodes of a kind lie together, so this spares most jobs a search through the thousands that come before theirs.
+bool FitsOnASample(const Config& config, const Demand& demand) {
+  constexpr std::size_t kSamples = 8;
+  const std::vector<NodeId>& all = config[demand.partition].nodes;
+  if (demand.min_nodes > 1 || !demand.required.empty() || all.size() < kSamples * kSamples) return false;
+  std::vector<NodeId> sample;
+  for (std::size_t at = 0; at < kSamples; ++at) sample.push_back(all[at * (all.size() - 1) / (kSamples - 1)]);
+  return static_cast<bool>(Place(config, demand, sample, IdleNode));
+}
+
 }  // namespace
 
 Assessment Assess(const Config& config, const pb::Job& job) {
@@ -132,6 +142,8 @@ Assessment Assess(const Config& config, const pb::Job& job) {
     if (!assessment.size) assessment.size = EstimateSize(config, *demand);
     if (std::optional<Obstacle> limit = CheckLimits(config, *demand)) {
       assessment.obstacles.push_back(std::move(*limit));
+    } else if (FitsOnASample(config, *demand)) {
+      assessment.demands.push_back(*std::move(demand));
     } else if (const auto placed = Place(config, *demand, config[*partition].nodes, IdleNode); !placed) {
       assessment.obstacles.push_back(
           {Kind::kNoSuchNodes, pb::BAD_CONSTRAINTS, ExplainNoNodes(config, job, *demand, placed.error())});

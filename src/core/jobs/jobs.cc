@@ -111,6 +111,7 @@ void Jobs::Restore(google::protobuf::RepeatedPtrField<std::string> records, Time
 
 void Jobs::Attach(pb::Job& job, std::optional<std::span<const Demand>> demands, Time now) {
   const JobId id{job.id()};
+  census_.Enter(job);
   families_.Enter(job);
   dependencies_.Enter(job);
   ledger_.Enter(job, now);
@@ -203,6 +204,7 @@ void Jobs::Vacate(const pb::Job& job, Time now) {
 
 void Jobs::Detach(const pb::Job& job, Time now) {
   const JobId id{job.id()};
+  census_.Leave(job);
   families_.Leave(job);
   dependencies_.Leave(job);
   ledger_.Leave(job, now);

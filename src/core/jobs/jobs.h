@@ -9,6 +9,7 @@
 
 #include <set>
 
+#include "core/jobs/census.h"
 #include "core/jobs/dependencies.h"
 #include "core/jobs/families.h"
 #include "core/jobs/history.h"
@@ -97,6 +98,7 @@ class Jobs {
   // Acts on one time that has come, or on one job that its dependency or throttle now lets go, if there is any.
   bool RingAlarm(Time now);
 
+  const Census& census() const { return census_; }
   const Families& families() const { return families_; }
   const Dependencies& dependencies() const { return dependencies_; }
   bool HasOvertaken(const History& history) const { return recent_ends_.HasOvertaken(history); }
@@ -149,6 +151,7 @@ class Jobs {
   Reservations& reservations_;
   Scheduler& scheduler_;
   Steps& steps_;
+  Census census_;
   Families families_;
   Dependencies dependencies_;
   Mailroom mailroom_;

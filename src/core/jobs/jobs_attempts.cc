@@ -47,6 +47,7 @@ JobId Jobs::Start(pb::Job job, const Demand& demand, Placement placement, Time n
     }
   });
   ++journal_.counts.started;
+  journal_.counts.waits.emplace_back(job.id(), std::max(now - FromUnix(job.eligible_time()), Seconds{0}));
   if (rest && families_.IsOverThrottle(*rest)) Change(*rest, now, [] {});
   Announce(job, now);
   mailroom_.Tell(job, MailType::kBegin, now);

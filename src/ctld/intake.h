@@ -1,0 +1,52 @@
+// Lets requests in: it bounds each user's share, finds out who they are, and what they may see.
+#pragma once
+
+#include "ctld/context.h"
+#include "ctld/engine.h"
+#include "ctld/rate_limit.h"
+#include "ctld/turnstile.h"
+
+namespace sluice {
+
+struct Arrival {
+  pb::Credentials credentials;
+  std::optional<NodeIdentity> relay;  // The node that passed it on.
+  ChannelPtr replies;
+  Caller caller = {};
+  pb::Request request = {};
+};
+
+// Any thread may call it.
+class Intake {
+ public:
+  // Runs on a worker. It answers the request, now or later, unless it returns a refusal.
+  using Carry = std::function<OrRefusal<>(Arrival& arrival)>;
+
+  // `only_uid`: the one user whose jobs the nodes can run, if they lack root.
+  Intake(Context& context, Engine& engine, std::optional<std::uint32_t> only_uid, Carry carry)
+      : context_(context), engine_(engine), only_uid_(only_uid), carry_(std::move(carry)) {}
+
+  void ServeLocal(pb::Credentials credentials, std::string request, const ChannelPtr& replies);
+  void ServeRelayed(const NodeIdentity& relay, const ChannelPtr& channel);
+
+ private:
+  using ArrivalPtr = std::shared_ptr<Arrival>;
+
+  // The steps of a request's turn, in order.
+  void Serve(const ArrivalPtr& arrival, std::string request);
+  void Read(const ArrivalPtr& arrival, const std::string& request);
+  OrRefusal<> Recognise(Arrival& arrival);
+  void FindSight(const ArrivalPtr& arrival);
+  void Pass(const ArrivalPtr& arrival);
+  void EndTurn(const Arrival& arrival, const OrRefusal<>& outcome);
+
+  Context& context_;
+  Engine& engine_;
+  const std::optional<std::uint32_t> only_uid_;
+  const Carry carry_;
+  RateLimit rate_limit_;
+  Turnstile turnstile_;
+  std::atomic<int> look_ups_ = 0;
+};
+
+}  // namespace sluice
