@@ -43,12 +43,26 @@ add_folder(store USES model PRIVATE SQLite::SQLite3)
 add_folder(net USES os spdlog::spdlog
            PRIVATE Boost::headers OpenSSL::SSL PkgConfig::GRPC Threads::Threads nlohmann_json::nlohmann_json)
 add_folder(twin USES config net store)
-add_folder(ctld USES core twin)
+add_folder(ctld USES core twin PRIVATE web)
 add_folder(noded USES net PRIVATE PkgConfig::HWLOC ${CMAKE_DL_LIBS})
 add_folder(lua USES os PRIVATE PkgConfig::LUA)
 add_folder(stepd USES os PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(stepd SYSTEM PRIVATE ${PMIX_INCLUDE_DIRS})  # The library is loaded only for a PMIx step.
 add_folder(cli USES os sim PRIVATE nlohmann_json::nlohmann_json -l:libz.a)
+
+add_folder(web USES config net PRIVATE cli nlohmann_json::nlohmann_json prometheus-cpp::core)
+
+# The dashboard's files go into the controller as they are.
+file(GLOB pages CONFIGURE_DEPENDS web/pages/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+foreach(page IN LISTS pages)
+  cmake_path(GET page FILENAME name)
+  file(READ ${page} text)
+  string(APPEND embedded "{\"${name}\", R\"page(${text})page\"},\n")
+endforeach()
+file(GENERATE OUTPUT pages.cc CONTENT "#include \"web/page_files.h\"
+const std::map<std::string_view, std::string_view> sluice::kPageFiles = {\n${embedded}};\n")
+target_sources(web PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/pages.cc)
 
 add_program(sluice-ctld ctld protobuf::libprotobuf-lite)
 add_program(sluice-lua lua protobuf::libprotobuf-lite)

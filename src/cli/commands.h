@@ -30,14 +30,18 @@ int RunSstat(Words words);
 int RunBackup(Words words);
 int RunBalance(Words words);
 int RunCheck(Words words);
+int RunDashboard(Words words);
 int RunDown(Words words);
 int RunEfficiency(Words words);
+int RunEvents(Words words);
 int RunImport(Words words);
 int RunNameSwitch(Words words);
 int RunRevoke(Words words);
 int RunSimulate(Words words);
 int RunToken(Words words);
+int RunTop(Words words);
 int RunUp(Words words);
+int RunWait(Words words);
 int RunWhy(Words words);
 
 }  // namespace sluice

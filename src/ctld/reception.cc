@@ -8,6 +8,7 @@
 #include "os/locations.h"
 #include "os/process.h"
 #include "os/sockets.h"
+#include "web/site.h"
 
 namespace sluice {
 namespace {
@@ -40,6 +41,19 @@ Status Reception::OpenPorts(const pb::Authority& authority) {
   TRY(ServeRpc(context_.io, address_, MakeControllerFiles(authority), ping_interval,
                std::bind_front(&Reception::ServeCall, this)));
   spdlog::info("serving nodes at {}", address_);
+  return OpenWeb(authority);
+}
+
+Status Reception::OpenWeb(const pb::Authority& authority) {
+  context_.web_url = TRY(ServeWeb({.config = [this] { return context_.config(); },
+                                   .authority = authority,
+                                   .run_folder = run_folder_,
+                                   .connect =
+                                       [this](const pb::Credentials& credentials) {
+                                         return ConnectWithin(context_.io, credentials,
+                                                              std::bind_front(&Reception::ServeCommand, this));
+                                       }}));
+  if (!context_.web_url.empty()) spdlog::info("serving the dashboard, REST and metrics at {}", context_.web_url);
   return Ok{};
 }
 
