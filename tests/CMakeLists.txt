@@ -13,3 +13,11 @@ set_target_properties(stand-in-nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
 
 add_executable(pmi2-ring system/pmi2_ring.cc)
 target_link_libraries(pmi2-ring PRIVATE pmi2)
+
+add_library(stand-in-hangs SHARED system/stand_in_hangs.cc)
+
+if(SLUICE_SANITIZE MATCHES fuzzer)
+  add_executable(fuzz fuzz/parsers.cc)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(fuzz PRIVATE cli sim stepd protobuf::libprotobuf-lite)
+endif()
