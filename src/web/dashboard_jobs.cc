@@ -143,6 +143,7 @@ OrRefusal<Json> JobPage(const WebCall& call) {
                {"steps", StepsOf(view)},
                {"efficiency", EfficiencyOf(job)},
                {"members", Json::object()}});
+  if (found.diagnosis.has_expected_start()) page["start"] = found.diagnosis.expected_start();
   std::map<std::string, std::uint64_t> members;
   for (const JobView& each : found.listing.jobs)
     members[std::string(StateNameOf(each.job()).name)] += MembersOf(each.job()).size();

@@ -14,19 +14,19 @@ function usageByDay({members, days, first_day: first}) {
   const named = members.slice(0, COLOURS);
   const column = (total, at) => {
     const rest = total - named.reduce((sum, member) => sum + member.days[at], 0);
-    const parts = [...named.map(member => [member.name, member.days[at]]), ['others', rest]];
-    const pieces =
-      parts.map(([name, amount], position) => h(`span.${colourOf(position === named.length ? COLOURS : position)}`,
-                  {title: `${name}: ${hours(amount)} hours`, style: height(amount / top)}));
+    const piece = (name, amount, position) =>
+      h(`span.${colourOf(position)}`, {title: `${name}: ${hours(amount)} hours`, style: height(amount / top)});
+    const pieces = named.map((member, position) => piece(member.name, member.days[at], position));
+    pieces.push(piece('others', rest, COLOURS));
     return h('.day', h('.pile', pieces), h('span.muted', day(first + 86400 * at)));
   };
   const legend = [
     ...named.map((member, position) => h('li', h(`i.${colourOf(position)}`), member.name)),
     members.length > COLOURS && h('li', h(`i.${colourOf(COLOURS)}`), 'others')
   ];
-  return card('Usage by day',
-    h('.spread', h('ul.legend', legend), h('span.muted', `The tallest is ${hours(top)} hours of billing`)),
-    h('.days', {'role': 'img', 'aria-label': 'Hours of billing on each day'}, days.map(column)));
+  const chart = h('.days', {'role': 'img', 'aria-label': 'Hours of billing on each day'}, days.map(column));
+  const caption = h('p.muted.caption', `The tallest column is ${hours(top)} hours of billing.`);
+  return card('Usage by day', h('ul.legend', legend), chart, caption);
 }
 
 /** Each bar is the member's part of that day's usage. The line is its share. */
@@ -43,47 +43,40 @@ function standing({share, usage}) {
   return usage < 0.9 * share ? h('span.badge.completed', 'under') : h('span.badge', 'even');
 }
 
+const accountLink = (account, id) => h('a', {id, href: link('accounts', {within: account})}, account);
+
 function shares({members, days, left_out: leftOut}) {
-  return card('Shares against usage',
-    table(
-      [
-        [
-          'Account or user',
-          each => each.is_user ? h('span.muted', each.name) :
-                                 h('a', {href: link('accounts', {within: each.name})}, each.name),
-          'cut'
-        ],
-        ['Share', each => percent(each.share), 'number'],
-        ['Usage', each => percent(each.usage), 'number'],
-        ['Standing', standing],
-        ['Each day, against its share', each => trend(each, days, members.indexOf(each)), 'wide.minor'],
-      ],
-      members),
-    leftOut > 0 && nothing(`And ${count(leftOut)} that have used less.`),
-    h('p.muted.caption',
-      'Usage is as fair share counts it, with older days counting for less. Those who are under their share go first.'));
+  const columns = [
+    ['Account or user', each => each.is_user ? h('span.muted', each.name) : accountLink(each.name), 'cut'],
+    ['Share', each => percent(each.share), 'number'],
+    ['Usage', each => percent(each.usage), 'number'],
+    ['Standing', standing],
+    ['Each day, against its share', each => trend(each, days, members.indexOf(each)), 'wide.minor'],
+  ];
+  const caption =
+    'Usage is as fair share counts it, with older days counting for less. Those under their share go first.';
+  return card('Shares against usage', table(columns, members),
+    leftOut > 0 && nothing(`And ${count(leftOut)} that have used less.`), h('p.muted.caption', caption));
 }
 
-function budgets(all) {
-  const items =
-    all.map(({account, user, granted, used, held, left}) => h('li',
-              h('.spread', h('strong', user ? `${user} in ${account}` : account),
-                h('span', h('b', hours(left / 60)), ' hours left')),
-              bar(`${percent(used / granted)} used`, [used / granted, left < granted / 10 ? 'out' : 'used'],
-                [held / granted, 'waiting']),
-              h('span.muted',
-                `${hours(used / 60)} used and ${hours(held / 60)} held by running jobs, of ${hours(granted / 60)}`)));
-  return card('Budgets', items.length ? h('ul.items', items) : nothing('None is set here.'));
+function budget({account, user, granted, used, held, left}) {
+  const name = h('strong', user ? `${user} in ${account}` : account);
+  const parts = [[used / granted, left < granted / 10 ? 'out' : 'used'], [held / granted, 'waiting']];
+  return h('li', [
+    h('.spread', name, h('span', h('b', hours(left / 60)), ' hours left')),
+    bar(`${percent(used / granted)} used`, ...parts),
+    h('span.muted', `${hours(used / 60)} used and ${hours(held / 60)} held by running jobs, of ${hours(granted / 60)}`),
+  ]);
 }
 
-function myShares(mine) {
-  const items =
-    mine.map(({account, factor}) => h('li',
-               h('.spread', h('a', {id: `mine ${account}`, href: link('accounts', {within: account})}, account),
-                 factor.toFixed(2)),
-               bar(`${factor.toFixed(2)} of 1`, [factor, 'used'])));
-  return items.length > 0 && card('My fair-share factor', h('ul.items', items));
+const budgets = all => card('Budgets', all.length ? h('ul.items', all.map(budget)) : nothing('None is set here.'));
+
+function myShare({account, factor}) {
+  const heading = h('.spread', accountLink(account, `mine ${account}`), factor.toFixed(2));
+  return h('li', heading, bar(`${factor.toFixed(2)} of 1`, [factor, 'used']));
 }
+
+const myShares = mine => mine.length > 0 && card('My fair-share factor', h('ul.items', mine.map(myShare)));
 
 export const accounts = {
   title: () => 'Accounts',

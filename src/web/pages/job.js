@@ -13,25 +13,27 @@ function actions(job, place) {
     !isOver && h('button.danger', {id: 'cancel', onclick: cancel}, 'Cancel job'));
 }
 
+function marks(job, waited) {
+  const mark = (text, time, note) =>
+    time && h(time <= job.now ? 'li.past' : 'li', h('strong', text), h('span', moment(time)), h('span.muted', note));
+  const coming = (text, time) => mark(text, time, `in ${duration(time - job.now)}`);
+  return h('ol.marks', [
+    mark('Submitted', job.submitted),
+    job.eligible > job.submitted && mark('Eligible', job.eligible),
+    job.has_started && mark('Started', job.start, `after ${duration(waited)}`),
+    job.has_ended && mark('Ended', job.end, job.has_started && `ran for ${duration(job.elapsed)}`),
+    !job.has_ended && (job.has_started ? coming('Time limit', job.end) : coming('Expected to start', job.start)),
+  ]);
+}
+
 function timeline(job) {
-  const waitedUntil = job.has_started ? job.start : job.has_ended ? job.end : job.now;
   const ranUntil = job.has_ended ? job.end : job.now;
+  const waited = (job.has_started ? job.start : ranUntil) - job.submitted;
+  const ran = job.has_started ? ranUntil - job.start : 0;
   const ahead = job.has_ended ? 0 : Math.max((job.has_started ? job.end : job.start) - job.now, 0);
-  const whole = Math.max(ranUntil - job.submitted + ahead, 1);
-  const waited = waitedUntil - job.submitted;
-  const mark = (text, time, isPast, note) =>
-    time && h(isPast ? 'li.past' : 'li', h('strong', text), h('span', moment(time)), h('span.muted', note));
-  const marks = h('ol.marks', mark('Submitted', job.submitted, true),
-    job.eligible > job.submitted && mark('Eligible', job.eligible, job.eligible <= job.now),
-    job.has_started ?
-      mark('Started', job.start, true, `after ${duration(waited)}`) :
-      !job.has_ended && mark('Expected to start', job.start, false, `in ${duration(job.start - job.now)}`),
-    job.has_ended ? mark('Ended', job.end, true, job.has_started && `ran for ${duration(job.elapsed)}`) :
-                    job.has_started && mark('Time limit', job.end, false, `in ${duration(job.end - job.now)}`));
-  return card('Timeline',
-    bar(`Waited ${duration(waited)}, ran ${duration(job.elapsed)}`, [waited / whole, 'waiting'],
-      [(ranUntil - waitedUntil) / whole, 'used']),
-    marks);
+  const whole = Math.max(waited + ran + ahead, 1);
+  const label = `Waited ${duration(waited)}, ran ${duration(job.elapsed)}`;
+  return card('Timeline', bar(label, [waited / whole, 'waiting'], [ran / whole, 'used']), marks(job, waited));
 }
 
 function steps(job) {
@@ -39,28 +41,26 @@ function steps(job) {
   const whole = Math.max((job.has_ended ? job.end : job.now) - job.start, 1);
   const span = step => bar(
     duration(length(step)), [(step.start - job.start) / whole, 'free'], [Math.max(length(step) / whole, 0.01), 'used']);
-  return job.steps.length > 0 &&
-    card('Steps',
-      table(
-        [
-          ['Step', step => step.step],
-          ['Name', step => step.name, 'cut'],
-          ['State', step => [badge(step.state), step.exit_code > 0 && ` exit ${step.exit_code}`]],
-          ['When', span, 'wide.minor'],
-          ['Time', step => duration(length(step)), 'number'],
-          ['Memory', step => step.peak_bytes ? size(step.peak_bytes) : '', 'number.minor'],
-        ],
-        job.steps));
+  const columns = [
+    ['Step', step => step.step],
+    ['Name', step => step.name, 'cut'],
+    ['State', step => [badge(step.state), step.exit_code > 0 && ` exit ${step.exit_code}`]],
+    ['When', span, 'wide.minor'],
+    ['Time', step => duration(length(step)), 'number'],
+    ['Memory', step => step.peak_bytes ? size(step.peak_bytes) : '', 'number.minor'],
+  ];
+  return job.steps.length > 0 && card('Steps', table(columns, job.steps));
+}
+
+function partUsed(name, part) {
+  const used = bar(percent(part), [part, part < 0.25 ? 'waiting' : 'used']);
+  return part != null && h('li', h('.spread', h('strong', name), `${percent(part)} used`), used);
 }
 
 function efficiency({efficiency: used, has_ended: hasEnded}) {
   if (!used) return !hasEnded && card('Efficiency', nothing('It is known once the job has ended.'));
-  const parts =
-    Object.entries({'CPUs': used.cpu, 'Memory': used.memory, 'GPUs': used.gpu, 'Time limit': used.time}).filter(([,
-      part]) => part != null);
-  const items = parts.map(([name, part]) => h('li', h('.spread', h('strong', name), `${percent(part)} used`),
-                            bar(percent(part), [part, part < 0.25 ? 'waiting' : 'used'])));
-  return card('Efficiency', h('ul.items', items),
+  const parts = {'CPUs': used.cpu, 'Memory': used.memory, 'GPUs': used.gpu, 'Time limit': used.time};
+  return card('Efficiency', h('ul.items', Object.entries(parts).map(each => partUsed(...each))),
     used.fitting && h('p.muted', 'Next time it could ask for ', h('code', used.fitting)));
 }
 
@@ -92,9 +92,11 @@ function why(job) {
 export const job = {
   title: ({subject}) => `Job ${subject}`,
   load: ({subject}) => get(`job/${encodeURIComponent(subject)}`),
-  draw:
-    (data, place) => [h('.spread.heading', h('h1', h('span.muted', data.job), ' ', data.name, ' ', badge(data.state)),
-                        actions(data, place)),
+  draw(data, place) {
+    const title = h('h1', h('span.muted', data.job), ' ', data.name, ' ', badge(data.state));
+    return [
+      h('.spread.heading', title, actions(data, place)),
       h('.columns', h('.stack', why(data), timeline(data), steps(data)), h('.stack', facts(data), efficiency(data))),
-],
+    ];
+  },
 };

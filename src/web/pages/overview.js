@@ -25,30 +25,35 @@ function figures({jobs, cpus, megabytes, gpus}) {
     sum('total') > 0 && stockFigure('GPUs in use', {total: sum('total'), used: sum('used'), free: sum('free')}));
 }
 
+function square({name, state, used, cpus, gres}) {
+  const title = [name, state, `${used} of ${cpus} CPUs`, gres].filter(Boolean).join(' · ');
+  return h(`i.${state}`, {title, style: {'--load': `${100 * used / cpus}%`}});
+}
+
+function density(squares) {
+  if (squares > 400) return 'dense';
+  return squares > 60 ? 'medium' : 'sparse';
+}
+
 function nodeMap({map, nodes}, query) {
-  const describe =
-    node => [node.name, node.state, `${node.used} of ${node.cpus} CPUs`, node.gres].filter(Boolean).join(' · ');
   const caption =
     h('p.muted.caption', 'A square is a node, filled as far as its CPUs are in use. Point at one for its name.');
-  const squares =
-    map.nodes.map(node => h(`i.${node.state}`,
-                    {title: describe(node), style: {'--load': percent(node.used / node.cpus).replace('<', '')}}));
+  const attributes = {
+    'role': 'img',
+    'aria-label': `A map of ${plural(map.nodes.length, 'node')}`,
+    'onpointerover': event => event.target.title && (caption.textContent = event.target.title),
+  };
+  const grid = h(`.map.${density(map.nodes.length)}`, attributes, map.nodes.map(square));
   const legend = Object.entries(nodes).map(([state, number]) => h('li', h(`i.${state}`), `${count(number)} ${state}`));
   const turn = (text, page) =>
     page >= 0 && page < map.pages && h('a.button', {id: text, href: link('', {...query, page})}, text);
-  const grid = h(`.map.${
-                   squares.length > 400  ? 'dense' :
-                     squares.length > 60 ? 'medium' :
-                                           'sparse'}`,
-    {
-      'role': 'img',
-      'aria-label': `A map of ${plural(squares.length, 'node')}`,
-      'onpointerover': event => event.target.title && (caption.textContent = event.target.title),
-    },
-    squares);
-  return card(query.partition ? `Nodes of ${query.partition}` : 'Nodes', h('ul.legend', legend), grid, caption,
-    h('.pager', query.partition && h('a.button', {href: link('')}, 'All partitions'), turn('Previous', map.page - 1),
-      map.pages > 1 && h('span.muted', `Page ${map.page + 1} of ${map.pages}`), turn('Next', map.page + 1)));
+  const pager = h('.pager', [
+    query.partition && h('a.button', {href: link('')}, 'All partitions'),
+    turn('Previous', map.page - 1),
+    map.pages > 1 && h('span.muted', `Page ${map.page + 1} of ${map.pages}`),
+    turn('Next', map.page + 1),
+  ]);
+  return card(query.partition ? `Nodes of ${query.partition}` : 'Nodes', h('ul.legend', legend), grid, caption, pager);
 }
 
 function partitions(rows) {
@@ -56,33 +61,32 @@ function partitions(rows) {
     number ? h('a', {href: link('queue', {partition: row.name, state})}, count(number)) : '0';
   const name = row => [h('a', {href: link('', {partition: row.name})}, row.name),
     row.default && h('span.muted', ' default'), row.state !== 'up' && [' ', badge(row.state)]];
-  return card('Queue by partition',
-    table(
-      [
-        ['Partition', name],
-        ['Nodes', row => count(row.nodes), 'number.minor'],
-        ['CPUs in use', row => stockBar(row.cpus), 'wide'],
-        ['Running', row => jobs(row, 'R', row.jobs.running), 'number'],
-        ['Waiting', row => jobs(row, 'PD', row.jobs.waiting), 'number'],
-      ],
-      rows));
+  const columns = [
+    ['Partition', name],
+    ['Nodes', row => count(row.nodes), 'number.minor'],
+    ['CPUs in use', row => stockBar(row.cpus), 'wide'],
+    ['Running', row => jobs(row, 'R', row.jobs.running), 'number'],
+    ['Waiting', row => jobs(row, 'PD', row.jobs.waiting), 'number'],
+  ];
+  return card('Queue by partition', table(columns, rows));
 }
 
 const item = (title, aside, ...rest) => h('li', h('.spread', h('strong', title), aside), rest);
 
 function freeGpus(gpus) {
-  const items = Object.entries(gpus).map(([type,
-    stock]) => item(type, h('span', h('b', count(stock.free)), ` of ${count(stock.total)} free`), stockBar(stock)));
+  const free = stock => h('span', h('b', count(stock.free)), ` of ${count(stock.total)} free`);
+  const items = Object.entries(gpus).map(([type, stock]) => item(type, free(stock), stockBar(stock)));
   return items.length > 0 && card('Free GPUs', h('ul.items', items));
 }
 
-function reservations(all) {
-  const when = each =>
-    each.active ? `Now, until ${moment(each.until)}` : `${moment(each.from)}, for ${duration(each.until - each.from)}`;
-  const items = all.map(each => item(each.name, badge(each.maintenance ? 'maintenance' : 'reserved'),
-                          h('span.muted', `${when(each)} · ${plural(each.nodes, 'node')}`)));
-  return card('Reservations and maintenance', items.length ? h('ul.items', items) : nothing('None is planned.'));
+function reservation({name, maintenance, active, from, until, nodes}) {
+  const when = active ? `Now, until ${moment(until)}` : `${moment(from)}, for ${duration(until - from)}`;
+  const about = h('span.muted', `${when} · ${plural(nodes, 'node')}`);
+  return item(name, badge(maintenance ? 'maintenance' : 'reserved'), about);
 }
+
+const reservations = all =>
+  card('Reservations and maintenance', all.length ? h('ul.items', all.map(reservation)) : nothing('None is planned.'));
 
 function outOfService({out_of_service: shown, nodes}) {
   const items = shown.map(node => item(node.name, badge(node.state), h('span.muted', node.reason)));
@@ -95,9 +99,9 @@ export const overview = {
   title: () => 'Cluster',
   rest: 2,
   load: ({query}) => get('overview', {partition: query.partition, page: query.page}),
-  draw: (data, {query}) => [h('h1.unseen', 'Cluster'),
-    figures(data),
-    h('.columns', h('.stack', nodeMap(data, query), partitions(data.partitions)),
-      h('.stack', freeGpus(data.gpus), reservations(data.reservations), outOfService(data))),
-],
+  draw(data, {query}) {
+    const main = h('.stack', nodeMap(data, query), partitions(data.partitions));
+    const aside = h('.stack', freeGpus(data.gpus), reservations(data.reservations), outOfService(data));
+    return [h('h1.unseen', 'Cluster'), figures(data), h('.columns', main, aside)];
+  },
 };

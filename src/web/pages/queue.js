@@ -4,7 +4,7 @@ import {get} from './server.js';
 import {duration, moment, plural} from './words.js';
 
 const STATES = {
-  '': 'Running and waiting',
+  '': 'Any',
   'R': 'Running',
   'PD': 'Waiting'
 };
@@ -27,26 +27,22 @@ function whereOrWhy(job) {
   return h('span.muted', job.reason, job.start && ` · starts about ${moment(job.start)}`);
 }
 
-const shape = job => [job.node_count > 1 && plural(job.node_count, 'node'), plural(job.cpus, 'CPU'),
-  job.gpus && plural(job.gpus, 'GPU')]
-                       .filter(Boolean)
-                       .join(', ');
+function shape({node_count: nodes, cpus, gpus}) {
+  const parts = [nodes > 1 && plural(nodes, 'node'), plural(cpus, 'CPU'), gpus && plural(gpus, 'GPU')];
+  return parts.filter(Boolean).join(', ');
+}
 
-const jobTable =
-  jobs =>
-    h('.jobs',
-      table(
-        [
-          ['Job', job => h('a', {href: link(`job/${encodeURIComponent(job.link)}`)}, job.job), 'cut'],
-          ['Name', job => h('span', {title: job.name}, job.name), 'cut'],
-          ['User', job => job.user, 'cut.minor'],
-          ['Partition', job => job.partition, 'cut.minor'],
-          ['State', job => badge(job.state)],
-          ['Size', shape, 'cut.minor'],
-          ['Time', time, 'minor'],
-          ['Nodes or reason', whereOrWhy, 'cut.minor'],
-        ],
-        jobs));
+const COLUMNS = [
+  ['Job', job => h('a', {href: link(`job/${encodeURIComponent(job.link)}`)}, job.job), 'cut'],
+  ['Name', job => h('span', {title: job.name}, job.name), 'cut'],
+  ['User', job => job.user, 'cut.minor'],
+  ['Partition', job => job.partition, 'cut.minor'],
+  ['State', job => badge(job.state)],
+  ['Size', shape, 'cut.minor'],
+  ['Time', time, 'minor'],
+  ['Nodes or reason', whereOrWhy, 'cut.minor'],
+];
+const jobTable = jobs => h('.jobs', table(COLUMNS, jobs));
 
 /** `bookmark` is the parameter that says where this list has got to. */
 function section(title, {jobs, next}, bookmark, query) {
@@ -85,8 +81,11 @@ export const queue = {
       isPlain && get('queue', {state: 'ended'}),
     ]);
   },
-  draw: ([mine, all, ended], {query}) => [mine && section('My jobs', mine, 'mine', query),
-    ended && ended.jobs.length > 0 && card('Mine that ended lately', jobTable(ended.jobs)),
-    section(query.user ? `Jobs of ${query.user}` : 'All jobs', all, 'after', query),
-],
+  draw([mine, all, ended], {query}) {
+    return [
+      mine && section('My jobs', mine, 'mine', query),
+      ended && ended.jobs.length > 0 && card('Mine that ended lately', jobTable(ended.jobs)),
+      section(query.user ? `Jobs of ${query.user}` : 'All jobs', all, 'after', query),
+    ];
+  },
 };
