@@ -248,10 +248,23 @@ def test_a_store_of_format_2_opens_whole(cluster):
     assert rows(cluster, "sacct", "-S", "2026-12-01", "-j", "1,2", "-o", "jobid,exitcode") == [
         ["1", "0:0"], ["1.batch", "0:0"], ["1.0", "0:0"], ["2_1", "1:0"], ["2_1.batch", "1:0"], ["2_2", "2:0"],
         ["2_2.batch", "2:0"]]
-    assert "cpu=1,mem=249," in cluster.run("sshare", "-nP", "-A", "lab", "-o", "GrpTRESRaw")
+    assert "cpu=1,mem=250," in cluster.run("sshare", "-nP", "-A", "lab", "-o", "GrpTRESRaw")
     assert cluster.run("sinfo", "-h", "-o", "%l") == "1:30:00\n"
     assert cluster.run("sinfo", "-hT").split()[0] == "course"
     assert "Add Accounts" in cluster.run("sacctmgr", "-P", "show", "transactions")
+    assert cluster.run("squeue", "-hSi", "-o", "%i %r") == "4_[1-3] JobHeldUser\n5 Dependency\n"
+    cluster.run("scontrol", "release", 4)
+    assert cluster.await_end(5)["JobState"] == "COMPLETED"
+
+
+@needs_root
+def test_a_store_of_format_3_opens_whole(cluster):
+    restore_sample(cluster, 3)
+    assert rows(cluster, "sacct", "-S", "2026-12-01", "-j", "1,2", "-o", "jobid,exitcode") == [
+        ["1", "0:0"], ["1.batch", "0:0"], ["1.0", "0:0"], ["2_1", "1:0"], ["2_1.batch", "1:0"], ["2_2", "2:0"],
+        ["2_2.batch", "2:0"]]
+    assert "mem=6," in cluster.run("sshare", "-nP", "-A", "lab", "-o", "GrpTRESRaw")
+    assert cluster.run("sinfo", "-hN", "-o", "%N %c %f %l") == "extra 4 (null) 1:30:00\nn1 2 fast 1:30:00\n"
     assert cluster.run("squeue", "-hSi", "-o", "%i %r") == "4_[1-3] JobHeldUser\n5 Dependency\n"
     cluster.run("scontrol", "release", 4)
     assert cluster.await_end(5)["JobState"] == "COMPLETED"
