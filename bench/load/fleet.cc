@@ -59,6 +59,7 @@ void Fleet::End(Member& node, std::uint32_t job, bool terminated) {
   end.set_terminated(terminated);
   end.mutable_usage()->set_user_cpu_microseconds(dice_.Below(1'000'000'000));
   end.mutable_usage()->set_peak_memory_bytes(dice_.Below(1'000'000'000));
+  end.mutable_usage()->set_summed_memory_bytes(end.usage().peak_memory_bytes());
   *end.mutable_script_usage() = end.usage();
   pb::NodeMessage message;
   *message.add_ended() = end;

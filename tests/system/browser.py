@@ -27,7 +27,8 @@ class Browser(webdriver.Chrome):
                              {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 600})
 
     def texts(self, selector):
-        return self.execute_script("return [...document.querySelectorAll(arguments[0])].map(each => each.innerText)", selector)
+        return self.execute_script("return [...document.querySelectorAll(arguments[0])].map(each => each.innerText)",
+                                   selector)
 
     def shows(self, *parts):
         """Waits until it does."""

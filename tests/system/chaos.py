@@ -164,8 +164,9 @@ class Chaos:
         print(f"{len(self.leaders) - 1:5} changes of leader")
         print(f"{self.refused:5} submissions failed")
         print(f"{rerun:5} jobs ran again, as a new attempt, because their supervisor was killed")
-        print(f"After the loss of a leader, a job was taken within {statistics.median(dict(self.outages)):.1f} s at the "
-              f"median, and {max(self.outages)[0]:.1f} s at the most ({max(self.outages)[1]}).")
+        usual, (longest, fault) = statistics.median(dict(self.outages)), max(self.outages)
+        print(f"After the loss of a leader, a job was taken within {usual:.1f} s at the median, and {longest:.1f} s "
+              f"at the most ({fault}).")
         print(f"acknowledged={len(self.acknowledged)} lost={lost} doubled={doubled}")
         return lost == doubled == 0
 

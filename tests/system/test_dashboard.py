@@ -108,7 +108,8 @@ def test_it_works_from_the_keyboard_on_a_phone_and_in_the_dark(site, browser):
         return browser.execute_script("return getComputedStyle(document.body).backgroundColor")
 
     light = background()
-    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": "dark"}]})
+    dark = {"name": "prefers-color-scheme", "value": "dark"}
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [dark]})
     assert background() != light
     browser.press("◐")
     assert background() == light

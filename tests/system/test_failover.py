@@ -65,7 +65,7 @@ def test_the_standby_takes_over_with_all_that_was_acknowledged(twins):
 def test_a_frozen_leader_changes_nothing_when_it_wakes(twins):
     twins.start_pair()
     twins.daemons["head"].send_signal(signal.SIGSTOP)
-    late = twins.head.start("sbatch", "--parsable", "--wrap", "echo late >>marks")  # It lies in the frozen one's socket.
+    late = twins.head.start("sbatch", "--parsable", "--wrap", "echo late >>marks")  # It waits in the frozen socket.
     first = twins.login.submit("echo first >>marks", "--wait")
     twins.daemons["head"].send_signal(signal.SIGCONT)
     assert int(late.communicate()[0]) == first + 1

@@ -18,7 +18,8 @@ GPU_NODES = "NodeName=n[1-2] CPUs=4 RealMemory=4000 Gres=gpu:a40:2 Features=fast
 LISTINGS = {
     f"{SLURM}/jobs/": ("job_info_resp", "squeue -t all"), f"{SLURM}/job/2": ("job_info_resp", "scontrol show job 2"),
     f"{SLURM}/jobs/state/?job_id=2": ("job_info_resp", "squeue -j 2"),
-    f"{SLURM}/nodes/": ("nodes_resp", "scontrol show node"), f"{SLURM}/node/n2": ("nodes_resp", "scontrol show node n2"),
+    f"{SLURM}/nodes/": ("nodes_resp", "scontrol show node"),
+    f"{SLURM}/node/n2": ("nodes_resp", "scontrol show node n2"),
     f"{SLURM}/partitions/": ("partition_resp", "scontrol show partition"),
     f"{SLURM}/partition/main": ("partition_resp", "scontrol show partition main"),
     f"{SLURM}/reservations/": ("reservation_resp", "scontrol show reservation"),
@@ -31,7 +32,8 @@ LISTINGS = {
     f"{DB}/account/lab": ("accounts_resp", "sacctmgr show account lab"),
     f"{DB}/users/": ("users_resp", "sacctmgr show user"), f"{DB}/user/root": ("users_resp", "sacctmgr show user root"),
     f"{DB}/associations/?account=lab": ("assocs_resp", "sacctmgr show association account=lab"),
-    f"{DB}/qos/": ("slurmdbd_qos_resp", "sacctmgr show qos"), f"{DB}/qos/normal": ("slurmdbd_qos_resp", "sacctmgr show qos"),
+    f"{DB}/qos/": ("slurmdbd_qos_resp", "sacctmgr show qos"),
+    f"{DB}/qos/normal": ("slurmdbd_qos_resp", "sacctmgr show qos"),
     f"{DB}/tres/": ("tres_resp", "sacctmgr show tres"), f"{DB}/clusters/": ("clusters_resp", "sacctmgr show cluster")}
 
 
@@ -85,12 +87,14 @@ def test_a_job_is_submitted_changed_and_cancelled(cluster):
     body = web.describe(
         'echo "$1 $GREETING $CUDA_VISIBLE_DEVICES"', name="rest", argv=["job.sh", "one"], hold=True, tasks=2, nodes="1",
         environment=["GREETING=hello"], time_limit={"set": True, "number": 7}, memory_per_node=300, constraints="fast",
-        tres_per_node="gres/gpu:a40:1", mail_type=["TIME=90%"], requeue=False, standard_output="out.%x", contiguous=False,
-        begin_time={"set": False}, kill_warning_signal="USR1", kill_warning_delay=30, licenses="tool")
+        tres_per_node="gres/gpu:a40:1", mail_type=["TIME=90%"], requeue=False, standard_output="out.%x",
+        contiguous=False, begin_time={"set": False}, kill_warning_signal="USR1", kill_warning_delay=30, licenses="tool")
     job = check_shape(web.ask("POST", f"{SLURM}/job/submit", body), "openapi_job_submit_response")["job_id"]
-    check_shape(web.ask("POST", f"{SLURM}/job/{job}", {"comment": "later", "time_limit": 5}), "openapi_job_post_response")
+    changed = web.ask("POST", f"{SLURM}/job/{job}", {"comment": "later", "time_limit": 5})
+    check_shape(changed, "openapi_job_post_response")
     shown = cluster.job(job)
-    assert [shown[key] for key in ("Reason", "TimeLimit", "NumTasks", "MinMemoryNode", "Requeue", "Comment", "Licenses")] == [
+    keys = ("Reason", "TimeLimit", "NumTasks", "MinMemoryNode", "Requeue", "Comment", "Licenses")
+    assert [shown[key] for key in keys] == [
         "JobHeldUser", "00:05:00", "2", "300M", "0", "later", "tool"]
     web.ask("POST", f"{SLURM}/job/{job}", {"hold": False})
     assert cluster.run("sluice", "wait", job) == f"{job} COMPLETED 0:0\n"
@@ -119,11 +123,16 @@ def test_a_bad_request_is_refused_with_the_cause_and_queues_nothing(cluster):
     for body, status, words in [
             ("{", 400, "cannot be read as JSON"), ("[]", 400, "must be a JSON object"), ("[" * 160, 400, "too deep"),
             ('{"job": [' + "0," * 1_000_000 + "0]}", 400, "too many values"), ({"job": 3}, 400, "must be an object"),
-            (web.describe(environment=[]), 400, "environment must be set"), (web.describe(tasks="many"), 400, "tasks: "),
-            (web.describe(environment=[3]), 400, "list of texts"), (web.describe(container="a"), 400, "'container' is not"),
-            (web.describe(required_nodes=["/etc/shadow"]), 400, "not a file"), (web.describe(user_id="1"), 400, "the caller"),
-            (web.describe(current_working_directory="."), 400, "absolute"), (web.describe(partition="no"), 400, "partition"),
-            ({"job": web.describe()["job"] | {"script": "true"}}, 400, "#!"), (web.describe("#" * (5 << 20)), 413, "script")]:
+            (web.describe(environment=[]), 400, "environment must be set"),
+            (web.describe(tasks="many"), 400, "tasks: "),
+            (web.describe(environment=[3]), 400, "list of texts"),
+            (web.describe(container="a"), 400, "'container' is not"),
+            (web.describe(required_nodes=["/etc/shadow"]), 400, "not a file"),
+            (web.describe(user_id="1"), 400, "the caller"),
+            (web.describe(current_working_directory="."), 400, "absolute"),
+            (web.describe(partition="no"), 400, "partition"),
+            ({"job": web.describe()["job"] | {"script": "true"}}, 400, "#!"),
+            (web.describe("#" * (5 << 20)), 413, "script")]:
         complaint = web.send("POST", f"{SLURM}/job/submit", body).complaint
         assert complaint[0] == status and words in complaint[1], complaint
     assert web.send("POST", f"{SLURM}/job/submit", headers={"Content-Length": str(80 << 20)}).status == 413
@@ -202,7 +211,8 @@ def test_wait_follows_arrays_and_requeued_jobs_across_a_restart(cluster):
     done = cluster.submit("true", "--wait")
     requeued = cluster.submit(UNTIL_GO)
     array = cluster.submit(f"{UNTIL_GO}; [ $SLURM_ARRAY_TASK_ID != 4 ]", "--array=1-5")
-    everything, one_task = (cluster.start("sluice", "wait", *jobs) for jobs in ([done, requeued, array], [f"{array}_2"]))
+    everything = cluster.start("sluice", "wait", done, requeued, array)
+    one_task = cluster.start("sluice", "wait", f"{array}_2")
     assert everything.stdout.readline() == f"{done} COMPLETED 0:0\n"
     cluster.run("scontrol", "requeuehold", requeued)
     cluster.await_state(requeued, "PENDING", "REQUEUE_HOLD")
@@ -237,8 +247,9 @@ def test_the_metrics_pass_promtool_and_count_what_there_is(cluster):
     text = web.send("GET", "/metrics", headers=anonymous).text
     subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
     values = dict(line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
-    expected = {'jobs{state="running"}': 1, 'jobs{state="waiting"}': 1, 'jobs{state="blocked"}': 7, "job_wait_seconds_count": 1,
-                'partition_jobs{partition="main",state="blocked"}': 7, 'nodes{state="drained"}': 1, "jobs_submitted_total": 9,
+    expected = {'jobs{state="running"}': 1, 'jobs{state="waiting"}': 1, 'jobs{state="blocked"}': 7,
+                "job_wait_seconds_count": 1, "jobs_submitted_total": 9,
+                'partition_jobs{partition="main",state="blocked"}': 7, 'nodes{state="drained"}': 1,
                 'gpus{type="a40",state="used"}': 2, 'gpus{type="a40",state="unavailable"}': 2, 'cpus{state="free"}': 3}
     assert {name: float(values["sluice_" + name]) for name in expected} == expected
     assert web.send("GET", "/metrics", headers=anonymous | {"Host": "elsewhere.example"}).status == 401
@@ -248,7 +259,8 @@ def test_the_metrics_pass_promtool_and_count_what_there_is(cluster):
     assert {name for name in re.findall(r"sluice_\w+", rules.read_text()) if f"\n{name}" not in text} == set()
 
     top = cluster.run("sluice", "top")
-    assert "1 running, 8 waiting" in top and re.search(r"GPUs, a40 +\[#+x+\] 0 free of 4", top) and top.endswith("\n+d\n")
+    assert "1 running, 8 waiting" in top
+    assert re.search(r"GPUs, a40 +\[#+x+\] 0 free of 4", top) and top.endswith("\n+d\n")
 
 
 def test_slow_and_many_clients_are_bounded_and_hold_up_no_one(cluster):

@@ -15,16 +15,18 @@ from webclient import Web
 
 EVERYTHING = "PrivateData=accounts,events,jobs,nodes,partitions,reservations,usage,users\n"
 LISTINGS = [
-    "squeue -a -t all -o %all", "squeue -s", "squeue --json", "squeue -j 2", "squeue -u daemon", "sprio -l", "sacct -a -l",
-    "sacct -j 1 -o user", "sacct -a --json", "sstat -a -j 2 -o jobid,maxrssnode", "scontrol show job", "scontrol show job 2",
-    "scontrol show step", "seff 1", "sluice why --json 3", "sluice efficiency", "sinfo -N", "sinfo --json", "sinfo -T",
-    "scontrol show node", "scontrol show partition", "scontrol show reservation", "sshare -a", "sluice balance --all",
-    "sreport cluster AccountUtilizationByUser start=now-2hours end=now+2hours", "sacctmgr show user",
-    "sacctmgr show account", "sacctmgr show association", "sacctmgr show transactions", "sacctmgr -P show event", "sdiag",
-    "sluice top", "sluice events 1"]
-ROUTES = ["/slurm/v0.0.45/" + name for name in ("jobs", "job/2", "nodes", "partitions", "reservations", "shares", "diag")] + [
-    "/slurmdb/v0.0.45/" + name for name in ("jobs", "job/1", "accounts", "users", "associations")] + [
-    "/dashboard/" + name for name in ("overview", "queue", "job/2", "accounts")] + ["/metrics", "/sluice/v1/events?job_id=1"]
+    "squeue -a -t all -o %all", "squeue -s", "squeue --json", "squeue -j 2", "squeue -u daemon", "sprio -l",
+    "sacct -a -l", "sacct -j 1 -o user", "sacct -a --json", "sstat -a -j 2 -o jobid,maxrssnode", "scontrol show job",
+    "scontrol show job 2", "scontrol show step", "seff 1", "sluice why --json 3", "sluice efficiency", "sinfo -N",
+    "sinfo --json", "sinfo -T", "scontrol show node", "scontrol show partition", "scontrol show reservation",
+    "sshare -a", "sluice balance --all", "sreport cluster AccountUtilizationByUser start=now-2hours end=now+2hours",
+    "sacctmgr show user", "sacctmgr show account", "sacctmgr show association", "sacctmgr show transactions",
+    "sacctmgr -P show event", "sdiag", "sluice top", "sluice events 1"]
+ROUTES = [
+    *(f"/slurm/v0.0.45/{name}" for name in ("jobs", "job/2", "nodes", "partitions", "reservations", "shares", "diag")),
+    *(f"/slurmdb/v0.0.45/{name}" for name in ("jobs", "job/1", "accounts", "users", "associations")),
+    *(f"/dashboard/{name}" for name in ("overview", "queue", "job/2", "accounts")),
+    "/metrics", "/sluice/v1/events?job_id=1"]
 
 
 @pytest.fixture
@@ -107,7 +109,8 @@ def test_a_jobs_name_reaches_no_log_or_terminal_raw(cluster):
     name = "a\033[2J\nforged"
     job = cluster.submit("true", "-J", name, "-o", f"/no/{name}/log", user="nobody")
     cluster.await_end(job)
-    said = "".join(cluster.run(*line.split(), job) for line in ("sluice events", "sluice events --json", "sluice why", "seff"))
+    said = "".join(cluster.run(*line.split(), job)
+                   for line in ("sluice events", "sluice events --json", "sluice why", "seff"))
     logs = "".join(log.read_text() for log in cluster.folder.rglob("*log"))
     assert "forged" in said and "epoch" in logs
     assert "\033" not in said + logs and "\nforged" not in said + logs
@@ -140,7 +143,8 @@ def test_a_revoked_node_is_shut_out_until_it_joins_with_a_new_token(network):
 
     for file in ("key.pem", "certificate.pem"):
         (network.root / "n1/state" / file).unlink()
-    assert network.start_node("n1", "--token", old_token).wait() == 1 and "made before n1 was revoked" in network.log("n1")
+    assert network.start_node("n1", "--token", old_token).wait() == 1
+    assert "made before n1 was revoked" in network.log("n1")
     network.start_node("n1", "--token", network.token("n1"))
     assert network.head.output_of("echo well") == "well\n"
 

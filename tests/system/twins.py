@@ -25,7 +25,8 @@ class Twins(Network):
 
     def start_member(self, member):
         settings = (self.keys / f"{member}.env").read_text().split()
-        self.start_daemon(member, "env", *settings, "etcd", "--data-dir", self.root / f"{member}.data", *self.etcd_flags)
+        self.start_daemon(member, "env", *settings, "etcd", "--data-dir", self.root / f"{member}.data",
+                          *self.etcd_flags)
 
     def etcdctl(self, *words):
         return self.login.attempt("etcdctl", "--endpoints", self.endpoints, "--cacert", self.keys / "ca.pem", "--cert",
