@@ -28,6 +28,7 @@
 #include "stepd/job_scratch.h"
 #include "stepd/job_user.h"
 #include "stepd/script.h"
+#include "stepd/signalling.h"
 #include "stepd/step_keeper.h"
 
 namespace sluice {
@@ -397,13 +398,9 @@ class Supervisor {
     return has_children_ ? OwnDescendants(steps_.Shepherds()) : std::vector<pid_t>{};
   }
 
-  // The script comes first, so that it does not see a command die and run on to the next.
   void SignalScript(int signal, bool with_offspring) const {
-    if (!status_) kill(script_->pid(), signal);
-    if (!with_offspring) return;
-    for (const pid_t pid : ScriptProcesses()) {
-      if (pid != script_->pid()) kill(pid, signal);
-    }
+    const auto list_all = [&] { return with_offspring ? ScriptProcesses() : std::vector<pid_t>(); };
+    SignalFamily(status_ ? std::set<pid_t>() : std::set{script_->pid()}, list_all, signal);
   }
 
   pb::AttemptEnd Judge() const {

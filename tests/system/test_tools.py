@@ -123,13 +123,17 @@ def requeue(*_):
         job = f"{env['SLURM_ARRAY_JOB_ID']}_{task}" if task else env["SLURM_JOB_ID"]
         subprocess.call(["scontrol", "requeue", job])
 signal.signal(signal.SIGUSR1, requeue)
+open("ready" + env["SLURM_PROCID"], "w").close()
 while "SLURM_RESTART_COUNT" not in env:
     time.sleep(0.05)
 names = "JOB_NAME NODELIST NNODES NTASKS NTASKS_PER_NODE NODEID PROCID LOCALID"
 print("rank", *(env["SLURM_" + name] for name in names.split()))
 """)
-    site.run("sbatch", "--wait", "-J", "train", "-N2", "--ntasks-per-node=2", "--time=1", "--signal=SIGUSR1@56", "-o",
-             "log", *array, "--wrap", "srun /usr/bin/python3 train.py")
+    job = site.submit("srun /usr/bin/python3 train.py", "-J", "train", "-N2", "--ntasks-per-node=2", "--time=60",
+                      "--signal=SIGUSR1@900", "-o", "log", *array)
+    eventually(lambda: len(list(site.work.glob("ready?"))) == 4)
+    site.run("scontrol", "update", f"JobId={job}", "TimeLimit=10")  # Its warning is due now.
+    site.run("sluice", "wait", job)
     assert sorted(re.findall(r"^rank (.*)", (site.work / "log").read_text(), re.M)) == [
         f"train n[1-2] 2 4 2 {rank // 2} {rank} {rank % 2}" for rank in range(4)]
 

@@ -15,6 +15,7 @@
 #include "stepd/shepherd/task_launch.h"
 #include "stepd/shepherd/task_streams.h"
 #include "stepd/shepherd/uplink.h"
+#include "stepd/signalling.h"
 
 namespace sluice {
 namespace {
@@ -187,16 +188,16 @@ class Shepherd {
     return all;
   }
 
-  // The tasks come first, so that a shell does not see a command die and run on to the next.
   void SignalAll(int signal) const {
-    std::set<pid_t> done = {getpid()};
+    std::set<pid_t> leaders;
     for (const Task& task : tasks_) {
-      if (!task.status && done.insert(task.pid).second) kill(task.pid, signal);
+      if (!task.status) leaders.insert(task.pid);
     }
-    if (!has_children_) return;
-    for (const pid_t pid : part_.cgroup.tracker().empty() ? OwnDescendants() : ProcessesIn(part_.cgroup.tracker())) {
-      if (!done.contains(pid)) kill(pid, signal);
-    }
+    const auto list_all = [&] {
+      if (!has_children_) return std::vector<pid_t>();
+      return part_.cgroup.tracker().empty() ? OwnDescendants() : ProcessesIn(part_.cgroup.tracker());
+    };
+    SignalFamily(leaders, list_all, signal);
   }
 
   const StepPart& part_;
