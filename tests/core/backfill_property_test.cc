@@ -169,7 +169,7 @@ class Trial {
 };
 
 TEST(BackfillProperties, NoPlannedStartSlipsNothingIsGivenTwiceAndNoJobWaitsForNoReason) {
-  const char* more = std::getenv("SLUICE_SEEDS");
+  const char* more = std::getenv("SLUICE_BACKFILL_TRIALS");
   int jumps = 0;
   for (unsigned seed = 0; seed < (more != nullptr ? std::stoul(more) : 90) && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);

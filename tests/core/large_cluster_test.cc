@@ -1,0 +1,64 @@
+// The short cuts that the scheduler takes where nodes are many must change no answer.
+#include "core/scheduler/room.h"
+#include "support/site.h"
+
+namespace sluice {
+namespace {
+
+bool HasEnoughByCounting(const std::vector<Vacancy>& vacancies, const Footprint& job) {
+  std::uint32_t nodes = 0;
+  std::uint32_t cpus = 0;
+  for (const Vacancy& vacancy : vacancies) {
+    nodes += vacancy.Suits(job) ? 1 : 0;
+    cpus += vacancy.Suits(job) ? vacancy.cpus : 0;
+  }
+  return nodes >= job[Footprint::kNodes] && cpus >= job[Footprint::kCpus];
+}
+
+TEST(LargeCluster, ARoomBarsNoJobThatWouldFit) {
+  int admitted = 0;
+  for (unsigned seed = 0; seed < 100 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    std::vector<Vacancy> vacancies;
+    for (std::uint32_t node = 0; node < 12; ++node) {
+      vacancies.push_back(
+          {NodeId{node}, 1 + dice.Below(8), dice.Below(100), dice.Below(3), dice.Below(2) == 0, 0, dice.Below(60)});
+    }
+    Room room;
+    room.Add({vacancies});
+    for (int tries = 0; tries < 200; ++tries) {
+      const Footprint job{{1 + dice.Below(8), dice.Below(100), dice.Below(3), 1 + dice.Below(3), dice.Below(2),
+                           dice.Below(20), dice.Below(300), 0, dice.Below(60)}};
+      const bool fits = HasEnoughByCounting(vacancies, job);
+      ASSERT_EQ(room.Admits(job), fits);
+      admitted += fits ? 1 : 0;
+      if (dice.Below(20) > 0) continue;
+      Vacancy& taken_from = vacancies[dice.Below(vacancies.size())];
+      taken_from.memory /= 2;
+      room.Shrink(taken_from.node, {&taken_from, 1});
+    }
+  }
+  EXPECT_GT(admitted, 1000);
+}
+
+TEST(LargeCluster, AJobIsPlannedForTheNodesThatEmptyFirst) {
+  Site site("PartitionName=main Nodes=ALL Default=YES\nNodeName=n[1-400] CPUs=1 RealMemory=1000");
+  site.Sbatch("-N 390 -t 600");
+  site.Sbatch("-N 4 -t 90");
+  site.Sbatch("-N 6 -t 30");
+  EXPECT_EQ(site.Planned(site.Sbatch("-N 8 -t 60")), 90min);
+  EXPECT_EQ(site.Planned(site.Sbatch("-N 6 -t 60")), 30min);
+  EXPECT_EQ(site.Planned(site.Sbatch("-N 11 -t 60")), 600min);
+}
+
+TEST(LargeCluster, AJobFindsTheOneNodeThatCanHoldIt) {
+  Site site(
+      "PartitionName=main Nodes=ALL Default=YES\nNodeName=n[1-100],n[102-400] CPUs=1 RealMemory=1000\n"
+      "NodeName=n101 CPUs=4 RealMemory=1000");
+  EXPECT_EQ(site.Describe(site.Sbatch("-c4 -t 600")), "RUNNING on n101");
+  EXPECT_EQ(site.Planned(site.Sbatch("-c4 -t 60")), 600min);
+}
+
+}  // namespace
+}  // namespace sluice
