@@ -10,6 +10,7 @@ add_test(NAME unit-tests COMMAND unit-tests --gtest_brief=1)
 
 add_library(stand-in-nvml SHARED system/stand_in_nvml.cc)
 set_target_properties(stand-in-nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml)
+target_compile_options(stand-in-nvml PRIVATE -fno-sanitize=all)  # As the real one, whose handles have their own type.
 
 add_executable(pmi2-ring system/pmi2_ring.cc)
 target_link_libraries(pmi2-ring PRIVATE pmi2)

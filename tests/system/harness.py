@@ -15,6 +15,7 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SLUICE_BUILD", REPOSITORY / "build"))
 # Seconds. It bounds a failure, and no test that passes waits it out.
 PATIENCE = int(os.environ.get("SLUICE_PATIENCE", 120))
+SANITIZED = "SLUICE_SANITIZED" in os.environ  # Then a process needs many times the memory.
 
 SITE = """
 SelectType=select/cons_tres

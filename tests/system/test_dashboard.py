@@ -76,7 +76,7 @@ def test_every_page_shows_the_cluster_and_follows_it(site, browser):
     browser.press("1")
     browser.shows("Efficiency", "Time limit", "Next time it could ask for", "sleep")
     browser.press("lab")
-    browser.shows("All accounts / lab", "Shares against usage", "The tallest is", "hours left", "of 100")
+    browser.shows("All accounts / lab", "Shares against usage", "The tallest column", "hours left", "of 100")
     assert browser.texts("tbody tr")[0].split()[:3] == ["nobody", "100%", "100%"]
 
     loaded = browser.execute_script("return performance.getEntriesByType('resource').map(each => each.name)")

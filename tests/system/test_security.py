@@ -1,7 +1,6 @@
 """The claims of docs/security.md that other tests do not make."""
 
 import contextlib
-import os
 import re
 import resource
 import shutil
@@ -9,7 +8,7 @@ import socket
 import struct
 
 import pytest
-from harness import ONE_NODE, UNTIL_GO, eventually, kill, needs_namespaces, needs_root
+from harness import ONE_NODE, SANITIZED, UNTIL_GO, eventually, kill, needs_namespaces, needs_root
 from network import Network
 from webclient import Web
 
@@ -233,7 +232,7 @@ TENFOLD = {
 def test_each_limit_refuses_ten_times_its_size_under_a_cap_on_memory_and_time(cluster):
     cluster.up()
     controller = cluster.pid("ctld/pid")
-    memory = [] if "SLUICE_SANITIZED" in os.environ else [f"--as={512 * MIB}"]  # A sanitizer reserves terabytes.
+    memory = [] if SANITIZED else [f"--as={512 * MIB}"]  # A sanitizer reserves terabytes.
     wrong = {}
     for name, (make, command) in TENFOLD.items():
         with open(cluster.work / "input", "w") as file:

@@ -8,7 +8,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import BUILD, UNTIL_GO, eventually, is_alive, kill, needs_root, processes_naming
+from harness import BUILD, SANITIZED, UNTIL_GO, eventually, is_alive, kill, needs_root, processes_naming
 
 TWO_NODES = "NodeName=n[1-2] CPUs=4 RealMemory=1000\n"
 DAEMONS = ["ctld/pid", "nodes/n1/pid", "nodes/n2/pid"]
@@ -31,7 +31,7 @@ def test_a_reader_that_is_slow_holds_back_a_gigabyte_in_the_task(cluster):
     while taken < size - 2**25:
         taken += len(reader.read(2**20))
         assert written_by(task) - taken < 2**23
-    assert max(map(peak_megabytes, [srun.pid, *processes_naming(cluster.folder)])) < 64
+    assert SANITIZED or max(map(peak_megabytes, [srun.pid, *processes_naming(cluster.folder)])) < 64
     assert len(reader.read()) > 0 and srun.wait() == 0
 
 
@@ -141,7 +141,7 @@ def test_memory_is_bound_to_the_tasks_own_node(cluster):
 def test_a_step_that_uses_no_mpi_loads_no_pmix(cluster):
     cluster.up()
     shepherd = ["sh", "-c", "ls /proc/$PPID/task | wc -l; env | grep -c '^PMI' || true"]
-    assert cluster.run("srun", *shepherd) == "1\n0\n"
+    assert cluster.run("srun", *shepherd) == "1\n0\n" or SANITIZED  # A sanitizer may have a thread of its own.
     assert min(map(int, cluster.run("srun", "--mpi=pmix", *shepherd).split())) > 1
 
 

@@ -59,9 +59,10 @@ class Twins(Network):
         for host in CONTROLLERS:
             self.start_twin(host)
         self.await_both(self.head)
+        both = ("--controller", ",".join(map(self.address, CONTROLLERS)))  # Either may lead by now.
         for name in self.compute_names:
-            self.start_node(name, "--token", self.token(name))
-        self.start_node("login", "--token", self.token("login", "--role=login"))
+            self.start_node(name, *both, "--token", self.token(name))
+        self.start_node("login", *both, "--token", self.token("login", "--role=login"))
         eventually(lambda: self.login.attempt("sinfo", "-h", "-o", "%T").stdout == "idle\n")
 
     def await_both(self, shell=None):
