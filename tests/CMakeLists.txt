@@ -5,7 +5,7 @@ gather_by_folder(units ${sources})
 add_executable(unit-tests ${units})
 target_include_directories(unit-tests PRIVATE .)
 target_compile_options(unit-tests PRIVATE -O0)  # They take far longer to optimise than to run.
-target_link_libraries(unit-tests PRIVATE cli noded sim stepd store GTest::gmock_main protobuf::libprotobuf-lite)
+target_link_libraries(unit-tests PRIVATE cli ctld noded sim stepd store GTest::gmock_main protobuf::libprotobuf-lite)
 add_test(NAME unit-tests COMMAND unit-tests --gtest_brief=1)
 
 add_library(stand-in-nvml SHARED system/stand_in_nvml.cc)
