@@ -116,6 +116,16 @@ void ExpectNoCoreRunsTwoJobs(Site& site) {
   }
 }
 
+// Or it would sit out its time limit, and never run.
+void ExpectEveryLaunchHasArrived(Site& site) {
+  for (const auto& [id, job] : site.disk().queue()) {
+    if (job.state() != pb::RUNNING) continue;
+    const SimNode& node = site.node(site.Named(job.allocation().shares(0).node()));
+    if (!node.connected || !node.orders_under_way.empty() || !node.reports_under_way.empty()) continue;
+    EXPECT_TRUE(node.starts.contains({job.id(), job.attempt()})) << "job " << job.id();
+  }
+}
+
 // Where the clock has been set back, an attempt's end may lie ahead of it, and less is charged.
 void ExpectUsageChargedOnce(const Site& site, bool has_clock_gone_back) {
   double held = 0;
@@ -130,7 +140,6 @@ void ExpectUsageChargedOnce(const Site& site, bool has_clock_gone_back) {
 }
 
 void RunWithFaults(unsigned seed) {
-  SCOPED_TRACE("SLUICE_SEEDS=" + std::to_string(seed) + " replays this");
   Dice dice(seed);
   StoreWriter store(":memory:");
   Site site(std::string(kMixedSite) + "PriorityDecayHalfLife=0\nPriorityUsageResetPeriod=NONE\n",
@@ -149,6 +158,7 @@ void RunWithFaults(unsigned seed) {
     has_clock_gone_back |= site.now() < before;
     ExpectNothingGivenTwice(site);
     ExpectNoCoreRunsTwoJobs(site);
+    ExpectEveryLaunchHasArrived(site);
   }
   Heal(site, acknowledged);
   site.Advance(100h);
@@ -171,7 +181,10 @@ void RunWithFaults(unsigned seed) {
 TEST(Faults, NoJobIsLostDoubledOrLeftWaitingAndNothingIsGivenTwice) {
   const Result<IndexSet> seeds = IndexSet::Parse(GetVariable("SLUICE_SEEDS").value_or("0-299"));
   ASSERT_TRUE(seeds);
-  seeds->ForEach([](std::uint32_t seed) { HasFailure() ? void() : RunWithFaults(seed); });
+  seeds->ForEach([](std::uint32_t seed) {
+    SCOPED_TRACE("SLUICE_SEEDS=" + std::to_string(seed) + " replays this");
+    if (!HasFailure()) EXPECT_NO_THROW(RunWithFaults(seed));
+  });
 }
 
 std::string RandomLabel(Dice& dice, const std::vector<JobId>& jobs) {
