@@ -7,9 +7,8 @@
 namespace sluice {
 
 std::optional<NodeId> Config::FindNode(std::string_view name) const {
-  const auto found = std::ranges::lower_bound(nodes, name, HostLess, &NodeConfig::name);
-  if (found == nodes.end() || found->name != name) return std::nullopt;
-  return NodeId{static_cast<std::uint32_t>(found - nodes.begin())};
+  const auto found = node_index->find(name);
+  return found == node_index->end() ? std::nullopt : std::optional(found->second);
 }
 
 std::optional<PartitionId> Config::FindPartition(std::string_view name) const {

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include <unordered_map>
 #include "model/ids.h"
 #include "model/index_set.h"
 #include "model/limits.h"
@@ -268,6 +269,11 @@ struct HttpPolicy {
 // What PrivateData can name.
 enum class Topic { kAccounts, kEvents, kJobs, kNodes, kPartitions, kReservations, kUsage, kUsers };
 
+struct NameHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+using NodeIndex = std::unordered_map<std::string, NodeId, NameHash, std::equal_to<>>;
+
 struct Config {
   enum class Unit { kCore, kSocket, kNode };  // The least of a node that a job is given.
   enum class PartitionLimits { kWait, kAny, kAll };
@@ -345,6 +351,7 @@ struct Config {
   pb::Confinement confinement;
 
   std::vector<NodeConfig> nodes;  // In order of name.
+  std::shared_ptr<const NodeIndex> node_index = std::make_shared<const NodeIndex>();
   NodeConfig licences;
   std::vector<SwitchConfig> switches;  // The lowest first.
   std::vector<PartitionConfig> partitions;

@@ -180,7 +180,10 @@ Status ReadNodeLines(std::span<const ConfigLine* const> lines, const Amendments:
     TRY(AddNodes(std::move(draft), {"NodeName", name, "scontrol"}, declared_at, config));
   }
   std::ranges::sort(config.nodes, HostLess, &NodeConfig::name);
+  const auto index = std::make_shared<NodeIndex>();
+  config.node_index = index;
   for (const NodeConfig& node : config.nodes) {
+    index->emplace(node.name, NodeId{static_cast<std::uint32_t>(index->size())});
     config.features.insert(node.available_features.begin(), node.available_features.end());
     for (const GresPool& pool : node.gres) config.gres_names.insert(pool.name);
   }

@@ -55,7 +55,7 @@ void Cluster::BeginEpoch(const pb::Authority& authority, const std::string& line
 }
 
 void Cluster::Advance(Time now) {
-  constexpr int kAlarmsInASlice = 1000;
+  constexpr int kAlarmsInASlice = 300;
   while (const std::optional<NodeId> silent = nodes_.TakeTimedOut(now)) {
     FailJobsOn(*silent, true, now);
     scheduler_.Reconsider();

@@ -80,6 +80,7 @@ class Cluster {
   void Advance(Time now);
   // When Advance next has work. That may be at once.
   std::optional<Time> NextAdvance() const;
+  void SetSlice(std::uint64_t effort) { scheduler_.SetSlice(effort); }
   // Whether the last call ran out of its slice.
   bool is_behind(Time now) const {
     return scheduler_.was_cut_short() || jobs_.NextAlarm().value_or(Time::max()) <= now;

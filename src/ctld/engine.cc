@@ -96,8 +96,12 @@ void Engine::CatchUp() {
   const std::uint64_t tries = cluster_->scheduler().tries();
   const std::chrono::nanoseconds before = CpuOfThread();
   cluster_->Advance(now);
-  if (const std::chrono::nanoseconds took = CpuOfThread() - before; took > kLongPass && !cluster_->is_behind(now))
-    rests_until_ = WallClock::now() + std::min<std::chrono::nanoseconds>(kRestsForAPass * took, kLongestRest);
+  worked_ += CpuOfThread() - before;
+  if (!cluster_->is_behind(now)) {
+    if (worked_ > kLongPass)
+      rests_until_ = WallClock::now() + std::min<std::chrono::nanoseconds>(kRestsForAPass * worked_, kLongestRest);
+    worked_ = {};
+  }
   if (cluster_->scheduler().tries() > tries) statistics_.AddScheduling(began);
 }
 

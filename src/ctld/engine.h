@@ -59,6 +59,7 @@ class Engine {
   std::shared_ptr<const Config> announced_;
   std::vector<Effect> effects_;
   bool settling_ = false;
+  std::chrono::nanoseconds worked_{};  // In the slices of this pass.
   std::chrono::system_clock::time_point rests_until_;
   Committer committer_;
   Loop loop_;

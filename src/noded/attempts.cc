@@ -109,7 +109,7 @@ LinkRouter::Local Attempts::Call(const pb::AttemptId& id, const pb::SupervisorCa
   const auto found = attempts_.find(AttemptName(id));
   if (found == attempts_.end()) return {};
   Fd supervisor = found->second.end ? Fd() : ConnectTo(spool_.attempt(found->first).socket());
-  if (!supervisor) return {.has_ended = found->second.end.has_value()};
+  if (!supervisor) return {.end = found->second.end ? &*found->second.end : nullptr};
   const ChannelPtr channel = UnixChannel(loop_, std::move(supervisor));
   channel->Write(call.SerializeAsString());
   return {.supervisor = channel};

@@ -86,9 +86,12 @@ class LinkRouter::Link : public std::enable_shared_from_this<Link> {
     const Local local = router_.call_supervisor_(id, call);
     branch.channel = local.supervisor;
     if (branch.channel) return PassUp(branch);
-    if (!local.has_ended) return Mend(branch, "the job has not reached it");
+    if (local.end == nullptr) return Mend(branch, "the job has not reached it");
+    // A job that could not begin may be over before its first step calls.
+    const bool never_began =
+        local.end->cause() == pb::AttemptEnd::PROLOG_FAILED || local.end->cause() == pb::AttemptEnd::NODE_FAULT;
     pb::FromStep gone;
-    gone.set_gone(true);
+    never_began ? gone.set_refused(local.end->explanation()) : gone.set_gone(true);
     upstream_->Write(UpFrom(branch.nodes.front(), gone.SerializeAsString()));
   }
 

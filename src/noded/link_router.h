@@ -19,7 +19,7 @@ class LinkRouter {
  public:
   struct Local {
     ChannelPtr supervisor;  // Null if the job is not on this node.
-    bool has_ended = false;
+    const pb::AttemptEnd* end = nullptr;
   };
   using CallSupervisor = std::function<Local(const pb::AttemptId& id, const pb::SupervisorCall& call)>;
 

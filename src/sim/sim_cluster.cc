@@ -204,15 +204,18 @@ void SimCluster::Greet(NodeId id) {
 
 void SimCluster::Settle() {
   stored_ = true;
-  for (bool first = true;; first = false) {
+  for (int slices = 1;; ++slices) {
+    cluster_->SetSlice(slices_for_a_call ? 1 : Scheduler::kSlice);
     cluster_->Advance(now_);
     const Journal journal = cluster_->TakeJournal();
-    if (journal.changes() == 0 && !journal.has_orders() && cluster_->NextAdvance().value_or(Time::max()) > now_) return;
+    const bool may_rest =
+        cluster_->NextAdvance().value_or(Time::max()) > now_ || (slices_for_a_call && slices >= *slices_for_a_call);
+    if (journal.changes() == 0 && !journal.has_orders() && may_rest) return;
     const bool fails = journal.changes() > 0 && std::exchange(fail_next_commit_, false);
     if (!fails) disk_.Commit(journal.batch);
     if (!fails && store_.commit && journal.changes() > 0) store_.commit(journal.batch);
     if (fails || (journal.changes() > 0 && std::exchange(crash_after_next_commit_, false))) {
-      stored_ &= !first;
+      stored_ &= slices > 1;
       Reload();
       continue;
     }

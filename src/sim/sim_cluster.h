@@ -91,6 +91,9 @@ class SimCluster {
   SimNode& node(NodeId id) { return nodes_[config()[id].name]; }
   Time now() const { return now_; }
 
+  // If it is set, a call gives the scheduler only so many slices, of a step each. The next event then finds it in a
+  // pass.
+  std::optional<int> slices_for_a_call;
   std::vector<MailOrder> mails;
   // If it is set, the controller's hooks gather here for the caller to answer. Otherwise they succeed at once.
   std::optional<std::vector<HookOrder>> slow_hooks;

@@ -57,6 +57,7 @@ void TakeRandomStep(Site& site, Dice& dice, std::vector<JobId>& acknowledged) {
   const NodeId node{dice.Below(site.config().nodes.size())};
   const JobId job = acknowledged.empty() ? JobId{1} : acknowledged[dice.Below(acknowledged.size())];
   const unsigned roll = dice.Below(130);
+  site.slices_for_a_call = dice.Below(2) == 0 ? std::optional(1 + static_cast<int>(dice.Below(12))) : std::nullopt;
   if (roll < 30) {
     const pb::JobRequest request = RequestFor(RandomOptions(dice));
     const Caller& caller = dice.Below(2) == 0 ? kAda : kBen;
@@ -92,6 +93,7 @@ void TakeRandomStep(Site& site, Dice& dice, std::vector<JobId>& acknowledged) {
 // More than once, since a fault that is still armed may undo a try.
 void Heal(Site& site, const std::vector<JobId>& jobs) {
   const std::vector<NodeConfig> nodes = site.config().nodes;  // A crash takes the configuration with it.
+  site.slices_for_a_call.reset();
   for (int round = 0; round < 3; ++round) {
     for (const NodeConfig& node : nodes) {
       site.node(site.Named(node.name)).is_slow = false;

@@ -121,10 +121,10 @@ Refusal ExplainNoNodes(const Config& config, const pb::Job& job, const Demand& d
 bool FitsOnASample(const Config& config, const Demand& demand) {
   constexpr std::size_t kSamples = 8;
   const std::vector<NodeId>& all = config[demand.partition].nodes;
-  if (demand.min_nodes > 1 || !demand.required.empty() || all.size() < kSamples * kSamples) return false;
-  std::vector<NodeId> sample;
-  for (std::size_t at = 0; at < kSamples; ++at) sample.push_back(all[at * (all.size() - 1) / (kSamples - 1)]);
-  return static_cast<bool>(Place(config, demand, sample, IdleNode));
+  for (std::size_t at = 0; at < kSamples && all.size() >= kSamples * kSamples; ++at) {
+    if (FitsOnOneIdleNode(config, demand, all[at * (all.size() - 1) / (kSamples - 1)])) return true;
+  }
+  return false;
 }
 
 }  // namespace

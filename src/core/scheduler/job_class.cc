@@ -2,6 +2,14 @@
 
 namespace sluice {
 
+std::size_t ClassKey::Hash::operator()(const ClassKey& key) const {
+  std::size_t hash = PartyHash()(key.party);
+  for (const std::size_t part : {std::hash<std::string>()(key.node_choice), std::hash<double>()(key.own_priority),
+                                 std::size_t{key.set_priority}, std::size_t{key.reservation}})
+    hash = hash * 31 + part;
+  return hash;
+}
+
 std::string NodeChoiceOf(const pb::Resources& asked) {
   pb::Resources choice;
   if (asked.required_nodes().empty()) {

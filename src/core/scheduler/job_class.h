@@ -14,14 +14,11 @@ struct ClassKey {
   double own_priority;
   std::string node_choice;
   std::uint32_t reservation = 0;
-  std::size_t party_hash = PartyHash()(party);  // It settles most comparisons, and spares them the text.
 
-  // A double has no strong order of its own, and these are never NaN.
-  bool operator<(const ClassKey& other) const {
-    if (party_hash != other.party_hash) return party_hash < other.party_hash;
-    return std::tie(party, set_priority, own_priority, node_choice, reservation) <
-           std::tie(other.party, other.set_priority, other.own_priority, other.node_choice, other.reservation);
-  }
+  bool operator==(const ClassKey&) const = default;
+  struct Hash {
+    std::size_t operator()(const ClassKey& key) const;
+  };
 };
 
 // All of a request that PossibleNodes, and the room on those nodes, depend on.

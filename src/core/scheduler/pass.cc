@@ -7,10 +7,16 @@ namespace {
 constexpr int kMissesPerClass = 100;
 // Once a job has been first in line for this long, plans are made by time limits, so that no guess can put it off.
 constexpr Seconds kPatience = std::chrono::hours{24};
+// So that an endless array cannot keep out the jobs that have come since. Only progress counts, or a pass that begins
+// again could go round for ever.
+constexpr int kProgressInAPass = 5000;
+// In the time that the planner takes to look at a node.
+constexpr std::uint64_t kEffortOfAStep = 2;
+constexpr std::uint64_t kEffortOfATry = 20;
 
 }  // namespace
 
-void Scheduler::Pass::FromTheTop() {
+void Scheduler::Pass::BeginAtTheTop() {
   scheduler_.stale_ = false;
   scheduler_.next_pass_ = Time::max();
   scheduler_.newcomers_.clear();
@@ -20,16 +26,30 @@ void Scheduler::Pass::FromTheTop() {
     trusts_predictions &= booking.first_since.value_or(now_) + kPatience > now_;
   }
   scheduler_.forecast_.TrustPredictions(trusts_predictions);
-  OpenClasses();
-  for (const auto& [job, ticket] : std::exchange(scheduler_.preemptors_, {})) {
-    if (IsInLine(ticket)) Visit(ticket);
-  }
-  Walk();
-  if (!IsSliceOver()) std::erase_if(scheduler_.bookings_, [](const auto& entry) { return !entry.second.entered; });
-  Finish();
 }
 
-void Scheduler::Pass::OverNewcomers() {
+void Scheduler::Pass::BeginSlice(const Deeds& deeds) {
+  deeds_ = &deeds;
+  slice_ends_ = effort_ + planner_.looks() + scheduler_.slice_;
+}
+
+bool Scheduler::Pass::Continue(Time now, const Deeds& deeds) {
+  planner_.MoveTo(now_ = now);
+  for (BeginSlice(deeds); stage_ != Stage::kOver && progress_ < kProgressInAPass; effort_ += kEffortOfAStep) {
+    if (IsSliceOver()) {
+      scheduler_.was_cut_short_ = true;
+      return false;
+    }
+    stage_ == Stage::kOpening ? OpenAClass() : stage_ == Stage::kWalking ? Walk() : Fill();
+  }
+  if (stage_ == Stage::kOver)
+    std::erase_if(scheduler_.bookings_, [](const auto& entry) { return !entry.second.entered; });
+  Finish(stage_ == Stage::kOver);
+  return true;
+}
+
+void Scheduler::Pass::OverNewcomers(const Deeds& deeds) {
+  BeginSlice(deeds);
   std::vector<Cursor> order;
   for (const auto& [key, ticket] : std::exchange(scheduler_.newcomers_, {}))
     order.push_back({scheduler_.RankOf(ticket, now_), ticket, 0});
@@ -37,72 +57,81 @@ void Scheduler::Pass::OverNewcomers() {
   const auto is_hopeless = [&](const Ticket& ticket) {
     return IsFull(ticket.line()) && !config_.scheduling.predicts() && !RoomFor(ticket).Admits(FootprintIn(ticket));
   };
+  bool has_seen_all = true;
   for (const Cursor& cursor : order) {
-    while (!scheduler_.stale_ && !IsSliceOver() && IsInLine(cursor.ticket) && !is_hopeless(cursor.ticket) &&
-           Visit(cursor.ticket) == Outcome::kStarted) {
+    while (!scheduler_.stale_ && IsInLine(cursor.ticket) && !is_hopeless(cursor.ticket)) {
+      has_seen_all = progress_ == 0 || !IsSliceOver();
+      if (!has_seen_all || Visit(cursor.ticket) != Outcome::kStarted) break;
     }
   }
-  Finish();
+  Finish(has_seen_all);
 }
 
-void Scheduler::Pass::Finish() {
-  scheduler_.was_cut_short_ = IsSliceOver();
-  if (IsSliceOver()) scheduler_.Reconsider();
+void Scheduler::Pass::Finish(bool has_seen_all) {
+  scheduler_.was_cut_short_ = !has_seen_all;
+  if (!has_seen_all) scheduler_.Reconsider();
+  const Time since = std::min(began_, now_);  // What has come due meanwhile may have been missed.
   const Time correction = scheduler_.forecast_.TakeNextCorrection();
   for (const auto& [leader, booking] : scheduler_.bookings_) {
-    scheduler_.WakeAt(correction, now_);
-    scheduler_.WakeAt(booking.plan.start, now_);
-    if (booking.first_since && config_.scheduling.predicts()) scheduler_.WakeAt(*booking.first_since + kPatience, now_);
+    scheduler_.WakeAt(correction, since);
+    scheduler_.WakeAt(booking.plan.start, since);
+    if (booking.first_since && config_.scheduling.predicts())
+      scheduler_.WakeAt(*booking.first_since + kPatience, since);
   }
 }
 
-// Only progress uses up the slice, so that starting again from the top cannot go round for ever.
-bool Scheduler::Pass::IsSliceOver() const {
-  constexpr int kSliceTries = 500;
-  return progress_ >= kSliceTries;
-}
-
-void Scheduler::Pass::OpenClasses() {
-  for (Queue& queue : scheduler_.queues_) {
-    for (auto at = queue.classes.begin(); at != queue.classes.end();) {
-      Class& of_class = at->second;
-      const bool is_over = of_class.waiting.empty() && of_class.set_aside.empty() && queue.stranded.empty();
-      if (is_over || !of_class.overruns.empty()) scheduler_.LiftBars(of_class);
-      if (const auto first = of_class.waiting.First()) Push({of_class.partition, &*at, *first}, 0);
-      at = is_over ? queue.classes.erase(at) : std::next(at);
+void Scheduler::Pass::OpenAClass() {
+  if (queues_opened_ == scheduler_.queues_.size()) {
+    for (const auto& [job, ticket] : std::exchange(scheduler_.preemptors_, {})) {
+      if (IsInLine(ticket)) Visit(ticket);
     }
-    std::erase_if(queue.choices, [](const auto& entry) { return entry.second.expired(); });
+    stage_ = Stage::kWalking;
+    return;
   }
+  Queue& queue = scheduler_.queues_[queues_opened_];
+  if (classes_opened_ == queue.roll.size()) {
+    std::erase_if(queue.choices, [](const auto& entry) { return entry.second.expired(); });
+    ++queues_opened_;
+    classes_opened_ = 0;
+    return;
+  }
+  Classes::value_type* const entry = queue.roll[classes_opened_];
+  Class& of_class = entry->second;
+  const bool is_over = of_class.waiting.empty() && of_class.set_aside.empty() && queue.stranded.empty();
+  if (is_over || !of_class.overruns.empty()) scheduler_.LiftBars(of_class);
+  if (is_over) {
+    queue.roll[classes_opened_] = queue.roll.back();
+    queue.roll.pop_back();
+    queue.classes.erase(queue.classes.find(entry->first));
+    return;
+  }
+  if (const auto first = of_class.waiting.First()) Push({of_class.partition, entry, *first}, 0);
+  ++classes_opened_;
 }
 
 void Scheduler::Pass::Walk() {
   constexpr int kMissesForAFruitlessPlan = 10;
-  while (!cursors_.empty() && !IsSliceOver()) {
-    const Cursor cursor = cursors_.top();
-    cursors_.pop();
-    const Ticket& ticket = cursor.ticket;
-    const FitQueue& waiting = ticket.of_class->second.waiting;
-    const bool is_full = IsFull(ticket.line());
-    if (is_full && !config_.scheduling.fill_gaps) continue;
-    if (is_full && config_.scheduling.predicts()) {
-      Gather(cursor);
-      continue;
-    }
-    // Since the cursor was set, the job may have started in another partition, or the room may have shrunk.
-    const auto due = waiting.Next(ticket.position.Before(), is_full ? &RoomFor(ticket) : nullptr);
-    if (due != ticket.position) {
-      if (due) Push({ticket.partition, ticket.of_class, *due}, cursor.misses);
-      continue;
-    }
-    const Outcome outcome = Visit(ticket);
-    const int misses = cursor.misses + (outcome == Outcome::kWaits         ? 1
-                                        : outcome == Outcome::kUnplannable ? kMissesForAFruitlessPlan
-                                                                           : 0);
-    // An array may have more tasks to start.
-    const auto next = waiting.Next(outcome == Outcome::kStarted ? ticket.position.Before() : ticket.position, nullptr);
-    if (next && misses < kMissesPerClass) Push({ticket.partition, ticket.of_class, *next}, misses);
+  if (cursors_.empty()) return BeginFilling();
+  const Cursor cursor = cursors_.top();
+  cursors_.pop();
+  const Ticket& ticket = cursor.ticket;
+  const FitQueue& waiting = ticket.of_class->second.waiting;
+  const bool is_full = IsFull(ticket.line());
+  if (is_full && !config_.scheduling.fill_gaps) return;
+  if (is_full && config_.scheduling.predicts()) return Gather(cursor);
+  // Since the cursor was set, the job may have left the line, or the room may have shrunk.
+  const auto due = waiting.Next(ticket.position.Before(), is_full ? &RoomFor(ticket) : nullptr);
+  if (due != ticket.position) {
+    if (due) Push({ticket.partition, ticket.of_class, *due}, cursor.misses);
+    return;
   }
-  FillShortestFirst();
+  const Outcome outcome = Visit(ticket);
+  const int misses = cursor.misses + (outcome == Outcome::kWaits         ? 1
+                                      : outcome == Outcome::kUnplannable ? kMissesForAFruitlessPlan
+                                                                         : 0);
+  // An array may have more tasks to start.
+  const auto next = waiting.Next(outcome == Outcome::kStarted ? ticket.position.Before() : ticket.position, nullptr);
+  if (next && misses < kMissesPerClass) Push({ticket.partition, ticket.of_class, *next}, misses);
 }
 
 // Takes those of the class that may fit for as long as they are expected to run.
@@ -119,27 +148,34 @@ void Scheduler::Pass::Gather(const Cursor& cursor) {
   }
 }
 
-void Scheduler::Pass::FillShortestFirst() {
-  std::ranges::sort(fillers_, std::greater{}, [](const Filler& filler) {
+// The shortest go first.
+void Scheduler::Pass::BeginFilling() {
+  std::ranges::sort(fillers_, {}, [](const Filler& filler) {
     return std::tuple(filler.cursor.rank.reserved, filler.cursor.rank.tier, -filler.length, filler.cursor.rank);
   });
-  std::map<const Classes::value_type*, int> misses;
-  for (const Filler& filler : fillers_) {
-    const Ticket& ticket = filler.cursor.ticket;
-    while (!IsSliceOver() && misses[ticket.of_class] < kMissesPerClass && IsInLine(ticket)) {
-      Footprint footprint = FootprintIn(ticket);
-      if (scheduler_.forecast_.trusts_predictions())
-        footprint.Set(Footprint::kMinutes, static_cast<std::uint64_t>(filler.length / std::chrono::minutes{1}));
-      if (!RoomFor(ticket).Admits(footprint)) break;
-      if (Visit(ticket) == Outcome::kStarted) continue;
-      ++misses[ticket.of_class];
-      break;
-    }
+  stage_ = Stage::kFilling;
+}
+
+void Scheduler::Pass::Fill() {
+  if (fillers_.empty()) return void(stage_ = Stage::kOver);
+  const Filler& filler = fillers_.back();
+  const Ticket& ticket = filler.cursor.ticket;
+  const auto may_fit = [&] {
+    Footprint footprint = FootprintIn(ticket);
+    if (scheduler_.forecast_.trusts_predictions())
+      footprint.Set(Footprint::kMinutes, static_cast<std::uint64_t>(filler.length / std::chrono::minutes{1}));
+    return RoomFor(ticket).Admits(footprint);
+  };
+  if (int& misses = misses_of_fillers_[ticket.of_class]; misses < kMissesPerClass && IsInLine(ticket) && may_fit()) {
+    if (Visit(ticket) == Outcome::kStarted) return;  // An array may have more tasks to start.
+    ++misses;
   }
+  fillers_.pop_back();
 }
 
 Scheduler::Outcome Scheduler::Pass::Visit(const Ticket& ticket) {
   const Outcome outcome = Try(ticket);
+  effort_ += outcome == Outcome::kStarted ? 2 * kEffortOfATry : kEffortOfATry;
   if (outcome == Outcome::kStarted || outcome == Outcome::kLeftTheLine) ++progress_;
   if (outcome == Outcome::kWaits && !rooms_.empty()) {
     const auto known = rooms_.find(RoomKeyOf(ticket));

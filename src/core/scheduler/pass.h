@@ -10,28 +10,34 @@ namespace sluice {
 
 class Scheduler::Pass {
  public:
-  Pass(Scheduler& scheduler, Time now, const Deeds& deeds)
+  Pass(Scheduler& scheduler, Time now)
       : scheduler_(scheduler),
         config_(scheduler.config_),
+        began_(now),
         now_(now),
-        deeds_(deeds),
         planner_(config_, scheduler.nodes_, scheduler.forecast_, now) {}
 
-  void FromTheTop();
-  void OverNewcomers();
+  void BeginAtTheTop();
+  // Does one slice, and says whether that was the last.
+  bool Continue(Time now, const Deeds& deeds);
+  // What does not go into one slice is left to a pass from the top.
+  void OverNewcomers(const Deeds& deeds);
 
  private:
+  enum class Stage { kOpening, kWalking, kFilling, kOver };
   struct Cursor {
     Rank rank;
     Ticket ticket;
     int misses;
-    bool operator<(const Cursor& other) const { return rank < other.rank; }
+    bool operator<(const Cursor& other) const {
+      return std::tie(rank, other.ticket.partition) < std::tie(other.rank, ticket.partition);
+    }
   };
   struct Filler {
     Seconds length;
     Cursor cursor;
   };
-  // Starts and plans only take room away, so one that is out of date still rules out no job that fits.
+  // Starts and plans only take room away, so one that is out of date rules out no job that fitted when it was made.
   struct KnownRoom {
     Room room;
     std::size_t as_of;  // Among `taken_`.
@@ -42,20 +48,23 @@ class Scheduler::Pass {
 
   // The walk, in pass.cc.
   void Push(const Ticket& ticket, int misses) { cursors_.push({scheduler_.RankOf(ticket, now_), ticket, misses}); }
-  void OpenClasses();
+  void BeginSlice(const Deeds& deeds);
+  // Each of these three takes one step of its stage.
+  void OpenAClass();
   void Walk();
+  void Fill();
   void Gather(const Cursor& cursor);
-  void FillShortestFirst();
+  void BeginFilling();
   Outcome Visit(const Ticket& ticket);
   bool IsFull(const Line& line) const;
-  bool IsSliceOver() const;
+  bool IsSliceOver() const { return effort_ + planner_.looks() >= slice_ends_; }
   PreemptionRules RulesFor(const Ticket& ticket) const;
   RoomKey RoomKeyOf(const Ticket& ticket) const;
   KnownRoom& KnownRoomFor(const Ticket& ticket);
   Room& RoomFor(const Ticket& ticket) { return KnownRoomFor(ticket).room; }
   KnownRoom SurveyRoom(const Ticket& ticket);
   void NoteTaken(const Placement& placement);
-  void Finish();
+  void Finish(bool has_seen_all);
 
   // One job's try, in pass_try.cc.
   Outcome Try(const Ticket& ticket);
@@ -82,11 +91,18 @@ class Scheduler::Pass {
 
   Scheduler& scheduler_;
   const Config& config_;
-  const Time now_;
-  const Deeds& deeds_;
+  const Time began_;
+  Time now_;
+  const Deeds* deeds_ = nullptr;  // For this slice.
   Planner planner_;
+  Stage stage_ = Stage::kOpening;
+  std::uint64_t effort_ = 0;  // Beside the planner's.
+  std::uint64_t slice_ends_ = 0;
+  std::size_t queues_opened_ = 0;
+  std::size_t classes_opened_ = 0;  // Of the next queue.
   std::priority_queue<Cursor> cursors_;
-  std::vector<Filler> fillers_;
+  std::vector<Filler> fillers_;  // Once they are all gathered, the next is last.
+  std::map<const Classes::value_type*, int> misses_of_fillers_;
   std::map<RoomKey, KnownRoom> rooms_;
   std::set<Line> closed_;      // Without backfill, where a component of a job that has a plan stands.
   std::vector<NodeId> taken_;  // Each time that a start or a plan has taken some of one.

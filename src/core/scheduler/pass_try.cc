@@ -180,8 +180,8 @@ Scheduler::Outcome Scheduler::Pass::Start(const Ticket& ticket, std::vector<Entr
     const Demand& demand = entrants[index].demand;
     if (demand.expected_length < demand.time_limit.duration()) scheduler_.WakeAt(now_ + demand.expected_length, now_);
     NoteTaken(placements[index]);
-    const JobId started = deeds_.start(std::move(entrants[index].job), demand, std::move(placements[index]));
-    for (const auto& [job, victim] : victims) deeds_.suspend(job, started);
+    const JobId started = deeds_->start(std::move(entrants[index].job), demand, std::move(placements[index]));
+    for (const auto& [job, victim] : victims) deeds_->suspend(job, started);
   }
   return Outcome::kStarted;
 }
@@ -203,7 +203,7 @@ std::optional<Scheduler::Outcome> Scheduler::Pass::Preempt(const Ticket& ticket,
   if (!placements || all([](const Victim& victim) { return victim.mode == PreemptMode::kOff; })) return std::nullopt;
   if (all(&Victim::keeps_all_but_cores)) return Start(ticket, entrants, *std::move(placements), victims);
   for (const auto& [job, victim] : victims) {
-    if (!victim.leaving && victim.mode != PreemptMode::kSuspend) deeds_.evict(victim, entrants.front().job);
+    if (!victim.leaving && victim.mode != PreemptMode::kSuspend) deeds_->evict(victim, entrants.front().job);
   }
   scheduler_.preemptors_.emplace(ticket.position.job, ticket);
   Result<Booking, const Bound*> booking = FindPlan(ticket, Time::max());

@@ -262,6 +262,16 @@ Result<Portion, Misfit> OfferOf(const Config& config, const Demand& demand, Node
   return Filter(config, demand, is_preferred ? *demand.preference : demand.constraint, node, load);
 }
 
+bool FitsOnOneIdleNode(const Config& config, const Demand& demand, NodeId node) {
+  const Constraint& constraint = demand.constraint;
+  if (demand.min_nodes > 1 || !demand.required.empty() || !constraint.quotas.empty() ||
+      !constraint.alternatives.empty())
+    return false;
+  const Result<Portion, Misfit> most = Filter(config, demand, constraint, node, *IdleNode(node));
+  return most && most->tasks >= demand.tasks.value_or(0) &&
+         most->job_gpus >= (demand.gpus_per_job ? demand.gpus_per_job->count : 0);
+}
+
 std::size_t CountSwitches(const Config& config, const Placement& placement) {
   std::unordered_set<std::uint32_t> leaves;
   for (const PlacedShare& placed : placement) leaves.insert(LeafOf(config, placed.node));

@@ -38,6 +38,9 @@ Result<Portion, Misfit> OfferOf(const Config& config, const Demand& demand, Node
 Result<Placement, Tally> Place(const Config& config, const Demand& demand, std::span<const NodeId> candidates,
                                const NodeView& view);
 
+// Far quicker than Place. It is false too for the jobs that only Place can judge.
+bool FitsOnOneIdleNode(const Config& config, const Demand& demand, NodeId node);
+
 std::size_t CountSwitches(const Config& config, const Placement& placement);
 
 // The partition's nodes that the job's features, node lists and kinds of GRES leave open, whatever its size.

@@ -94,6 +94,7 @@ NodeLoad Planner::LoadOfTenants(NodeId node, const Demand& demand) const {
 }
 
 std::optional<NodeLoad> Planner::LoadNow(NodeId id, const Demand& demand, Interval window, Relief relief) {
+  ++looks_;
   const Node& node = nodes_[id];
   if (!node.takes_jobs() || !IsOpen(id, demand)) return std::nullopt;
   const auto stays = [&](const Tenant& tenant) {
@@ -125,6 +126,7 @@ std::optional<NodeLoad> Planner::LoadNow(NodeId id, const Demand& demand, Interv
 }
 
 std::optional<NodeLoad> Planner::LoadThen(NodeId id, const Demand& demand, Interval window) {
+  ++looks_;
   if (!nodes_[id].in_service() || !IsOpen(id, demand)) return std::nullopt;
   const auto stays = [&](const Tenant& tenant) { return forecast_.EndOf(id, tenant) > window.from; };
   if (IsChoosy(demand)) {

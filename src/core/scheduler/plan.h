@@ -35,12 +35,15 @@ struct Relief {
   std::uint32_t jobs_per_core = 1;
 };
 
-// It is made for one moment, and then thrown away.
+// It is made for one pass or question, and then thrown away.
 class Planner {
  public:
   Planner(const Config& config, const Nodes& nodes, Forecast& forecast, Time now);
 
+  void MoveTo(Time now) { forecast_.SetTime(now_ = now); }
   Time now() const { return now_; }
+  // How often it has looked at a node, which is most of its work.
+  std::uint64_t looks() const { return looks_; }
   const Config& config() const { return config_; }
   const Nodes& nodes() const { return nodes_; }
   const Forecast& forecast() const { return forecast_; }
@@ -90,7 +93,8 @@ class Planner {
   const Config& config_;
   const Nodes& nodes_;
   Forecast& forecast_;
-  const Time now_;
+  Time now_;
+  std::uint64_t looks_ = 0;
   std::deque<NodeUse> imagined_;
   // For Shortlist, by the first of the candidates: when each was due to be empty, which can only be put off.
   std::map<const NodeId*, std::vector<std::pair<Time, NodeId>>> emptying_;

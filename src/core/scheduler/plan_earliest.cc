@@ -123,6 +123,7 @@ std::vector<NodeId> Planner::Shortlist(const Claim& claim) {
   std::vector<std::pair<Time, NodeId>>& heap = known->second;
   const auto empty_from = [&](NodeId node) { return forecast_.Of(node, demand.lane).last_change(); };
   if (added) {
+    looks_ += claim.candidates.size();
     for (const NodeId node : claim.candidates) {
       if (nodes_[node].in_service()) heap.emplace_back(empty_from(node), node);
     }

@@ -38,7 +38,7 @@ struct QueueView {
   std::shared_ptr<const Allowances> allowances;
   std::shared_ptr<const ReservationBook> book;
   std::map<std::uint32_t, Counts> licences_taken;  // For the jobs of each reservation, and under 0 for the rest.
-  std::map<ClassKey, std::vector<Overrun>> overruns;
+  std::unordered_map<ClassKey, std::vector<Overrun>, ClassKey::Hash> overruns;
   std::map<JobId, Planned> planned;
   std::shared_ptr<const std::set<JobId>> stranded;
   std::map<JobId, std::uint32_t> components_in_line;  // For each heterogeneous job.

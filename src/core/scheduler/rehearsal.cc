@@ -23,14 +23,18 @@ Scheduler::Rehearsal::Rehearsal(Scheduler& scheduler, std::span<const std::pair<
     const Rank rank = scheduler.RankOf(booking.ticket, now);
     const bool binds =
         rank > rank_ || (minds_peers && rank.IsLevelWith(rank_)) || scheduler.preemptors_.contains(leader);
-    if (!booking.entered || (binds && leader != own)) continue;
-    scheduler.Withdraw(booking);
-    withdrawn_.push_back(&booking);
+    if (booking.entered == (binds && leader != own)) continue;  // A pass may not have put it back yet.
+    Toggle(booking);
+    toggled_.push_back(&booking);
   }
 }
 
+void Scheduler::Rehearsal::Toggle(Booking& booking) {
+  booking.entered ? scheduler_.Withdraw(booking) : scheduler_.Enter(booking);
+}
+
 Scheduler::Rehearsal::~Rehearsal() {
-  for (Booking* booking : withdrawn_) scheduler_.Enter(*booking);
+  for (Booking* booking : toggled_) Toggle(*booking);
 }
 
 const Bound* Scheduler::Rehearsal::Breach() {

@@ -25,6 +25,7 @@ class Scheduler::Rehearsal {
   std::size_t JobsAhead() const;
 
  private:
+  void Toggle(Booking& booking);
   std::optional<Plan> ByPreempting();
 
   Scheduler& scheduler_;
@@ -32,7 +33,7 @@ class Scheduler::Rehearsal {
   std::deque<std::vector<NodeId>> candidates_;
   std::vector<Entrant> entrants_;
   Rank rank_{};
-  std::vector<Booking*> withdrawn_;
+  std::vector<Booking*> toggled_;
 };
 
 }  // namespace sluice

@@ -17,6 +17,8 @@ Scheduler::Scheduler(const Config& config, const Nodes& nodes, const JobTable& j
       forecast_(config, nodes, std::move(book)),
       queues_(config.partitions.size()) {}
 
+Scheduler::~Scheduler() = default;
+
 FitQueue::Position Scheduler::PositionOf(const pb::Job& job) const {
   const Time since = priorities_->ages() ? priorities_->AgingSince(job).value_or(Time{}) : Time{};
   return {static_cast<std::uint32_t>(ToUnix(since)), JobId{job.id()}};
@@ -30,7 +32,10 @@ Scheduler::Rank Scheduler::RankOf(const ClassKey& key, double fixed, PartitionId
 }
 
 Scheduler::Rank Scheduler::RankOf(const Ticket& ticket, Time now) const {
-  return RankOf(ticket.of_class->first, ticket.of_class->second.fixed_priority, ticket.partition, ticket.position, now);
+  const auto& [key, of_class] = *ticket.of_class;
+  if (std::exchange(of_class.priced_at, priorities_edition_) != priorities_edition_)
+    of_class.fixed_priority = priorities_->Fixed(key);
+  return RankOf(key, of_class.fixed_priority, ticket.partition, ticket.position, now);
 }
 
 JobId Scheduler::LeaderOf(JobId job) const {
@@ -50,7 +55,7 @@ void Scheduler::Enqueue(const pb::Job& job, const Demand& demand) {
   if (added) {
     of_class->second.key = &of_class->first;
     of_class->second.tab = ledger_.TabOf(of_class->first.party);
-    of_class->second.fixed_priority = priorities_->Fixed(of_class->first);
+    queue.roll.push_back(&*of_class);
     auto& shared = queue.choices[of_class->first.node_choice];
     of_class->second.choice = shared.lock();
     if (!of_class->second.choice)
@@ -140,9 +145,7 @@ void Scheduler::NodeReturned(NodeId node) {
 
 void Scheduler::SetPriorities(std::shared_ptr<const Priorities> priorities) {
   priorities_ = std::move(priorities);
-  for (Queue& queue : queues_) {
-    for (auto& [key, of_class] : queue.classes) of_class.fixed_priority = priorities_->Fixed(key);
-  }
+  ++priorities_edition_;
   Reconsider();
 }
 
@@ -152,6 +155,8 @@ void Scheduler::SetReservations(std::shared_ptr<const ReservationBook> book) {
 }
 
 void Scheduler::Clear() {
+  pass_.reset();
+  was_cut_short_ = false;
   while (!bookings_.empty()) Unbook(bookings_.begin()->first);
   for (const auto& [job, ticket] : std::exchange(preemptors_, {})) to_recall_.push_back(job);
   plans_in_.clear();
@@ -160,9 +165,17 @@ void Scheduler::Clear() {
   awaited_.clear();
   overrun_.clear();
   easing_.clear();
-  queues_.clear();
+  for (Queue& queue : std::exchange(queues_, {})) discarded_.push_back(std::move(queue.classes));
   stranded_view_.reset();
   paused_ = true;
+}
+
+void Scheduler::FreeSomeDiscarded() {
+  constexpr int kInASlice = 500;
+  for (int freed = 0; freed < kInASlice && !discarded_.empty(); ++freed) {
+    Classes& classes = discarded_.back();
+    classes.empty() ? discarded_.pop_back() : void(classes.erase(classes.begin()));
+  }
 }
 
 void Scheduler::Follow(std::shared_ptr<const ReservationBook> book) {
@@ -184,7 +197,8 @@ void Scheduler::WakeAt(Time time, Time now) {
 }
 
 Time Scheduler::NextRun() const {
-  const bool has_work = stale_ || !newcomers_.empty() || ledger_.has_eased() || edition_ != ledger_.edition();
+  const bool has_work = pass_ || !discarded_.empty() || stale_ || !newcomers_.empty() || ledger_.has_eased() ||
+                        edition_ != ledger_.edition();
   return has_work ? Time{} : std::min(next_easing_, next_pass_);
 }
 
@@ -202,15 +216,18 @@ bool Scheduler::NeedsPass(Time now) const {
 }
 
 void Scheduler::Run(Time now, const Deeds& deeds) {
+  FreeSomeDiscarded();
   if (paused_) return;
   FollowLedger(now);
   const std::size_t running = ledger_.running_jobs();
-  if (NeedsPass(now)) {
-    Pass(*this, now, deeds).FromTheTop();
+  if (!pass_ && NeedsPass(now)) (pass_ = std::make_unique<Pass>(*this, now))->BeginAtTheTop();
+  if (pass_) {
+    if (pass_->Continue(now, deeds)) pass_.reset();
   } else if (!newcomers_.empty()) {
-    Pass(*this, now, deeds).OverNewcomers();
+    Pass(*this, now).OverNewcomers(deeds);
   }
-  if (ledger_.running_jobs() > running) ReviewLimitedPlans(now);
+  has_started_any_ |= ledger_.running_jobs() > running;
+  if (!pass_ && std::exchange(has_started_any_, false)) ReviewLimitedPlans(now);
 }
 
 QueueView Scheduler::View(std::shared_ptr<const Config> config, const Owners& owners, Time now) {

@@ -4,6 +4,8 @@
 // few that do not fit are each given a planned start, and entered in the forecast. Any other job may start only if it
 // fits beside those. A planned start is the scheduler's word: it is put off only for a job that ranks higher.
 //
+// A pass goes in slices, and anything may happen between them. What it has not seen is left to the next pass.
+//
 // A job that a limit holds back is given no plan, and bars all of its class that are as large until the limit eases.
 //
 // Each component of a heterogeneous job stands in its own partition's line, and a try of any is a try of them all.
@@ -13,6 +15,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <unordered_map>
 
 #include "core/jobs/job_table.h"
 #include "core/scheduler/compliance.h"
@@ -33,6 +36,7 @@ class Scheduler {
 
   Scheduler(const Config& config, const Nodes& nodes, const JobTable& jobs, Ledger& ledger,
             std::shared_ptr<const Priorities> priorities, std::shared_ptr<const ReservationBook> book);
+  ~Scheduler();
 
   // Once for each partition that the job may run in.
   void Enqueue(const pb::Job& job, const Demand& demand);
@@ -60,6 +64,9 @@ class Scheduler {
 
   // The last slice left work for the next.
   bool was_cut_short() const { return was_cut_short_; }
+  // Some milliseconds. It is counted in steps, so that a simulation does not depend on the machine.
+  static constexpr std::uint64_t kSlice = 4000;
+  void SetSlice(std::uint64_t effort) { slice_ = effort; }
 
   QueueView View(std::shared_ptr<const Config> config, const Owners& owners, Time now);
   // How often a job has been read and tried.
@@ -82,13 +89,14 @@ class Scheduler {
     const ClassKey* key = nullptr;
     std::shared_ptr<const Choice> choice;
     std::shared_ptr<const Tab> tab;
-    double fixed_priority = 0;
+    mutable double fixed_priority = 0;
+    mutable std::uint64_t priced_at = 0;  // Among the editions of the priorities.
     FitQueue waiting;
     std::map<FitQueue::Position, Footprint> set_aside;  // Each breaks a limit that larger jobs may meet.
     std::set<const Meter*> awaited;
     std::vector<Overrun> overruns;  // Their bars last only until the next pass, since other nodes may do.
   };
-  using Classes = std::map<ClassKey, Class>;
+  using Classes = std::unordered_map<ClassKey, Class, ClassKey::Hash>;
   using Line = std::pair<PartitionId, std::uint32_t>;
 
   // A job's place in one partition's queue.
@@ -122,6 +130,7 @@ class Scheduler {
   };
   struct Queue {
     Classes classes;
+    std::vector<Classes::value_type*> roll;  // The same, in an order that lasts from one slice to the next.
     std::map<std::string, std::weak_ptr<const Choice>> choices;
     std::map<JobId, std::pair<Ticket, Footprint>> stranded;  // These need nodes that are down or drained.
   };
@@ -137,6 +146,7 @@ class Scheduler {
   static Footprint FootprintIn(const Ticket& ticket) { return ticket.of_class->second.waiting.At(ticket.position); }
   void Strand(const Ticket& ticket);
   void Unstrand(Queue& queue);
+  void FreeSomeDiscarded();
   bool NeedsPass(Time now) const;
   void WakeAt(Time time, Time now);
 
@@ -166,9 +176,11 @@ class Scheduler {
   const JobTable& jobs_;
   Ledger& ledger_;
   std::shared_ptr<const Priorities> priorities_;
+  std::uint64_t priorities_edition_ = 1;
   Forecast forecast_;
   Predictor predictor_;
   std::vector<Queue> queues_;
+  std::vector<Classes> discarded_;                             // Freeing them all at once would hold the core up.
   std::map<JobId, Booking> bookings_;                          // By leader.
   std::map<Line, std::uint32_t> plans_in_;                     // Those that are entered.
   bool stale_ = false;                                         // The queue is to be gone through from the top.
@@ -176,7 +188,10 @@ class Scheduler {
   std::map<JobId, Ticket> preemptors_;  // Others are making way for these, so no other job may take that room.
   std::map<JobId, std::pair<JobId, Ticket>> components_;  // Those in line: each one's leader, and first ticket.
   std::shared_ptr<const std::set<JobId>> stranded_view_;
+  std::unique_ptr<Pass> pass_;  // From the top, and under way.
+  std::uint64_t slice_ = kSlice;
   bool was_cut_short_ = false;
+  bool has_started_any_ = false;  // In this pass.
   bool paused_ = false;
   std::vector<JobId> to_recall_;  // The preemptors from before the pause.
   Time next_pass_ = Time::max();  // When the mere passing of time may let a job start.
