@@ -67,14 +67,15 @@ Status SubmitScript::Refresh(const std::string& cluster) {
   if (fresh) {
     state_ = *std::move(fresh);
     loaded_ = seen;
-  } else if (state_) {
-    passed_over_ = seen;
-    pb::FilterReport report;
-    report.mutable_log()->set_level(-1);
-    report.mutable_log()->set_text("the version before stays in use: " + fresh.error().message);
-    reporter_(report);
+    return Ok{};
   }
-  return state_ ? Status() : fresh.error();
+  if (!state_) return fresh.error();
+  passed_over_ = seen;
+  pb::FilterReport report;
+  report.mutable_log()->set_level(-1);
+  report.mutable_log()->set_text("the version before stays in use: " + fresh.error().message);
+  reporter_(report);
+  return Ok{};
 }
 
 pb::FilterReport::Verdict SubmitScript::Call(pb::FilterCall call) {

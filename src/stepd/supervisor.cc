@@ -169,7 +169,7 @@ class Supervisor {
 
   // Slurm's reason for the drain, and then the cause.
   std::string Blame(std::string_view hook, const Error& error) const {
-    const std::string reason = fmt::format("{} error: {} (job {})", hook, error.message, id_.job());
+    std::string reason = fmt::format("{} error: {} (job {})", hook, error.message, id_.job());
     PrintError(reason);
     return reason;
   }

@@ -25,7 +25,7 @@ Status RunTaskProlog(const std::string& program, Environment& environment) {
   if (!output) return SystemError("cannot take the output of " + program);
   HookRun run{.environment = environment, .output = output.get()};
   run.environment["SLURM_SCRIPT_CONTEXT"] = "prolog_task";
-  const Status ran = RunHook(program, run);
+  Status ran = RunHook(program, run);
   lseek(output.get(), 0, SEEK_SET);
   const Result<std::string> text = ReadAll(output.get(), kMaxEnvironmentBytes);
   if (!text) return Error{"the output of " + program + ": " + text.error().message};

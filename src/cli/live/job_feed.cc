@@ -86,7 +86,7 @@ OrRefusal<> JobFeed::Follow() const {
       on_pause();
       return !names_jobs || !named.have_all_ended();
     };
-    const OrRefusal<> followed = AskWhile(request, take, is_again ? Patience{.to_connect = patience} : Patience{});
+    OrRefusal<> followed = AskWhile(request, take, is_again ? Patience{.to_connect = patience} : Patience{});
     if (followed && !caught_up && caught_up.error().code() == Refusal::INVALID_JOB) return caught_up;
     if (followed ? static_cast<bool>(caught_up) : !has_begun) return followed;
   }

@@ -127,6 +127,13 @@ bool FitsOnASample(const Config& config, const Demand& demand) {
   return false;
 }
 
+// Nothing if it would fit in its partition, were that idle.
+std::optional<Tally> WhyNoNodesDo(const Config& config, const Demand& demand) {
+  if (FitsOnASample(config, demand)) return std::nullopt;
+  const auto placed = Place(config, demand, config[demand.partition].nodes, IdleNode);
+  return placed ? std::nullopt : std::optional(placed.error());
+}
+
 }  // namespace
 
 Assessment Assess(const Config& config, const pb::Job& job) {
@@ -142,11 +149,9 @@ Assessment Assess(const Config& config, const pb::Job& job) {
     if (!assessment.size) assessment.size = EstimateSize(config, *demand);
     if (std::optional<Obstacle> limit = CheckLimits(config, *demand)) {
       assessment.obstacles.push_back(std::move(*limit));
-    } else if (FitsOnASample(config, *demand)) {
-      assessment.demands.push_back(*std::move(demand));
-    } else if (const auto placed = Place(config, *demand, config[*partition].nodes, IdleNode); !placed) {
+    } else if (const std::optional<Tally> misfits = WhyNoNodesDo(config, *demand)) {
       assessment.obstacles.push_back(
-          {Kind::kNoSuchNodes, pb::BAD_CONSTRAINTS, ExplainNoNodes(config, job, *demand, placed.error())});
+          {Kind::kNoSuchNodes, pb::BAD_CONSTRAINTS, ExplainNoNodes(config, job, *demand, *misfits)});
     } else {
       assessment.demands.push_back(*std::move(demand));
     }
