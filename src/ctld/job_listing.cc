@@ -1,7 +1,5 @@
 #include "ctld/job_listing.h"
 
-#include <google/protobuf/arena.h>
-
 #include "core/jobs/admission.h"
 #include "ctld/job_scan.h"
 #include "ctld/site_facts.h"
@@ -87,20 +85,17 @@ class Listing : public std::enable_shared_from_this<Listing> {
   }
 
  private:
+  // Messages that follow each other are read as one, so each row is written out as a reply of its own.
   void SendPage() {
-    google::protobuf::Arena arena;
-    pb::Reply& reply = *google::protobuf::Arena::CreateMessage<pb::Reply>(&arena);
-    pb::JobPage& page = *reply.mutable_jobs();
-    page.set_cluster(context_.config()->cluster_name);
-    if ((parts_ & pb::PRIORITY_TERMS) != 0 && context_.config()->priority.multifactor)
-      *page.mutable_weights() = view_.priorities->Weights();
-    std::size_t bytes = 0;
+    std::string bytes;
+    pb::Reply piece;
+    pb::JobRow& row = *piece.mutable_jobs()->add_rows();
     const auto add = [&](pb::Job& job) {
       if (IsHidden(job) || (request_.has_window() && !IsInWindow(job, request_, now_))) return;
-      pb::JobRow& row = *page.add_rows();
       Fill(job, row);
+      piece.AppendToString(&bytes);
+      row.Clear();
       ++rows_;
-      bytes += row.ByteSizeLong();
     };
     const auto visit = [&](pb::Job& job) {
       if (request_.window().all_attempts() && job.attempt() > 0) {
@@ -109,14 +104,19 @@ class Listing : public std::enable_shared_from_this<Listing> {
         }
       }
       add(job);
-      return bytes < kMiB && !has_enough();
+      return bytes.size() < kMiB && !has_enough();
     };
     context_.reader().AtOneMoment([&] { scan_.Continue(context_.reader(), visit); });
-    if (scan_.done() || has_enough()) {
-      return Answer(replies_, wants_one_job_ && !scan_.found_an_id() ? ReplyWith(Refuse(Refusal::INVALID_JOB)) : reply);
-    }
-    reply.set_more(true);
-    replies_->Write(reply.SerializeAsString(),
+    pb::Reply rest;
+    rest.set_more(!scan_.done() && !has_enough());
+    if (!rest.more() && wants_one_job_ && !scan_.found_an_id())
+      return Answer(replies_, ReplyWith(Refuse(Refusal::INVALID_JOB)));
+    rest.mutable_jobs()->set_cluster(context_.config()->cluster_name);
+    if ((parts_ & pb::PRIORITY_TERMS) != 0 && context_.config()->priority.multifactor)
+      *rest.mutable_jobs()->mutable_weights() = view_.priorities->Weights();
+    rest.AppendToString(&bytes);
+    if (!rest.more()) return replies_->WriteLast(std::move(bytes));
+    replies_->Write(std::move(bytes),
                     [self = shared_from_this()](bool sent) { sent ? self->Continue() : self->replies_->Abort(); });
   }
 
@@ -146,7 +146,7 @@ class Listing : public std::enable_shared_from_this<Listing> {
     if ((parts_ & (pb::RUNNING_STEPS | pb::ALL_STEPS)) != 0 && job.has_allocation()) AddSteps(job, row);
     if ((parts_ & pb::REQUESTED_RESOURCES) == 0) job.mutable_request()->clear_resources();
     if ((parts_ & pb::SHARES) == 0 && job.has_allocation()) job.mutable_allocation()->clear_shares();
-    *row.mutable_job() = job;
+    *row.mutable_job() = std::move(job);
   }
 
   // Only for a job that is in line.

@@ -110,8 +110,8 @@ double Priorities::Fixed(const ClassKey& key) const {
   return OfParty(key.party, *config_->FindPartition(key.party.partitions)) + key.own_priority;
 }
 
-std::int64_t Priorities::Sum(const ClassKey& key, double fixed, Seconds age) const {
-  if (key.set_priority != 0) return key.set_priority;
+std::int64_t Priorities::Sum(std::uint32_t set_priority, double fixed, Seconds age) const {
+  if (set_priority != 0) return set_priority;
   return Whole(fixed + (ages() ? FactorOf(age) * policy().age_weight : 0));
 }
 
@@ -121,9 +121,12 @@ std::optional<Time> Priorities::AgingSince(const pb::Job& job) const {
 }
 
 std::uint32_t Priorities::Of(const pb::Job& job, PartitionId partition, Time now) const {
-  const ClassKey key{PartyOf(job, (*config_)[partition].name), job.request().priority(), OfJob(job, partition)};
+  return Of(job, partition, OfParty(PartyOf(job, (*config_)[partition].name), partition), now);
+}
+
+std::uint32_t Priorities::Of(const pb::Job& job, PartitionId partition, double of_party, Time now) const {
   const std::int64_t sum =
-      Sum(key, OfParty(key.party, partition) + key.own_priority, now - AgingSince(job).value_or(now));
+      Sum(job.request().priority(), of_party + OfJob(job, partition), now - AgingSince(job).value_or(now));
   return static_cast<std::uint32_t>(std::clamp<std::int64_t>(sum, 1, std::numeric_limits<std::uint32_t>::max()));
 }
 

@@ -21,7 +21,7 @@ class Priorities {
   ClassKey ClassOf(const pb::Job& job, PartitionId partition) const;
   // The part that does not change while a job waits. It may be negative.
   double Fixed(const ClassKey& key) const;
-  std::int64_t Sum(const ClassKey& key, double fixed, Seconds age) const;
+  std::int64_t Sum(std::uint32_t set_priority, double fixed, Seconds age) const;
 
   bool ages() const { return policy().multifactor && policy().age_weight > 0; }
   // Unset while it gains no age.
@@ -29,6 +29,9 @@ class Priorities {
 
   // As it is shown: never below 1.
   std::uint32_t Of(const pb::Job& job, PartitionId partition, Time now) const;
+  // The same, for one who goes through many jobs and keeps what their parties bring.
+  std::uint32_t Of(const pb::Job& job, PartitionId partition, double of_party, Time now) const;
+  double OfParty(const Party& party, PartitionId partition) const;
   pb::PriorityTerms TermsOf(const pb::Job& job, PartitionId partition, Time now) const;
   pb::PriorityTerms Weights() const;
 
@@ -48,7 +51,6 @@ class Priorities {
   PartyFactors FactorsOf(const Party& party, PartitionId partition) const;
   SizeFactors FactorsOf(const pb::Job& job, PartitionId partition) const;
   double FactorOf(Seconds age) const;
-  double OfParty(const Party& party, PartitionId partition) const;
   double OfJob(const pb::Job& job, PartitionId partition) const;
 
   std::shared_ptr<const Config> config_;

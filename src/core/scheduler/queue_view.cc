@@ -10,11 +10,11 @@ namespace {
 
 const std::string* LimitOn(const QueueView& view, const pb::Job& job, PartitionId partition) {
   const Config& config = *view.config;
-  const auto allowance = view.allowances->find(PartyOf(job, config[partition].name));
-  if (allowance == view.allowances->end()) return nullptr;
+  const Allowance* allowance = view.FootingOf(job, partition).allowance;
+  if (allowance == nullptr) return nullptr;
   const OrRefusal<Demand> demand = MakeDemand(config, job, partition);
   if (!demand) return nullptr;
-  if (const Bound* bound = CertainBreach(allowance->second, LeastAmounts(config, *view.index, *demand), *demand))
+  if (const Bound* bound = CertainBreach(*allowance, LeastAmounts(config, *view.index, *demand), *demand))
     return &bound->reason;
   if (view.overruns.empty() || view.planned.contains(JobId{job.id()})) return nullptr;
   if (const auto of_class = view.overruns.find(view.priorities->ClassOf(job, partition));
@@ -115,19 +115,29 @@ pb::Reason WhyItWaits(const QueueView& view, const pb::Job& job, pb::JobRow& row
   return reason;
 }
 
-std::uint32_t PriorityOf(const Priorities& priorities, const Config& config, const pb::Job& job, Time now) {
+std::uint32_t PriorityOf(const QueueView& view, const pb::Job& job, Time now) {
   if (job.hold() != pb::NO_REASON) return 0;
   if (job.allocation().has_priority()) return job.allocation().priority();
   std::uint32_t best = 1;
   for (const std::string& name : job.request().partitions()) {
-    const auto partition = config.FindPartition(name);
+    const auto partition = view.config->FindPartition(name);
     if (!partition || (job.has_allocation() && name != job.allocation().partition())) continue;
-    best = std::max(best, priorities.Of(job, *partition, job.has_allocation() ? StartOf(job) : now));
+    best = std::max(best, view.priorities->Of(job, *partition, view.FootingOf(job, *partition).priority,
+                                              job.has_allocation() ? StartOf(job) : now));
   }
   return best;
 }
 
 }  // namespace
+
+const QueueView::Footing& QueueView::FootingOf(const pb::Job& job, PartitionId partition) const {
+  const auto [known, added] = footings.try_emplace(PartyOf(job, (*config)[partition].name));
+  auto& [party, footing] = *known;
+  if (!added) return footing;
+  const auto allowance = allowances->find(party);
+  return footing = {allowance == allowances->end() ? nullptr : &allowance->second,
+                    priorities->OfParty(party, partition)};
+}
 
 pb::Reason QueueView::HindranceTo(const pb::Job& job, Time now) const {
   const Reservation* own = book->Find(job.reservation_id());
@@ -143,7 +153,7 @@ pb::Reason QueueView::HindranceTo(const pb::Job& job, Time now) const {
 }
 
 void QueueView::Explain(const pb::Job& job, pb::JobRow& row, Time now) const {
-  row.set_priority(PriorityOf(*priorities, *config, job, now));
+  row.set_priority(PriorityOf(*this, job, now));
   row.set_reason(job.state() == pb::PENDING ? WhyItWaits(*this, job, row, now) : job.outcome().reason());
   if (job.state() != pb::PENDING) return;
   if (const std::int64_t begin = std::max(job.request().begin_time(), job.eligible_time()); FromUnix(begin) > now)

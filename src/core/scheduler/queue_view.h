@@ -27,6 +27,12 @@ struct QueueView {
     std::vector<Time> by_any;
   };
 
+  struct Footing {
+    const Allowance* allowance;  // Null if the party has no limits.
+    double priority;
+  };
+
+  const Footing& FootingOf(const pb::Job& job, PartitionId partition) const;
   // Fills in all of `row` that follows from the job.
   void Explain(const pb::Job& job, pb::JobRow& row, Time now) const;
   // The reason, if it waits for a reservation to begin or end, or for licences.
@@ -42,7 +48,9 @@ struct QueueView {
   std::map<JobId, Planned> planned;
   std::shared_ptr<const std::set<JobId>> stranded;
   std::map<JobId, std::uint32_t> components_in_line;  // For each heterogeneous job.
-  // By partition, choice of nodes and reservation. Each reader has its own view, and fills this as it goes.
+  // Each reader has its own view, and fills these as it goes. The last is by partition, choice of nodes and
+  // reservation.
+  mutable std::unordered_map<Party, Footing, PartyHash> footings;
   mutable std::map<std::tuple<PartitionId, std::string, std::uint32_t>, Closures> closures;
 };
 

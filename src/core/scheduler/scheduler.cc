@@ -28,7 +28,7 @@ Scheduler::Rank Scheduler::RankOf(const ClassKey& key, double fixed, PartitionId
                                   Time now) const {
   const std::int64_t arrival = (std::int64_t{position.since} << 30) + position.job.value();
   return {key.reservation != 0, config_[partition].priority_tier,
-          priorities_->Sum(key, fixed, now - FromUnix(position.since)), -arrival};
+          priorities_->Sum(key.set_priority, fixed, now - FromUnix(position.since)), -arrival};
 }
 
 Scheduler::Rank Scheduler::RankOf(const Ticket& ticket, Time now) const {
