@@ -1,4 +1,6 @@
 // The short cuts that the scheduler takes where nodes are many must change no answer.
+#include <fmt/core.h>
+
 #include "core/scheduler/room.h"
 #include "support/site.h"
 
@@ -50,6 +52,30 @@ TEST(LargeCluster, AJobIsPlannedForTheNodesThatEmptyFirst) {
   EXPECT_EQ(site.Planned(site.Sbatch("-N 8 -t 60")), 90min);
   EXPECT_EQ(site.Planned(site.Sbatch("-N 6 -t 60")), 30min);
   EXPECT_EQ(site.Planned(site.Sbatch("-N 11 -t 60")), 600min);
+}
+
+// The queue at each of the times at which jobs end.
+std::vector<std::string> CourseOf(unsigned seed, std::optional<int> slices_for_a_call) {
+  Dice dice(seed);
+  Site site("PartitionName=main Nodes=ALL Default=YES\nNodeName=n[1-6] CPUs=4 RealMemory=1000");
+  const JobId blocker = site.Sbatch("-N 6 --exclusive -t 600");
+  for (int job = 0; job < 30; ++job)
+    site.Sbatch(fmt::format("-N {} -c {} --mem 100 -t {}", 1 + dice.Below(3), 1 + dice.Below(4), 5 + dice.Below(50)));
+  site.slices_for_a_call = slices_for_a_call;
+  site.Finish(blocker);
+  EXPECT_EQ(site.core().scheduler().was_cut_short(), slices_for_a_call.has_value());
+  std::vector<std::string> course;
+  for (int round = 0; round < 10; ++round) {
+    while (site.core().scheduler().NextRun() <= site.now()) site.Do([](Cluster&, Time) { return 0; });
+    course.push_back(site.Queue());
+    const auto& queue = site.disk().queue();
+    site.Finish(std::ranges::find(queue, pb::RUNNING, [](const auto& entry) { return entry.second.state(); })->first);
+  }
+  return course;
+}
+
+TEST(LargeCluster, APassInManySlicesDecidesAsOneInASingleSlice) {
+  for (unsigned seed = 0; seed < 20; ++seed) EXPECT_EQ(CourseOf(seed, 1), CourseOf(seed, std::nullopt)) << seed;
 }
 
 TEST(LargeCluster, AJobFindsTheOneNodeThatCanHoldIt) {
