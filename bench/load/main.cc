@@ -38,16 +38,16 @@ class Generator {
 
  private:
   void Obey(std::istringstream words) {
-    constexpr int kSubmitters = 64;
+    constexpr int kFillers = 64;
     std::string order;
     int count = 0;
     words >> order >> count;
     if (order == "node") {
       for (std::string name; words >> name;) fleet_.Add(address_, FilesOf(name));
     } else if (order == "fill") {
-      crowd_.Submit(kSubmitters, std::nullopt, [=, this] { ++submitted_ < count ? void() : crowd_.Stop(); });
+      crowd_.Submit(kFillers, std::nullopt, [=, this] { ++submitted_ < count ? void() : crowd_.Stop(); });
     } else if (order == "churn") {  // A job ends for each that is taken, so the queue keeps its depth.
-      crowd_.Submit(kSubmitters, std::nullopt, [this] { ++submitted_, fleet_.EndAJob(); });
+      crowd_.Submit(count, std::nullopt, [this] { ++submitted_, fleet_.EndAJob(); });
     } else if (order == "poll") {
       crowd_.Poll(count);
       crowd_.ListTheQueue();
