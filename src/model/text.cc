@@ -115,8 +115,13 @@ std::optional<std::string_view> Nearest(std::string_view word, const std::vector
 
 std::string Printable(std::string_view text) {
   std::string printable(text);
-  std::ranges::replace_if(
-      printable, [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7F; }, '?');
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto byte = static_cast<unsigned char>(text[at]);
+    if (byte >= ' ' && byte < 0x7F) continue;
+    if (byte <= 0x7F && byte != '\t') printable[at] = '?';
+    // U+0080 to U+009F are controls too: a terminal takes U+009B for "ESC [".
+    if (byte >= 0x80 && byte <= 0x9F && text.substr(0, at).ends_with('\xC2')) printable.replace(at - 1, 2, "??");
+  }
   return printable;
 }
 

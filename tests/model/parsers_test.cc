@@ -127,6 +127,11 @@ TEST(Gres, TellsATypeFromACount) {
   EXPECT_FALSE(ParseGresList("gpu:1:a40"));
 }
 
+TEST(Text, OnlyControlCharactersAreMasked) {
+  EXPECT_EQ(Printable("a\tb\n\x1B\x7F\u009B\u0085"), "a\tb???????");
+  EXPECT_EQ(Printable("\u00A0é ě 日本"), "\u00A0é ě 日本");  // "ě" ends in the byte 0x9B.
+}
+
 TEST(Parsers, AnyTextGivesAValueOrAPrintableReason) {
   const std::vector<std::string> pieces = {"[",          "]",  "(",    ")",    "-",
                                            ",",          ":",  "*",    "&",    "|",

@@ -105,9 +105,9 @@ def test_a_job_is_ended_at_its_time_limit(cluster):
 
 def test_one_users_text_cannot_forge_a_line_or_drive_a_terminal(cluster):
     cluster.up()
-    cluster.submit("true", "--hold", "-J", "a\nb\x1b[2J", "--comment=c\nJobState=COMPLETED")
+    cluster.submit("true", "--hold", "-J", "a\nb\x1b[2J\x9b2J", "--comment=c\nJobState=COMPLETED")
     for listing in (cluster.run("squeue", "-h", "-o", "%j %k"), cluster.run("scontrol", "-o", "show", "job")):
-        assert listing.count("\n") == 1 and "\x1b" not in listing
+        assert listing.count("\n") == 1 and "\x1b" not in listing and "\x9b" not in listing
 
 
 def test_an_empty_filter_cancels_nothing(cluster):
