@@ -78,7 +78,7 @@ class Listing : public std::enable_shared_from_this<Listing> {
   }
 
   void Continue() {
-    constexpr int kPagesOfAShortListing = 32;
+    constexpr int kPagesOfAShortListing = 64;
     const bool is_long = ++pages_ > kPagesOfAShortListing;
     Context::WorkOn(is_long ? context_.background : context_.workers, replies_,
                     [self = shared_from_this()] { self->SendPage(); });
@@ -87,13 +87,18 @@ class Listing : public std::enable_shared_from_this<Listing> {
  private:
   // Messages that follow each other are read as one, so each row is written out as a reply of its own.
   void SendPage() {
+    // A page that fits the socket's buffer lets the command work while the next is made. Named jobs are better read at
+    // one moment.
+    const std::size_t page_bytes = scan_.picks().empty() ? 64 * kKiB : kMiB;
     std::string bytes;
     pb::Reply piece;
     pb::JobRow& row = *piece.mutable_jobs()->add_rows();
     const auto add = [&](pb::Job& job) {
       if (IsHidden(job) || (request_.has_window() && !IsInWindow(job, request_, now_))) return;
       Fill(job, row);
+      row.unsafe_arena_set_allocated_job(&job);  // Only lent, to save a copy.
       piece.AppendToString(&bytes);
+      std::ignore = row.unsafe_arena_release_job();
       row.Clear();
       ++rows_;
     };
@@ -104,7 +109,7 @@ class Listing : public std::enable_shared_from_this<Listing> {
         }
       }
       add(job);
-      return bytes.size() < kMiB && !has_enough();
+      return bytes.size() < page_bytes && !has_enough();
     };
     context_.reader().AtOneMoment([&] { scan_.Continue(context_.reader(), visit); });
     pb::Reply rest;
@@ -146,7 +151,6 @@ class Listing : public std::enable_shared_from_this<Listing> {
     if ((parts_ & (pb::RUNNING_STEPS | pb::ALL_STEPS)) != 0 && job.has_allocation()) AddSteps(job, row);
     if ((parts_ & pb::REQUESTED_RESOURCES) == 0) job.mutable_request()->clear_resources();
     if ((parts_ & pb::SHARES) == 0 && job.has_allocation()) job.mutable_allocation()->clear_shares();
-    *row.mutable_job() = std::move(job);
   }
 
   // Only for a job that is in line.

@@ -1,8 +1,27 @@
 #include "ctld/job_scan.h"
 
+#include <array>
+
 #include "model/job.h"
+#include "model/limits.h"
 
 namespace sluice {
+namespace {
+
+// Room for one job at a time. On the heap, its many small parts would take a third of a listing's time.
+class JobSlot {
+ public:
+  pb::Job& Fresh() {
+    arena_.Reset();
+    return *google::protobuf::Arena::CreateMessage<pb::Job>(&arena_);
+  }
+
+ private:
+  alignas(8) std::array<char, 4 * kKiB> room_{};
+  google::protobuf::Arena arena_{room_.data(), room_.size()};
+};
+
+}  // namespace
 
 JobScan::JobScan(const pb::JobFilter& filter, JobPicks picks, Time ended_since, Sight sight)
     : matches_(filter),
@@ -38,19 +57,19 @@ void JobScan::FindIds(StoreReader& reader, const std::map<JobId, JobPick>& picks
   std::ranges::reverse(ids_);
 }
 
-bool JobScan::IsCurrent(const std::optional<pb::Job>& job) const {
-  return job && sight_.Sees(*job) && (!HasEnded(job->state()) || FromUnix(job->outcome().end_time()) >= ended_since_);
+bool JobScan::IsCurrent(const pb::Job& job) const {
+  return job.id() != 0 && sight_.Sees(job) &&
+         (!HasEnded(job.state()) || FromUnix(job.outcome().end_time()) >= ended_since_);
 }
 
-bool JobScan::TakeNext(StoreReader& reader, std::optional<pb::Job>& job) {
+bool JobScan::TakeNext(StoreReader& reader, pb::Job& job) {
   if (ids_.empty()) {
     const std::optional<JobId> id = search_ ? search_->TakeNext() : std::nullopt;
     if (!id) return false;
-    job = reader.FindJob(*id);
-    if (job && !job->has_family()) return true;
+    if (reader.ReadJob(*id, job) && !job.has_family()) return true;
     FindIds(reader, {{*id, JobPick{*id}}});
   }
-  job = reader.FindJob(ids_.back());
+  if (!reader.ReadJob(ids_.back(), job)) job.Clear();
   ids_.pop_back();
   return true;
 }
@@ -63,8 +82,9 @@ void JobScan::Continue(StoreReader& reader, const std::function<bool(pb::Job& jo
         matches_(job) && sight_.Sees(job) && (!wants_ended_ || search_ || visited_.insert(job.id()).second);
     return (!wanted || visit(job)) && --budget > 0;
   };
-  pb::Job parsed;
+  JobSlot slot;
   const auto parse = [&](std::string_view bytes) {
+    pb::Job& parsed = slot.Fresh();
     parsed.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
     return consider(parsed);
   };
@@ -74,14 +94,15 @@ void JobScan::Continue(StoreReader& reader, const std::function<bool(pb::Job& jo
     stage_ = Stage::kIds;
   }
   if (stage_ == Stage::kSearch && search_->Continue(reader.history())) stage_ = Stage::kIds;
-  for (std::optional<pb::Job> job; stage_ == Stage::kIds;) {
+  while (stage_ == Stage::kIds) {
+    pb::Job& job = slot.Fresh();
     if (!TakeNext(reader, job)) {
       stage_ = Stage::kDone;
       break;
     }
     found_an_id_ |= IsCurrent(job);
-    const bool is_named = IsCurrent(job) && (search_ || !picks_.Among(*job).empty());
-    if (!(is_named ? consider(*job) : --budget > 0)) break;
+    const bool is_named = IsCurrent(job) && (search_ || !picks_.Among(job).empty());
+    if (!(is_named ? consider(job) : --budget > 0)) break;
   }
   if (stage_ == Stage::kQueue && !reader.ScanQueue(after_id_, only_uid_, parse)) {
     stage_ = wants_ended_ ? Stage::kEnded : Stage::kDone;

@@ -37,9 +37,9 @@ class JobScan {
 
   void FindIds(StoreReader& reader, const std::map<JobId, JobPick>& picks);
   // It is of no use if it has gone from the store, or ended too early, or is private.
-  bool IsCurrent(const std::optional<pb::Job>& job) const;
-  // The next of `ids_`, or else of the search. Returns false at the end.
-  bool TakeNext(StoreReader& reader, std::optional<pb::Job>& job);
+  bool IsCurrent(const pb::Job& job) const;
+  // The next of `ids_`, or else of the search. Returns false at the end. One that has gone is left empty.
+  bool TakeNext(StoreReader& reader, pb::Job& job);
 
   const JobMatcher matches_;
   const Sight sight_;

@@ -79,13 +79,19 @@ void StoreReader::ReadConditions(const pb::Job& job, google::protobuf::RepeatedP
   while (rows.Next()) *conditions.Add() = rows.Parse<pb::Condition>(0);
 }
 
-std::optional<pb::Job> StoreReader::FindJob(JobId id) {
+bool StoreReader::ReadJob(JobId id, pb::Job& job) {
   Rows rows = database_.Query(
       "SELECT job FROM queue WHERE id = ?1 UNION ALL "
       "SELECT * FROM (SELECT job FROM history WHERE id = ?1 ORDER BY attempt DESC LIMIT 1)",
       id.value());
-  if (!rows.Next()) return std::nullopt;
-  return rows.Parse<pb::Job>(0);
+  if (!rows.Next()) return false;
+  rows.ParseInto(job, 0);
+  return true;
+}
+
+std::optional<pb::Job> StoreReader::FindJob(JobId id) {
+  pb::Job job;
+  return ReadJob(id, job) ? std::optional(std::move(job)) : std::nullopt;
 }
 
 std::vector<pb::Job> StoreReader::EarlierAttempts(const pb::Job& job) {

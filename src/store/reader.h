@@ -28,6 +28,7 @@ class StoreReader {
 
   // In the queue, or else its last attempt in the history.
   std::optional<pb::Job> FindJob(JobId id);
+  bool ReadJob(JobId id, pb::Job& job);
   // Those that have ended, the first first.
   std::vector<pb::Job> EarlierAttempts(const pb::Job& job);
   // Of the last attempt that had such a step.

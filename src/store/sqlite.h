@@ -37,11 +37,16 @@ class Rows {
   std::uint32_t Id(int column) const { return static_cast<std::uint32_t>(Integer(column)); }
 
   template <class Message>
-  Message Parse(int column) const {
-    Message message;
+  void ParseInto(Message& message, int column) const {
     const std::string_view bytes = Bytes(column);
     if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
       throw StoreDamaged("a record is damaged");
+  }
+
+  template <class Message>
+  Message Parse(int column) const {
+    Message message;
+    ParseInto(message, column);
     return message;
   }
 
