@@ -115,6 +115,19 @@ OrRefusal<> AskWhile(const pb::Request& request, const std::function<bool(Replie
   });
 }
 
+OrRefusal<> AskUntilWhole(const pb::Request& request, const std::function<void()>& begin,
+                          const std::function<void(const pb::Reply& page)>& take) {
+  return Converse(request, {}, [&](const Fd& daemon) -> OrRefusal<> {
+    begin();
+    for (bool more = true; more;) {
+      Replies page = NoReplies();
+      more = TRY(Receive(daemon, page));
+      take(*page.pages.front());
+    }
+    return Ok{};
+  });
+}
+
 OrRefusal<Replies> AskForPages(const pb::Request& request, const Patience& patience) {
   Replies replies;
   const auto listen = [&](const Fd& daemon) -> OrRefusal<> {

@@ -52,6 +52,9 @@ OrRefusal<> AskPageByPage(const pb::Request& request, const std::function<void(R
 // The same, for as long as `take` returns true.
 OrRefusal<> AskWhile(const pb::Request& request, const std::function<bool(Replies page)>& take,
                      const Patience& patience = {});
+// Passes on each reply as it comes. If they break off, it calls `begin` as it did at first, and asks again.
+OrRefusal<> AskUntilWhole(const pb::Request& request, const std::function<void()>& begin,
+                          const std::function<void(const pb::Reply& page)>& take);
 OrRefusal<Replies> AskForPages(const pb::Request& request, const Patience& patience = {});
 OrRefusal<pb::Reply> Ask(const pb::Request& request, const Patience& patience = {});
 

@@ -1,9 +1,9 @@
 #include "cli/queue_output.h"
 
 #include "cli/json_output.h"
+#include "cli/listing/array_rows.h"
 #include "cli/listing/queue_json.h"
 #include "cli/sacct/history_json.h"
-#include "model/family.h"
 #include "os/process.h"
 
 namespace sluice {
@@ -18,20 +18,14 @@ OrRefusal<> WriteListing(const pb::ListJobs& list, QueueOutput how, JsonWriter& 
   return Ok{};
 }
 
-void WriteEachTask(JobView job, JsonWriter& json) {
-  MembersOf(job.job()).ForEach([&](std::uint32_t task) {
-    job.task = task;
-    WriteQueuedJob(job, json);
-  });
-}
-
 }  // namespace
 
 OrRefusal<> WriteQueue(pb::ListJobs list, QueueOutput how, JsonWriter& json) {
   list.set_parts(kPartsOfQueuedJob);
   WriteQueueTimes(Now(), json);
   return WriteListing(list, how, json.Key("jobs"), [&](const JobView& job) {
-    how.by_task&& IsFolded(job.job()) ? WriteEachTask(job, json) : WriteQueuedJob(job, json);
+    const auto write = [&](const JobView& one) { WriteQueuedJob(one, json); };
+    how.by_task ? ForEachTask(job, write) : write(job);
     return true;
   });
 }

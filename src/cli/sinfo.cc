@@ -11,6 +11,7 @@
 #include "cli/listing/cluster_json.h"
 #include "cli/listing/node_fields.h"
 #include "cli/listing/node_state.h"
+#include "cli/listing/sheet.h"
 #include "model/hostlist.h"
 #include "model/text.h"
 #include "os/command_line.h"
@@ -206,9 +207,9 @@ int List(FieldSpecs fields, const SinfoOptions& options) {
     PrintJsonListing(cluster->cluster(), [&](JsonWriter& json) { WriteNodeGroups(groups, json); });
     return 0;
   }
-  options.layout.Print(
-      fields, groups.size(), [&](std::size_t row, std::size_t field) { return table[field].get(groups[row]); },
-      !options.no_header);
+  Sheet sheet(fields, options.layout);
+  for (const NodeGroup& group : groups) sheet.Add([&](std::size_t field) { return table[field].get(group); });
+  sheet.Print(!options.no_header);
   return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "cli/job_filter.h"
 #include "cli/json_output.h"
 #include "cli/listing/array_rows.h"
+#include "cli/listing/sheet.h"
 #include "cli/listing/step_fields.h"
 #include "cli/queue_output.h"
 #include "model/text.h"
@@ -120,10 +121,51 @@ std::vector<Option> OptionsFor(SqueueOptions& options) {
       YamlOption()};
 }
 
-// `rows_of` makes the views that `table` can show.
-template <class Field, class RowsOf>
-Result<int> List(SqueueOptions& options, std::span<const Field> table, std::string_view format, const std::string& sort,
-                 RowsOf rows_of) {
+// Each of these makes rows from the jobs as they come, and gives them to `add`.
+struct JobRows {
+  void Take(const JobView& job, const JobVisit& add) {
+    if (options.by_task) return ForEachTask(job, add);
+    if (!arrays.Take(job)) add(job);
+  }
+  void Finish(const JobVisit& add) { arrays.ForEachFold(add); }
+
+  const SqueueOptions& options;
+  ArrayFolder arrays = {};
+};
+
+struct StepRows {
+  void Take(const JobView& job, const auto& add) const {
+    for (const pb::Step* step : options.picks.StepsOf(job)) add(StepView{&job, step});
+  }
+  void Finish(const auto& /*add*/) const {}
+
+  const SqueueOptions& options;
+};
+
+template <class Rows, class Field>
+OrRefusal<Sheet> FillIn(const std::function<Sheet()>& make_blank, std::span<const Field> table,
+                        const SqueueOptions& options) {
+  std::optional<Sheet> sheet;
+  std::optional<Rows> rows;
+  Time now;
+  const auto begin = [&] {
+    sheet.emplace(make_blank());
+    rows.emplace(Rows{options});
+    now = Now();
+  };
+  const auto add = [&](const auto& row) { sheet->Add([&](std::size_t field) { return table[field].get(row); }); };
+  pb::Request request;
+  *request.mutable_list_jobs() = options.list;
+  TRY(AskUntilWhole(request, begin, [&](const pb::Reply& page) {
+    for (const pb::JobRow& row : page.jobs().rows()) rows->Take({&row, &page.jobs().cluster(), now}, add);
+  }));
+  rows->Finish(add);
+  return *std::move(sheet);
+}
+
+template <class Rows, class Field>
+Result<int> List(SqueueOptions& options, std::span<const Field> table, std::string_view format,
+                 const std::string& sort) {
   const std::vector<const FieldSpec*> fields = FieldSpecsOf(table);
   const Layout layout = TRY((options.format_by_name ? Layout::FromNames : Layout::FromLetters)(
       fields, options.format ? *options.format : format));
@@ -137,15 +179,10 @@ Result<int> List(SqueueOptions& options, std::span<const Field> table, std::stri
 
   const bool dated = !options.no_header && (options.is_long || options.interval > 0);
   return Iterate(options.interval, dated, [&] {
-    OrRefusal<JobListing> listing = AskForJobs(options.list);
-    if (!listing) return Report(listing.error(), "slurm_load_jobs error: ");
+    const OrRefusal<Sheet> sheet = FillIn<Rows>([&] { return Sheet(fields, layout, keys); }, table, options);
+    if (!sheet) return Report(sheet.error(), "slurm_load_jobs error: ");
     if (!options.cluster.empty() && !options.no_header) Print(fmt::format("CLUSTER: {}\n", options.cluster));
-    auto rows = rows_of(listing->jobs);
-    SortRows(rows, keys, [&](const auto& row, const SortKey& key) { return table[key.field].get(row); });
-    layout.Print(
-        fields, rows.size(), [&](std::size_t row, std::size_t field) { return table[field].get(rows[row]); },
-        !options.no_header);
-    if (options.interval == 0) std::ignore = listing->replies.arena.release();  // Exiting frees it far sooner.
+    sheet->Print(!options.no_header);
     return 0;
   });
 }
@@ -165,23 +202,11 @@ Result<int> Squeue(Words words) {
   if (filter.states().empty()) TRY(AddStates(filter, options.start ? "PD" : options.steps ? "R,S,CG" : "PD,R,S,CG"));
   options.list.set_hidden_partitions(options.all);
   if (options.json) return Iterate(options.interval, false, [&] { return ListAsJson(options); });
-  if (!options.steps) {
-    std::deque<pb::JobRow> joined;
-    return List(options, JobFields(), options.start ? kStartFormat : kDefaultFormat, options.start ? "S" : "P,t,-Q",
-                [&](std::vector<JobView>& jobs) {
-                  joined.clear();
-                  options.by_task ? ExpandArrays(jobs) : FoldArrays(jobs, joined);
-                  return std::move(jobs);
-                });
-  }
+  if (!options.steps)
+    return List<JobRows>(options, JobFields(), options.start ? kStartFormat : kDefaultFormat,
+                         options.start ? "S" : "P,t,-Q");
   if (options.format == kLongFormat) options.format.reset();
-  return List(options, StepFields(), kStepFormat, "P", [&](const std::vector<JobView>& jobs) {
-    std::vector<StepView> steps;
-    for (const JobView& job : jobs) {
-      for (const pb::Step* step : options.picks.StepsOf(job)) steps.push_back({&job, step});
-    }
-    return steps;
-  });
+  return List<StepRows>(options, StepFields(), kStepFormat, "P");
 }
 
 }  // namespace

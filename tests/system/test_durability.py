@@ -127,6 +127,30 @@ def test_sbatch_retries_with_the_same_request_and_admits_an_unknown_outcome(clus
     assert "not known whether the job was queued" in sbatch.communicate()[1] and sbatch.returncode == 1
 
 
+def test_a_listing_that_breaks_off_is_asked_for_again_and_printed_once(cluster):
+    def frame(connection):
+        header = connection.recv(4, socket.MSG_WAITALL)
+        return header and header + connection.recv(int.from_bytes(header, "little"), socket.MSG_WAITALL)
+
+    cluster.up()
+    array = cluster.submit("true", "--hold", "--array=1-3")
+    jobs = [cluster.submit("true", "--hold", "-J", "x" * 1000) for _ in range(100)]  # More than a page.
+    (cluster.folder / "ctld.sock").rename(cluster.folder / "real.sock")
+    with socket.socket(socket.AF_UNIX) as relay:
+        relay.bind(str(cluster.folder / "ctld.sock"))
+        relay.listen()
+        squeue = cluster.start("squeue", "-h", "-o", "%i")
+        for breaks_off in (True, False):
+            with relay.accept()[0] as command, socket.socket(socket.AF_UNIX) as controller:
+                controller.connect(str(cluster.folder / "real.sock"))
+                controller.sendall(frame(command))
+                pages = list(iter(lambda: frame(controller), b""))
+                assert len(pages) > 1
+                command.sendall(b"".join(pages[:-1] if breaks_off else pages))
+    (cluster.folder / "real.sock").rename(cluster.folder / "ctld.sock")
+    assert squeue.communicate()[0].split() == [f"{array}_[1-3]", *map(str, jobs)]
+
+
 def test_no_bytes_on_a_socket_stop_a_daemon(cluster):
     cluster.up()
     dice, pids = random.Random(2), [cluster.pid("ctld/pid"), cluster.pid("nodes/n1/pid")]

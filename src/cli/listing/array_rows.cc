@@ -1,38 +1,36 @@
 #include "cli/listing/array_rows.h"
 
-#include <map>
-
 #include "model/family.h"
 #include "model/job.h"
 
 namespace sluice {
 
-void ExpandArrays(std::vector<JobView>& jobs) {
-  std::vector<JobView> expanded;
-  for (const JobView& view : jobs) {
-    if (!IsFolded(view.job())) {
-      expanded.push_back(view);
-      continue;
-    }
-    MembersOf(view.job()).ForEach([&](std::uint32_t task) { expanded.emplace_back(view).task = task; });
-  }
-  jobs = std::move(expanded);
+void ForEachTask(JobView job, const JobVisit& visit) {
+  if (!IsFolded(job.job())) return visit(job);
+  MembersOf(job.job()).ForEach([&](std::uint32_t task) {
+    job.task = task;
+    visit(job);
+  });
 }
 
-void FoldArrays(std::vector<JobView>& jobs, std::deque<pb::JobRow>& joined) {
-  std::map<std::tuple<JobId, pb::Reason, std::string>, std::vector<JobView>> alike;
-  std::erase_if(jobs, [&](const JobView& view) {
-    const bool folds = IsArray(view.job()) && view.job().state() == pb::PENDING;
-    if (folds) alike[{FamilyIdOf(view.job()), view.row->reason(), PartitionsOf(view.job())}].push_back(view);
-    return folds;
-  });
-  for (const auto& [key, views] : alike) {
-    JobView& first = jobs.emplace_back(views.front());
-    if (views.size() == 1) continue;
-    IndexSet tasks;
-    for (const JobView& view : views) tasks.Add(MembersOf(view.job()));
-    SetMembers(*joined.emplace_back(*first.row).mutable_job(), tasks);
-    first.row = &joined.back();
+bool ArrayFolder::Take(const JobView& job) {
+  if (!IsArray(job.job()) || job.job().state() != pb::PENDING) return false;
+  const auto [entry, is_first] =
+      folds_.try_emplace({FamilyIdOf(job.job()), job.row->reason(), PartitionsOf(job.job())});
+  Fold& fold = entry->second;
+  if (is_first) {
+    fold = {*job.row, *job.cluster, job.now};
+    return true;
+  }
+  if (!fold.tasks) fold.tasks = MembersOf(fold.first.job());
+  fold.tasks->Add(MembersOf(job.job()));
+  return true;
+}
+
+void ArrayFolder::ForEachFold(const JobVisit& visit) {
+  for (auto& [key, fold] : folds_) {
+    if (fold.tasks) SetMembers(*fold.first.mutable_job(), *fold.tasks);
+    visit({&fold.first, &fold.cluster, fold.now});
   }
 }
 

@@ -12,7 +12,6 @@ namespace sluice {
 namespace {
 
 constexpr std::size_t kNamedWidth = 20;
-constexpr std::size_t kLeastFittedWidth = 9;
 
 std::optional<std::size_t> FindField(FieldSpecs fields, std::string_view name) {
   for (std::size_t index = 0; index < fields.size(); ++index) {
@@ -42,19 +41,6 @@ Layout AllLetters(FieldSpecs fields) {
   }
   layout.columns.back().suffix.clear();
   return layout;
-}
-
-void Append(std::string& line, const Column& column, const Cell& cell) {
-  std::string text = TextOf(cell);
-  // A length of time that was cut short would read as another.
-  const bool is_duration = std::holds_alternative<Seconds>(cell) || std::holds_alternative<TimeLimit>(cell);
-  if (column.width > 0 && text.size() > column.width && !(is_duration && IsDigit(text.front())))
-    text.resize(column.width);
-  const std::size_t padding = column.width - std::min(column.width, text.size());
-  line.append(column.right ? padding : 0, ' ')
-      .append(text)
-      .append(column.right ? 0 : padding, ' ')
-      .append(column.suffix);
 }
 
 }  // namespace
@@ -97,24 +83,6 @@ Result<Layout> Layout::FromNames(FieldSpecs fields, std::string_view format) {
     column.suffix = *shape;
   }
   return layout;
-}
-
-void Layout::Print(FieldSpecs fields, std::size_t rows, const GetCell& get, bool header) const {
-  std::vector<Column> fitted = columns;
-  for (Column& column : fitted) {
-    if (!column.fits_widest || !column.field) continue;
-    column.width = kLeastFittedWidth;
-    for (std::size_t row = 0; row < rows; ++row)
-      column.width = std::max(column.width, TextOf(get(row, *column.field)).size());
-  }
-  std::string line;
-  const auto print_line = [&](auto cell_of) {
-    line = prefix;
-    for (const Column& column : fitted) Append(line, column, column.field ? cell_of(*column.field) : Cell(""));
-    sluice::Print(line += '\n');
-  };
-  if (header) print_line([&](std::size_t field) { return Cell(std::string(fields[field]->header)); });
-  for (std::size_t row = 0; row < rows; ++row) print_line([&](std::size_t field) { return get(row, field); });
 }
 
 Result<std::vector<SortKey>> ParseSortKeys(FieldSpecs fields, std::string_view text) {

@@ -1,9 +1,7 @@
 // The -o, -O and -S options of squeue and sinfo, over a table with one row for each field.
 #pragma once
 
-#include <algorithm>
 #include <functional>
-#include <numeric>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,9 +33,6 @@ struct Layout {
   // "JobID:.8,Name"
   static Result<Layout> FromNames(FieldSpecs fields, std::string_view format);
 
-  using GetCell = std::function<Cell(std::size_t row, std::size_t field)>;
-  void Print(FieldSpecs fields, std::size_t rows, const GetCell& get, bool header) const;
-
   std::string prefix;
   std::vector<Column> columns;
   std::vector<std::string> unknown;
@@ -51,36 +46,6 @@ struct SortKey {
 
 // "P,-t" or "Partition,-State"
 Result<std::vector<SortKey>> ParseSortKeys(FieldSpecs fields, std::string_view text);
-
-// Rows that the keys do not tell apart keep their order.
-template <class Row, class GetKey>
-void SortRows(std::vector<Row>& rows, std::span<const SortKey> keys, GetKey get) {
-  std::vector<Cell> cells;
-  cells.reserve(rows.size() * keys.size());
-  for (const Row& row : rows) {
-    for (const SortKey& key : keys) cells.push_back(get(row, key));
-  }
-  // A long queue is mostly of one partition and one state, and comparing those names would be most of the work.
-  std::vector<std::size_t> telling;
-  for (std::size_t key = 0; key < keys.size(); ++key) {
-    std::size_t at = key;
-    while (at < cells.size() && (cells[at] <=> cells[key]) == 0) at += keys.size();
-    if (at < cells.size()) telling.push_back(key);
-  }
-  std::vector<std::size_t> order(rows.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) {
-    for (const std::size_t key : telling) {
-      const auto comparison = cells[a * keys.size() + key] <=> cells[b * keys.size() + key];
-      if (comparison != 0) return (comparison < 0) != keys[key].descending;
-    }
-    return false;
-  });
-  std::vector<Row> sorted;
-  sorted.reserve(rows.size());
-  for (const std::size_t index : order) sorted.push_back(std::move(rows[index]));
-  rows = std::move(sorted);
-}
 
 template <class Field>
 std::vector<const FieldSpec*> FieldSpecsOf(std::span<const Field> table) {

@@ -5,6 +5,7 @@
 #include "cli/clusters.h"
 #include "cli/commands.h"
 #include "cli/job_filter.h"
+#include "cli/listing/sheet.h"
 #include "model/text.h"
 
 namespace sluice {
@@ -171,14 +172,13 @@ Status Sprio(Words words) {
   if (!layout.unknown.empty())
     return Error{"Invalid job format specification: " + layout.unknown.front(), "--help lists the fields"};
   const std::vector<SortKey> keys = TRY(ParseSortKeys(fields, options.sort + ",i"));
-  SortRows(lines, keys, [](PriorityRow line, const SortKey& key) { return kFields[key.field].get(line); });
   if (lines.empty() && is_particular) {
     PrintToErrors("Unable to find jobs matching user/id(s) specified\n");
     return Ok{};
   }
-  layout.Print(
-      fields, lines.size(), [&](std::size_t row, std::size_t field) { return kFields[field].get(lines[row]); },
-      !options.no_header);
+  Sheet sheet(fields, layout, keys);
+  for (const PriorityRow line : lines) sheet.Add([&](std::size_t field) { return kFields[field].get(line); });
+  sheet.Print(!options.no_header);
   return Ok{};
 }
 

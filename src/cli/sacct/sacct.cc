@@ -211,7 +211,10 @@ OrRefusal<> ForEachJob(const Options& options, const std::function<OrRefusal<>(c
   TRY(ForEachGroupOfJobs(options.list, [&](std::vector<JobView>& jobs) {
     if (begin) std::exchange(begin, {})();
     std::erase_if(jobs, [&](const JobView& view) { return !options.Admits(view); });
-    if (options.by_task) ExpandArrays(jobs);
+    if (options.by_task) {
+      for (const JobView& job : std::exchange(jobs, {}))
+        ForEachTask(job, [&](const JobView& task) { jobs.push_back(task); });
+    }
     std::ranges::sort(jobs, {}, [](const JobView& view) { return std::pair(view.Rank(), view.job().attempt()); });
     for (JobView job : jobs) {
       std::optional<pb::JobRow> truncated;
