@@ -177,7 +177,7 @@ Status Sprio(Words words) {
     return Ok{};
   }
   Sheet sheet(fields, layout, keys);
-  for (const PriorityRow line : lines) sheet.Add([&](std::size_t field) { return kFields[field].get(line); });
+  for (PriorityRow line : lines) sheet.Add([&](std::size_t field) { return kFields[field].get(line); });
   sheet.Print(!options.no_header);
   return Ok{};
 }
