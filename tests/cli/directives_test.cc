@@ -36,6 +36,7 @@ TEST(Directives, WhatHasOneMeaningIsAccepted) {
         "--mem\n#SBATCH 4G"}},
       {"--mem=1536", {"--mem=1.5G"}},
       {"-t 1440", {"--time=24h", "--time= 1-0", "-t=24:00:00", "-t1d", "--time=24 h"}},
+      {"-N 1024-2048", {"-N 1k-2K"}},
       {"-N 1 -c 2 -p gpu", {"–N 1 -c=2 -p=gpu", "-N=1 --cpus-per-t 2 --part=gpu"}},
       {"--mail-type=BEGIN,END", {"--mail-type=BEGIN, END", "--mail-type=end\n#SBATCH --mail-type=begin"}},
       {"--exclusive=user --nice=100", {"--exclusive user --nice 100", "--exclusive=user --nice"}},

@@ -32,6 +32,12 @@ Result<std::uint32_t> ParseCount(std::string_view text, std::uint32_t least) {
   return *count;
 }
 
+Result<std::uint32_t> ParseNodeCount(std::string_view text) {
+  constexpr std::uint64_t kKilo = 1024;
+  if (!text.ends_with('k') && !text.ends_with('K')) return ParseCount(text);
+  return ParseCount(std::to_string(kKilo * TRY(ParseCount(text.substr(0, text.size() - 1)))));
+}
+
 std::string ExpandHome(const std::string& path) {
   if (!path.starts_with('~')) return path;
   const auto [name, rest] = Cut(std::string_view(path).substr(1), '/');
@@ -201,8 +207,8 @@ Status ReadNice(JobOptions& options, const std::string& value) {
 
 Status ReadNodeCount(JobOptions& options, const std::string& value) {
   const auto [first, last] = Cut(value, '-');
-  const Result<std::uint32_t> least = ParseCount(first);
-  const Result<std::uint32_t> most = ParseCount(last.value_or(first));
+  const Result<std::uint32_t> least = ParseNodeCount(first);
+  const Result<std::uint32_t> most = ParseNodeCount(last.value_or(first));
   if (!least || !most)
     return Error{fmt::format("\"{}\" is not a valid node count", Excerpt(value)),
                  "write a number, or a range such as 2-4"};
