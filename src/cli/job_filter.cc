@@ -15,7 +15,7 @@ namespace {
 // Tools ask for these, and no job here is ever in one.
 constexpr std::string_view kOtherStates =
     "BOOT_FAIL,BF,REQUEUE_FED,RF,REQUEUE_HOLD,RH,RESIZING,RS,"
-    "RESV_DEL_HOLD,RD,REVOKED,RV,SIGNALING,SI,SPECIAL_EXIT,SE,STAGE_OUT,SO,STOPPED,ST";
+    "RESV_DEL_HOLD,RD,REVOKED,RV,SIGNALING,SI,STAGE_OUT,SO,STOPPED,ST";
 constexpr int kNoState = -1;
 
 }  // namespace

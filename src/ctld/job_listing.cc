@@ -30,6 +30,7 @@ bool WasIn(const pb::Job& job, int state, std::int64_t since, std::int64_t until
   if (state == pb::PENDING)
     return job.has_eligible_time() && job.eligible_time() <= until && start >= since && (start > job.eligible_time());
   if (state == pb::SUSPENDED || state == pb::CONFIGURING) return ShownStateOf(job) == state;
+  if (state == pb::SPECIAL_EXIT) return IsHeldOnExit(job);
   if (state == pb::RUNNING) return job.has_allocation() && start <= until && end >= since;
   return job.state() == state && (end == kNever || (since <= end && end <= until));
 }

@@ -24,6 +24,7 @@ constexpr JobStateName kStates[] = {
     {pb::PREEMPTED, "PREEMPTED", "PR"},
     {pb::SUSPENDED, "SUSPENDED", "S"},
     {pb::CONFIGURING, "CONFIGURING", "CF"},
+    {pb::SPECIAL_EXIT, "SPECIAL_EXIT", "SE"},
 };
 
 constexpr std::pair<pb::Reason, std::string_view> kReasons[] = {
@@ -127,8 +128,7 @@ const JobStateName& NameOf(pb::JobState state) {
 }
 
 const JobStateName& StateNameOf(const pb::Job& job) {
-  static constexpr JobStateName kSpecialExit{pb::PENDING, "SPECIAL_EXIT", "SE"};
-  return job.state() == pb::PENDING && job.hold() == pb::HELD_ON_EXIT ? kSpecialExit : NameOf(ShownStateOf(job));
+  return NameOf(IsHeldOnExit(job) ? pb::SPECIAL_EXIT : ShownStateOf(job));
 }
 
 std::string_view NameOf(pb::Reason reason) {

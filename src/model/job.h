@@ -23,7 +23,7 @@ const JobStateName& StateNameOf(const pb::Job& job);
 std::string_view NameOf(pb::Reason reason);
 
 inline bool HasEnded(pb::JobState state) {
-  return state > pb::COMPLETING && state != pb::SUSPENDED && state != pb::CONFIGURING;
+  return state > pb::COMPLETING && state != pb::SUSPENDED && state != pb::CONFIGURING && state != pb::SPECIAL_EXIT;
 }
 inline bool HoldsResources(pb::JobState state) { return state == pb::RUNNING || state == pb::COMPLETING; }
 inline TimeLimit LimitOf(const pb::Job& job) { return TimeLimit{job.size().time_limit_minutes()}; }
@@ -33,6 +33,7 @@ inline bool IsSuspended(const pb::Job& job) { return job.state() == pb::RUNNING 
 // While it waits for PrologSlurmctld or EpilogSlurmctld, no node has any part of it.
 inline bool AwaitsHook(const pb::Job& job) { return job.allocation().hook() != pb::Allocation::NO_HOOK; }
 inline bool IsConfiguring(const pb::Job& job) { return job.state() == pb::RUNNING && AwaitsHook(job); }
+inline bool IsHeldOnExit(const pb::Job& job) { return job.state() == pb::PENDING && job.hold() == pb::HELD_ON_EXIT; }
 inline pb::JobState ShownStateOf(const pb::Job& job) {
   return IsSuspended(job) ? pb::SUSPENDED : IsConfiguring(job) ? pb::CONFIGURING : job.state();
 }

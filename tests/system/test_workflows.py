@@ -95,6 +95,18 @@ def test_a_job_that_exits_to_be_requeued_says_so_in_its_output(cluster, mode, ex
     assert history(cluster, 1, "State", "-X", "--duplicates") == ["REQUEUED", "COMPLETED"]
 
 
+def test_a_job_that_its_exit_code_holds_is_listed_under_both_of_its_states(cluster):
+    cluster.up(ONE_NODE + "RequeueExitHold=7\n")
+    held, waiting = cluster.submit("exit 7"), cluster.submit("true", "--hold")
+
+    def listed(states):
+        return cluster.run("squeue", "-h", "-S", "i", "-o", "%i:%t", "-t", states).split()
+
+    eventually(lambda: listed("SE") == [f"{held}:SE"])
+    assert listed("PD") == [f"{held}:SE", f"{waiting}:PD"]
+    assert '"PENDING","SPECIAL_EXIT"' in "".join(cluster.run("squeue", "--json", "-t", "SE").split())
+
+
 def test_a_job_is_warned_once_ahead_of_its_limit(cluster):
     cluster.up()
     script = "trap 'echo warned; touch warned' USR1; trap exit USR2; while :; do sleep 0.05; done"

@@ -51,6 +51,7 @@ Cell StateAndFlags(View v) {
   const JobStateName& shown = StateNameOf(job);
   pb::JobState base = shown.state;
   if (base == pb::CONFIGURING) base = pb::RUNNING;
+  if (base == pb::SPECIAL_EXIT) base = pb::PENDING;
   if (base == pb::COMPLETING) base = job.requeue_cause().empty() ? job.outcome().state() : pb::PENDING;
   return NameOf(base).name == shown.name ? std::string(shown.name)
                                          : fmt::format("{},{}", NameOf(base).name, shown.name);

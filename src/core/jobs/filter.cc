@@ -28,7 +28,9 @@ bool JobMatcher::operator()(const pb::Job& job) const {
   const auto is_wanted_partition = [&](const std::string& name) { return allows(partitions_, name); };
   const auto is_wanted_node = [&](const pb::Share& share) { return nodes_.contains(share.node()); };
   const pb::JobRequest& request = job.request();
-  return allows(uids_, job.uid()) && allows(states_, ShownStateOf(job)) && allows(reservations_, ReservationOf(job)) &&
+  const bool is_in_state =
+      allows(states_, ShownStateOf(job)) || (IsHeldOnExit(job) && states_.contains(pb::SPECIAL_EXIT));
+  return allows(uids_, job.uid()) && is_in_state && allows(reservations_, ReservationOf(job)) &&
          (licences_.empty() || HasWantedLicence(job)) && allows(accounts_, request.account()) &&
          allows(qos_, request.qos()) && allows(names_, request.name()) &&
          (job.has_allocation() ? is_wanted_partition(job.allocation().partition())
