@@ -54,23 +54,31 @@ TEST(LargeCluster, AJobIsPlannedForTheNodesThatEmptyFirst) {
   EXPECT_EQ(site.Planned(site.Sbatch("-N 11 -t 60")), 600min);
 }
 
-// The queue at each of the times at which jobs end.
+// The queue at each of the times at which jobs end. Only jobs on one node do: a wider one ends in two reports, and the
+// second would come during the sliced pass but after the whole one.
 std::vector<std::string> CourseOf(unsigned seed, std::optional<int> slices_for_a_call) {
   Dice dice(seed);
-  Site site("PartitionName=main Nodes=ALL Default=YES\nNodeName=n[1-6] CPUs=4 RealMemory=1000");
-  const JobId blocker = site.Sbatch("-N 6 --exclusive -t 600");
-  for (int job = 0; job < 30; ++job)
-    site.Sbatch(fmt::format("-N {} -c {} --mem 100 -t {}", 1 + dice.Below(3), 1 + dice.Below(4), 5 + dice.Below(50)));
+  Site site("PartitionName=main Nodes=ALL Default=YES State=DOWN\nNodeName=n[1-6] CPUs=4 RealMemory=1000");
+  for (int job = 0; job < 30; ++job) {
+    const auto [nodes, cpus, minutes] = std::array{std::max(1U, dice.Below(4)), 1 + dice.Below(4), 5 + dice.Below(50)};
+    site.Sbatch(fmt::format("-N {} -c {} --mem 100 -t {}", nodes, cpus, minutes));
+  }
   site.slices_for_a_call = slices_for_a_call;
-  site.Finish(blocker);
-  EXPECT_EQ(site.core().scheduler().was_cut_short(), slices_for_a_call.has_value());
+  EXPECT_TRUE(site.UpdatePartition("main", "State", "UP"));
   std::vector<std::string> course;
+  bool was_cut_short = false;
   for (int round = 0; round < 10; ++round) {
-    while (site.core().scheduler().NextRun() <= site.now()) site.Do([](Cluster&, Time) { return 0; });
+    while (site.core().NextAdvance().value_or(Time::max()) <= site.now()) {
+      was_cut_short |= site.core().scheduler().was_cut_short();
+      site.Do([](Cluster&, Time) { return 0; });
+    }
     course.push_back(site.Queue());
     const auto& queue = site.disk().queue();
-    site.Finish(std::ranges::find(queue, pb::RUNNING, [](const auto& entry) { return entry.second.state(); })->first);
+    const auto narrow =
+        std::ranges::find(queue, 1, [](const auto& job) { return job.second.allocation().shares_size(); });
+    if (narrow != queue.end()) site.Finish(narrow->first);
   }
+  EXPECT_EQ(was_cut_short, slices_for_a_call.has_value());
   return course;
 }
 
