@@ -85,13 +85,27 @@ bool Allocation::AwaitStart(const JobOptions& options, const SignalPipe& signals
     return true;
   }
   if (!revoked()) Relinquish(0);
-  if (revoked() || interrupted) PrintRemark(fmt::format("Job allocation {} has been revoked.", id));
-  if (job_.outcome().state() == pb::CANCELLED) PrintRemark("Job has been cancelled");
-  if (revoked()) PrintHint(job_.outcome().explanation());
+  if (revoked() || interrupted) ReportRevocation();
   if (!revoked() && !interrupted)
     Fail(
         {fmt::format("{}{}", kNoRoom, MessageOf(Refuse(Refusal::BUSY))), "without --immediate the job waits its turn"});
   return false;
+}
+
+void Allocation::ReportRevocation() const {
+  PrintRemark(fmt::format("Job allocation {} has been revoked.", submitted_.job_id()));
+  if (job_.outcome().state() == pb::CANCELLED) PrintRemark("Job has been cancelled");
+  if (revoked()) PrintHint(job_.outcome().explanation());
+}
+
+bool Allocation::AwaitRevocation() {
+  for (const Clock::time_point give_up_at = Clock::now() + 2s; !revoked() && Clock::now() < give_up_at;) {
+    Poller poller;
+    poller.WakeAt(give_up_at);
+    Prepare(poller);
+    poller.Wait();
+  }
+  return revoked();
 }
 
 void Allocation::Prepare(Poller& poller) {

@@ -28,6 +28,9 @@ class Allocation {
   bool revoked() const { return job_.state() > pb::RUNNING; }
 
   void Prepare(Poller& poller);
+  // For when the job seems to have ended: the word of why may still be on its way.
+  bool AwaitRevocation();
+  void ReportRevocation() const;
   // `status` is as from wait, and becomes the job's own.
   void Relinquish(int status) const;
 

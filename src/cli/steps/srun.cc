@@ -46,7 +46,7 @@ std::string HostAddress() {
   return address;
 }
 
-void ReportRefusal(const Refusal& refusal, std::uint32_t job) {
+void ReportRefusal(const Refusal& refusal, std::uint32_t job, Allocation* allocation) {
   const Refusal::Code code = refusal.code();
   if (code != Refusal::JOB_FINISHED && code != Refusal::JOB_NOT_RUNNING && code != Refusal::INVALID_JOB) {
     Fail({refusal.detail().empty() ? fmt::format("Unable to create step for job {}: {}", job, MessageOf(refusal))
@@ -54,6 +54,7 @@ void ReportRefusal(const Refusal& refusal, std::uint32_t job) {
           refusal.hint()});
     return;
   }
+  if (allocation != nullptr && allocation->AwaitRevocation()) return allocation->ReportRevocation();
   PrintError(code == Refusal::JOB_FINISHED
                  ? fmt::format("Slurm job {} has expired", job)
                  : fmt::format("Unable to confirm allocation for job {}: {}", job, MessageOf(refusal)));
@@ -172,7 +173,7 @@ int RunStep(std::span<StepPlan> parts, Allocation* allocation, const SignalPipe&
     step.set_key(MakeKey());
     OrRefusal<pb::StepGrant> grant = CreateStep(part.options, allocation, signals);
     if (!grant) {
-      ReportRefusal(grant.error(), step.job());
+      ReportRefusal(grant.error(), step.job(), allocation);
       break;
     }
     grants.push_back(*std::move(grant));
