@@ -111,7 +111,8 @@ void RecallScratch(Tenancy& tenancy, const Spool& spool) {
 }
 
 Status EnterMounts(const Tenancy& tenancy) {
-  if (tenancy.mounts && setns(tenancy.mounts.get(), CLONE_NEWNS) != 0)
+  // The kernel refuses while another thread shares the root and working folder, as a sanitizer's does.
+  if (tenancy.mounts && (unshare(CLONE_FS) != 0 || setns(tenancy.mounts.get(), CLONE_NEWNS) != 0))
     return SystemError("cannot enter the job's mounts");
   return Ok{};
 }
