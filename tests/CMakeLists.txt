@@ -16,6 +16,7 @@ add_executable(pmi2-ring system/pmi2_ring.cc)
 target_link_libraries(pmi2-ring PRIVATE pmi2)
 
 add_library(stand-in-hangs SHARED system/stand_in_hangs.cc)
+target_compile_options(stand-in-hangs PRIVATE -fno-sanitize=all)  # It is preloaded into the symbolizer too.
 
 if(SLUICE_SANITIZE MATCHES fuzzer)
   add_executable(fuzz fuzz/parsers.cc)
