@@ -2,7 +2,6 @@
 
 import os
 import pty
-import pwd
 import re
 import signal
 import subprocess
@@ -90,7 +89,9 @@ class Shell:
 
     def start(self, *command, user=None, groups=None, **options):
         if user:
-            command = ("setpriv", f"--reuid={user}", f"--regid={pwd.getpwnam(user).pw_gid}",
+            # The user may exist only in the namespace that the prefix enters.
+            group = subprocess.check_output([*self.prefix, "id", "--group", user], text=True).strip()
+            command = ("setpriv", f"--reuid={user}", f"--regid={group}",
                        f"--groups={groups}" if groups else "--clear-groups", *command)
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         return subprocess.Popen([*self.prefix, *map(str, command)], cwd=self.work, env=self.environment, text=True,
