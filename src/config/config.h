@@ -114,6 +114,7 @@ struct AccessList {
   bool Admits(Matches matches) const {
     return allowed.empty() ? std::ranges::none_of(denied, matches) : std::ranges::any_of(allowed, matches);
   }
+  bool operator==(const AccessList&) const = default;
 
   std::vector<std::string> allowed;  // Empty means all.
   std::vector<std::string> denied;

@@ -29,7 +29,7 @@ OrRefusal<> Cluster::ChangeAccounts(const Caller& caller, pb::ChangeAccounts req
   next.Save(change, journal_, counters_);
   const auto waives_anew = [&](const pb::Qos& qos) { return WaiversOf(&qos) != WaiversOf(old->FindQos(qos.name())); };
   if (std::ranges::any_of(change.after().qos(), waives_anew)) jobs_.ReviewAll();
-  ledger_.Follow(std::make_shared<const Directory>(std::move(next)), change.cleared(), now);
+  ledger_.Follow(std::make_shared<const Directory>(std::move(next)), change, now);
   Reprioritise(now);
   pb::Transaction& transaction = *journal_.batch.add_transactions();
   transaction.set_time(ToUnix(now));

@@ -86,6 +86,71 @@ TEST(Reconfiguring, LimitsAndUsageCarryOverToNewNodesAndGres) {
   EXPECT_NEAR(site.Used("lab"), 200, 0.01);
 }
 
+TEST(Reconfiguring, ALimitOnNodesFollowsThemToTheirNewPlaces) {
+  const std::string enforced = "AccountingStorageEnforce=limits\n";
+  Site site(SiteOf("n[2-3]", enforced));
+  site.Load("Parent - root\nAccount - lab:GrpTRES=node=1\nParent - lab\nUser - ada");
+  const JobId first = site.Sbatch("-w n2");
+  Reread(site, SiteOf("n[1-3]", enforced));
+  site.Connect(site.Named("n1"));
+  const JobId second = site.Sbatch("");
+  EXPECT_EQ(site.Describe(second), "RUNNING on n2");
+  const JobId third = site.Sbatch("");
+  EXPECT_EQ(site.Describe(third), "PENDING (AssocGrpNodeLimit)");
+  site.Finish(first);
+  site.Finish(second);
+  site.Finish(third);
+  EXPECT_EQ(site.Describe(site.Sbatch("-w n3")), "RUNNING on n3");
+}
+
+// Every limit on the jobs in the queue, with what its meter says.
+std::string LimitsIn(Site& site) {
+  std::string text;
+  std::ignore = site.Do([&](Cluster& cluster, Time now) {
+    auto& ledger = const_cast<Ledger&>(cluster.ledger());  // Their tabs are open already.
+    for (const std::string user : {"ada", "ben"}) {
+      for (const Bound& bound : ledger.TermsOf({user, "lab", "normal", "main"})->bounds) {
+        text += fmt::format("\n{}: {}", user, bound.text);
+        if (const Meter* meter = bound.meter)
+          text +=
+              fmt::format(", {} {} {:.0f}", meter->submitted, meter->Held(bound.tres), meter->used.At(bound.tres, now));
+      }
+    }
+    return Ok{};
+  });
+  return text;
+}
+
+TEST(Reconfiguring, AfterAnyChangeTheLimitsAreAsARestartWouldCountThem) {
+  for (unsigned seed = 0; seed < 150; ++seed) {
+    Dice dice(seed);
+    std::array<std::string, 3> choices = {"n[2-4]", "limits", ""};
+    const auto lines = [&] {
+      return fmt::format(
+          "NodeName={} CPUs=2 RealMemory=1000\nAccountingStorageEnforce={}\nPriorityDecayHalfLife=0\n"
+          "PartitionName=main Nodes=ALL Default=YES {}\n",
+          choices[0], choices[1], choices[2]);
+    };
+    Site site(lines());
+    const std::string tree = "Parent - root\nAccount - lab:GrpTRES=node=2\nParent - lab\nUser - ben\nUser - ada:";
+    site.Load("QOS - small:MaxTRESPerUser=cpu=2\nQOS - half:GrpTRES=cpu=50" + dice.OneOf({"", "", ":Flags=Relative"}) +
+              "\n" + tree);
+    for (int job = 0; job < 6; ++job) site.Sbatch(dice.OneOf({"-t60", "-N2 -t60"}), job % 2 == 0 ? kAda : kBen);
+    for (int change = 0; change < 2; ++change) {
+      site.Advance(1min);
+      const unsigned roll = dice.Below(4);
+      if (roll == 0) choices[0] = dice.OneOf({"n[1-4]", "n[3-4]", "n[2-6]"});
+      if (roll == 1) choices[1] = dice.OneOf({"associations", "limits", "safe", "limits,qos"});
+      if (roll == 2) choices[2] = dice.OneOf({"", "QOS=small", "QOS=half", "DenyAccounts=lab", "AllowQos=small"});
+      roll < 3 ? void(Reread(site, lines()))
+               : site.Load(tree + dice.OneOf({"MaxJobs=1", "GrpTRES=node=1", "GrpTRESMins=cpu=50"}));
+    }
+    const std::string followed = LimitsIn(site);
+    site.CrashAndRestartController();
+    ASSERT_EQ(followed, LimitsIn(site)) << seed;
+  }
+}
+
 TEST(Reconfiguring, ANewHalfLifeAppliesFromThenOn) {
   Site site(SiteOf("n1", "PriorityDecayHalfLife=0"));
   site.Load("Parent - root\nAccount - lab\nParent - lab\nUser - ada");

@@ -145,59 +145,10 @@ OrRefusal<> Ledger::CheckRoomFor(const pb::Job& job, std::int64_t count, const p
   return Ok{};
 }
 
-void Ledger::Follow(std::shared_ptr<const Directory> directory, const pb::Directory& cleared, Time now) {
-  spendings_.Follow(*directory_, *directory, cleared, Steady(now));
-  directory_ = std::move(directory);
-  Recount(now);
-}
-
-void Ledger::Follow(const Config& before, Time now) {
-  const auto index = std::make_shared<TresIndex>(*index_);
-  index->Extend(config_);
-  index_ = index;
-  spendings_.Follow(*index_, before, Steady(now));
-  for (auto& [id, running] : running_) {
-    for (const NodeId old : std::exchange(running.holding.nodes, {})) {
-      if (const std::optional<NodeId> node = config_.FindNode(before[old].name)) running.holding.nodes.push_back(*node);
-    }
-  }
-  Recount(now);
-}
-
 bool Ledger::HasJobsIn(const std::string& partition) const {
   return std::ranges::any_of(tabs_, [&](const auto& entry) {
     return entry.second->submitted > 0 && Contains(Split(entry.first.partitions, ','), partition);
   });
-}
-
-void Ledger::Recount(Time now) {
-  now = Steady(now);
-  meters_.clear();
-  budgets_.clear();
-  alarms_.clear();
-  eased_.clear();
-  view_.reset();
-  ++edition_;
-  has_new_usage_ = true;
-  for (const auto& [name, association] : directory_->associations()) {
-    const Accrual* spent = spendings_.Find({Scope::kAssociation, association.id()});
-    for (const pb::Association* above : directory_->LineageOf(spent != nullptr ? &association : nullptr))
-      MeterOf({Scope::kAssociation, above->id()}).used.AddSpent(*spent, now);
-  }
-  for (const auto& [name, qos] : directory_->qos()) {
-    const MeterKey key{Scope::kQos, qos.id()};
-    if (const Accrual* spent = spendings_.Find(key)) MeterOf(key).used.AddSpent(*spent, now);
-  }
-  for (const auto& [party, tab] : tabs_) {
-    Settle(party, *tab);
-    CountSubmitted(*tab, std::exchange(tab->submitted, 0));
-  }
-  for (const auto& [id, running] : running_) {
-    for (const Tab::Post& post : running.tab->posts) post.meter->Enter(running.holding, post.since, now);
-  }
-  for (const auto& [meter, budgets] : budgets_) {
-    if (meter->Held(TresIndex::kJobs) > 0) SetAlarm(meter, now);
-  }
 }
 
 void Ledger::SetAlarm(const Meter* meter, Time time) {

@@ -1,7 +1,7 @@
 // Counts every job against its association, the accounts above that, and its QoS.
 //
 // A job's start or end touches only its own few meters. They all follow from the stored spendings and the queue, so
-// a change to the directory simply makes them anew.
+// a change that reaches far simply makes them anew.
 #pragma once
 
 #include <map>
@@ -19,6 +19,7 @@ struct Tab {
     Meter* meter;
     Time since;
     bool is_charged;  // Otherwise it is an account above, or counts only what runs.
+    bool operator==(const Post&) const = default;
   };
 
   std::shared_ptr<const Terms> terms;
@@ -54,14 +55,14 @@ class Ledger {
   bool HasJobsIn(const std::string& partition) const;
   bool HasJobs(const MeterKey& key) const { return meters_.contains(key) && meters_.at(key).submitted > 0; }
 
-  void Follow(std::shared_ptr<const Directory> directory, const pb::Directory& cleared, Time now);
+  void Follow(std::shared_ptr<const Directory> directory, const pb::DirectoryChange& change, Time now);
   // After a change to the configuration.
   void Follow(const Config& before, Time now);
   // For an import, which must be followed by Recount.
   Spendings& spendings() { return spendings_; }
   // Once the queue has been restored.
   void Recount(Time now);
-  // It changes whenever every meter and bound is replaced.
+  // It changes whenever any meter or bound may have been replaced.
   std::uint64_t edition() const { return edition_; }
   // The limited meters that a job has left.
   bool has_eased() const { return !eased_.empty(); }
@@ -97,6 +98,9 @@ class Ledger {
   Time Steady(Time now) { return latest_ = std::max(latest_, now); }
   const std::shared_ptr<Tab>& Open(const Party& party);
   void Settle(const Party& party, Tab& tab);
+  // Gives those parties their new terms. Only if that changes which meters count them, or a budget, are all made anew.
+  void Resettle(const std::function<bool(const Party&)>& is_reached, Time now);
+  void RenumberNodes(const Config& before);
   Meter& MeterOf(const MeterKey& key);
   Holding HoldingOf(const pb::Job& job) const;
   void CountSubmitted(Tab& tab, std::int64_t count);

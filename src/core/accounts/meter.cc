@@ -72,6 +72,18 @@ void Meter::Count(const Holding& holding, int times, Time since, Time now) {
   }
 }
 
+void Meter::Renumber(std::span<const std::optional<NodeId>> new_ids) {
+  std::unordered_map<NodeId, int> old = std::exchange(jobs_on_, {});
+  jobs_on_.reserve(old.size());
+  while (!old.empty()) {
+    auto entry = old.extract(old.begin());
+    if (const std::optional<NodeId> id = new_ids[entry.key().value()]) {
+      entry.key() = *id;
+      jobs_on_.insert(std::move(entry));
+    }
+  }
+}
+
 double Meter::Promised(std::size_t tres, Time now) const {
   const double rate = used.RateOf(tres);
   return rate > 0 ? std::max(ends_[tres] - rate * InSeconds(now - origin_), 0.0) : 0;

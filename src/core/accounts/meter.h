@@ -1,6 +1,7 @@
 // What the jobs of an association or a QoS hold and have used. Usage grows and decays by formula, so nothing ticks.
 #pragma once
 
+#include <span>
 #include <unordered_map>
 
 #include "core/accounts/amounts.h"
@@ -52,6 +53,9 @@ class Meter {
   // What the job ran before `since` has been forgiven.
   void Enter(const Holding& holding, Time since, Time now) { Count(holding, 1, since, now); }
   void Leave(const Holding& holding, Time since, Time now) { Count(holding, -1, since, now); }
+
+  // By their old ids. Unset for those that have gone.
+  void Renumber(std::span<const std::optional<NodeId>> new_ids);
 
   // A node counts once, however many of the jobs share it.
   double Held(std::size_t tres) const {

@@ -225,6 +225,18 @@ Terms TermsFor(const Config& config, const Directory& directory, const TresIndex
   return Settlement(config, directory, index, party, meter_of).Run();
 }
 
+// It must name all that Settlement reads of the configuration.
+bool KeepsTerms(const Config& before, const Config& after, const Directory& directory, const std::string& partition) {
+  const auto basis = [&](const Config& config) {
+    const std::optional<PartitionId> id = config.FindPartition(partition);
+    return std::tuple(
+        config.enforce_limits, config.safe_limits, config.require_association, config.require_qos,
+        id ? std::optional(std::tie(config[*id].own_qos, config[*id].accounts, config[*id].qos)) : std::nullopt);
+  };
+  const auto depends_on_nodes = [](const auto& entry) { return HasFlag(entry.second, "Relative"); };
+  return basis(before) == basis(after) && std::ranges::none_of(directory.qos(), depends_on_nodes);
+}
+
 bool HasFlag(const pb::Qos& qos, std::string_view flag) { return Contains(qos.flags(), flag); }
 
 }  // namespace sluice

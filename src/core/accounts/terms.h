@@ -72,6 +72,8 @@ struct Terms {
 
 Terms TermsFor(const Config& config, const Directory& directory, const TresIndex& index, const Party& party,
                const std::function<Meter&(const MeterKey&)>& meter_of);
+// Whether TermsFor gives the same under both, for any party in that partition.
+bool KeepsTerms(const Config& before, const Config& after, const Directory& directory, const std::string& partition);
 
 bool HasFlag(const pb::Qos& qos, std::string_view flag);
 
