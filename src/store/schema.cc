@@ -101,8 +101,7 @@ std::int64_t FormatOf(Database& database) {
 void Migrate(Database& database) {
   const std::int64_t found = FormatOf(database);
   CheckIfSmall(database);
-  // A page that many commits change is copied out of the log only once, but commits wait while that is done.
-  database.RunScript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 2000");
+  database.RunScript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
   for (std::int64_t version = found; version < std::ssize(kMigrations); ++version) {
     database.RunScript(fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
                                    kMigrations[version], kApplicationId, version + 1));

@@ -66,6 +66,21 @@ void Database::RunScript(const std::string& sql) {
 // SQLite has often rolled back by itself, so a failure here means nothing.
 void Database::RollBack() noexcept { sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
 
+void Database::LeaveCheckpointsToCaller() {
+  const auto note = [](void* count, sqlite3*, const char*, int pages) {
+    *static_cast<int*>(count) = pages;
+    return SQLITE_OK;
+  };
+  sqlite3_wal_hook(connection_.get(), note, &pages_in_log_);
+}
+
+// Through SQLite's own descriptor, since closing another would release its locks.
+void Database::SyncFile() {
+  sqlite3_file* file = nullptr;
+  sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_FILE_POINTER, &file);
+  if (file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) != SQLITE_OK) throw StoreError("cannot sync it");
+}
+
 sqlite3_stmt* Database::Prepared(const char* sql) {
   auto& statement = statements_[sql];
   if (!statement) {

@@ -81,6 +81,11 @@ class Database {
   void RunScript(const std::string& sql);
   void RollBack() noexcept;
 
+  // From then on `pages_in_log` is kept, as of the last commit, and the object must stay where it is.
+  void LeaveCheckpointsToCaller();
+  int pages_in_log() const { return pages_in_log_; }
+  void SyncFile();
+
  private:
   struct Close {
     void operator()(sqlite3* connection) const;
@@ -90,6 +95,7 @@ class Database {
 
   std::unique_ptr<sqlite3, Close> connection_;
   std::map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
+  int pages_in_log_ = 0;
 };
 
 }  // namespace sluice

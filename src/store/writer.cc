@@ -10,7 +10,7 @@
 namespace sluice {
 
 StoreWriter::StoreWriter(const std::string& path, Mirror* mirror)
-    : database_(path, Database::Access::kWrite), mirror_(mirror) {
+    : database_(path, Database::Access::kWrite), checkpointer_(path, database_), mirror_(mirror) {
   Migrate(database_);
   TakeUpIfBackup(database_, std::chrono::floor<Seconds>(std::chrono::system_clock::now()));
 }
@@ -54,6 +54,7 @@ void StoreWriter::Commit(std::span<const pb::Batch> batches) {
     if (mirror_ != nullptr) mirror_->Resign(std::string("cannot write to the store: ") + failure.what());
     throw;
   }
+  checkpointer_.AfterCommit();
 }
 
 void StoreWriter::Apply(const pb::Batch& batch) {

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "proto/store.pb.h"
+#include "store/checkpointer.h"
 #include "store/sqlite.h"
 
 namespace sluice {
@@ -37,6 +38,7 @@ class StoreWriter {
   std::int64_t Intern(const std::string& digest, const std::string& bytes);
 
   Database database_;
+  Checkpointer checkpointer_;
   Mirror* const mirror_;
 };
 

@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <future>
 
 #include "store/committer.h"
@@ -51,6 +52,27 @@ TEST_F(Store, AnEndedJobLeavesTheQueueAndCanStillBeFound) {
   writer.Commit(std::array{Submitting(1, "a"), ending});
   EXPECT_EQ(writer.Load().jobs_size(), 0);
   EXPECT_TRUE(StoreReader(path).FindJob(JobId{1}));
+}
+
+TEST_F(Store, TheLogStartsOverUnderCommitsThatNeverPause) {
+  constexpr std::uintmax_t kThreshold = std::uintmax_t{Checkpointer::kPagesInTheLog} * 4096;
+  StoreWriter writer(path);
+  const std::string filler(200'000, 'x');
+  std::uint32_t jobs = 0;
+  const auto size_of = [&](const char* suffix) { return std::filesystem::file_size(path + suffix); };
+  // Only a log that has been written over can be smaller than what has gone through it.
+  while (jobs < 5000 && size_of("-wal") + kThreshold > jobs * filler.size()) {
+    ++jobs;
+    pb::Batch batch = Submitting(jobs, std::to_string(jobs), std::to_string(jobs));
+    batch.mutable_submissions(0)->mutable_submission()->set_script(filler);
+    writer.Commit({&batch, 1});
+  }
+  EXPECT_LT(jobs, 5000);
+  EXPECT_EQ(writer.Load().jobs_size(), jobs);
+  Database database(path, Database::Access::kRead);
+  Rows check = database.Query("PRAGMA integrity_check");
+  ASSERT_TRUE(check.Next());
+  EXPECT_EQ(check.Bytes(0), "ok");
 }
 
 TEST_F(Store, ACommitThatFailsWritesNothing) {

@@ -1,0 +1,32 @@
+#include "store/checkpointer.h"
+
+namespace sluice {
+namespace {
+
+void CopyLog(const std::string& path) {
+  Database database(path, Database::Access::kWrite);
+  database.RunScript("PRAGMA synchronous = FULL; PRAGMA wal_checkpoint");
+  database.SyncFile();  // SQLite does so only if nothing has been committed meanwhile.
+}
+
+}  // namespace
+
+Checkpointer::Checkpointer(std::string path, Database& writer) : path_(std::move(path)), writer_(writer) {
+  writer_.LeaveCheckpointsToCaller();
+}
+
+// A copy begins only just after a commit, when the log cannot start over. Before 3.51.3, SQLite may lose pages if it
+// does so while another connection begins a checkpoint.
+void Checkpointer::AfterCommit() {
+  try {
+    if (!copying_.valid()) {
+      if (writer_.pages_in_log() >= kPagesInTheLog) copying_ = std::async(std::launch::async, CopyLog, path_);
+    } else if (copying_.wait_for(std::chrono::seconds{0}) == std::future_status::ready) {
+      copying_ = {};
+      writer_.Run("PRAGMA wal_checkpoint");
+    }
+  } catch (const std::runtime_error&) {  // The commit stands all the same.
+  }
+}
+
+}  // namespace sluice

@@ -1,0 +1,29 @@
+// Copies the write-ahead log into the store, for the most part beside the commits.
+//
+// The log starts over only if all of it has been copied when a commit begins. So another thread copies and syncs what
+// has gathered, and the writer then does the little that has come since.
+#pragma once
+
+#include <future>
+
+#include "store/sqlite.h"
+
+namespace sluice {
+
+class Checkpointer {
+ public:
+  // A page that many commits change is copied only once.
+  static constexpr int kPagesInTheLog = 4000;
+
+  Checkpointer(std::string path, Database& writer);
+
+  // On the writer's thread. A checkpoint that fails leaves the log as it is, and is tried again.
+  void AfterCommit();
+
+ private:
+  const std::string path_;
+  Database& writer_;
+  std::future<void> copying_;
+};
+
+}  // namespace sluice
