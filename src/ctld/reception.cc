@@ -13,6 +13,24 @@
 namespace sluice {
 namespace {
 
+// The time over which nodes call, and ping. Handshakes that come faster than they are served time out and come again,
+// and then none gets through.
+std::chrono::milliseconds SpreadFor(const Config& config) {
+  constexpr std::chrono::milliseconds kForAHandshake{5};
+  const auto spread = kForAHandshake * std::ssize(config.nodes);
+  return config.node_timeout > Seconds{0} ? std::min<std::chrono::milliseconds>(spread, config.node_timeout / 4)
+                                          : spread;
+}
+
+Traffic TrafficOfNodes(const Config& config) {
+  // A small part of SlurmdTimeout, which begins to run only once the silence is noticed.
+  const Seconds patience = std::clamp(config.node_timeout / 20, Seconds{1}, Seconds{30});
+  return {.ping_interval = std::max(patience, std::chrono::ceil<Seconds>(SpreadFor(config))), .patience = patience};
+}
+
+}  // namespace
+namespace {
+
 // For code that asks as a command does, and may block: one end of a connection whose other end goes to `serve`.
 Fd ConnectWithin(Loop& loop, pb::Credentials credentials, OnCommand serve) {
   std::array<int, 2> ends{};
@@ -36,9 +54,7 @@ Status Reception::OpenSocket() {
 
 Status Reception::OpenPorts(const pb::Authority& authority) {
   if (std::exchange(has_ports_, true)) return Ok{};
-  // A small part of SlurmdTimeout, which begins to run only once the silence is noticed.
-  const Seconds ping_interval = std::clamp(context_.config()->node_timeout / 20, Seconds{1}, Seconds{30});
-  TRY(ServeRpc(context_.io, address_, MakeControllerFiles(authority), ping_interval,
+  TRY(ServeRpc(context_.io, address_, MakeControllerFiles(authority), TrafficOfNodes(*context_.config()),
                std::bind_front(&Reception::ServeCall, this)));
   spdlog::info("serving nodes at {}", address_);
   return OpenWeb(authority);
@@ -138,11 +154,7 @@ void Reception::Announce(const ChannelPtr& vigil) const {
   const std::shared_ptr<const Config> config = context_.config();
   pb::Leadership news;
   news.set_epoch(leader_->epoch);
-  // Handshakes that come faster than they are served time out and come again, and then none gets through.
-  constexpr std::chrono::milliseconds kForAHandshake{5};
-  auto spread = kForAHandshake * std::ssize(config->nodes);
-  if (config->node_timeout > Seconds{0}) spread = std::min<std::chrono::milliseconds>(spread, config->node_timeout / 4);
-  news.set_spread_milliseconds(static_cast<std::uint32_t>(spread.count()));
+  news.set_spread_milliseconds(static_cast<std::uint32_t>(SpreadFor(*config).count()));
   for (const ControllerHost& host : config->controller_hosts) {
     if (config->etcd.is_used()) news.add_controllers(AddressOf(host, *config));
   }

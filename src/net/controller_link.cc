@@ -25,8 +25,12 @@ void PassReplies(const ChannelPtr& call, const ChannelPtr& replies, bool first) 
 }  // namespace
 
 ControllerLink::ControllerLink(Loop& loop, TlsFiles files, const std::vector<std::string>& addresses,
-                               OnLeader on_leader)
-    : loop_(loop), files_(std::move(files)), on_leader_(std::move(on_leader)), leader_(&Add(addresses.front())) {
+                               OnLeader on_leader, Seconds spread)
+    : loop_(loop),
+      files_(std::move(files)),
+      on_leader_(std::move(on_leader)),
+      spread_(spread),
+      leader_(&Add(addresses.front())) {
   for (const std::string& address : addresses) Add(address);
 }
 
@@ -37,7 +41,9 @@ ControllerLink::Candidate& ControllerLink::Add(const std::string& address) {
 }
 
 RpcClient& ControllerLink::ClientOf(Candidate& candidate) {
-  return candidate.client ? *candidate.client : candidate.client.emplace(loop_, candidate.address, files_);
+  // So the controller of a cluster of any size gets only some hundreds of pings a second.
+  const Traffic traffic{.ping_interval = std::max(Traffic::kUsualPingInterval, std::chrono::floor<Seconds>(spread_))};
+  return candidate.client ? *candidate.client : candidate.client.emplace(loop_, candidate.address, files_, traffic);
 }
 
 std::chrono::milliseconds ControllerLink::PauseAfter(int failures) const {

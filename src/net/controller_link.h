@@ -16,8 +16,9 @@ class ControllerLink {
  public:
   using OnLeader = std::function<void(const pb::Leadership& news)>;
 
-  // Until one has spoken, calls go to the first of `addresses`.
-  ControllerLink(Loop& loop, TlsFiles files, const std::vector<std::string>& addresses, OnLeader on_leader = {});
+  // Until one has spoken, calls go to the first of `addresses`, and `spread` is taken to be the leader's.
+  ControllerLink(Loop& loop, TlsFiles files, const std::vector<std::string>& addresses, OnLeader on_leader = {},
+                 Seconds spread = {});
 
   // The call is aborted if another controller takes over.
   ChannelPtr Open(Method method);
@@ -49,7 +50,7 @@ class ControllerLink {
   const TlsFiles files_;
   const OnLeader on_leader_;
   std::map<std::string, Candidate> candidates_;
-  std::chrono::milliseconds spread_{0};
+  std::chrono::milliseconds spread_;
   Candidate* leader_;
   std::uint64_t epoch_ = 0;
   std::vector<std::weak_ptr<Channel>> calls_;

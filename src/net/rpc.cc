@@ -20,7 +20,17 @@ constexpr std::pair<Method, const char*> kMethods[] = {{Method::kJoin, "/sluice.
                                                        {Method::kRelay, "/sluice.pb.Controller/Relay"},
                                                        {Method::kVigil, "/sluice.pb.Controller/Vigil"},
                                                        {Method::kLink, "/sluice.pb.Node/Link"}};
-constexpr int kClientPingMilliseconds = 10'000;
+
+int InMilliseconds(std::chrono::milliseconds time) { return static_cast<int>(time.count()); }
+
+// For either end.
+std::vector<std::pair<const char*, int>> ArgumentsFor(Traffic traffic) {
+  return {{GRPC_ARG_KEEPALIVE_TIME_MS, InMilliseconds(traffic.ping_interval)},
+          {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, InMilliseconds(traffic.patience)},
+          {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
+          {GRPC_ARG_HTTP2_BDP_PROBE, traffic.is_bulky},
+          {GRPC_ARG_ENABLE_CHANNELZ, 0}};
+}
 
 using Completion = std::function<void(bool ok)>;
 
@@ -163,21 +173,18 @@ grpc::CompletionQueue& ClientQueue() {
 
 }  // namespace
 
-Status ServeRpc(Loop& loop, const std::string& address, const TlsFiles& files, std::chrono::seconds ping_interval,
-                OnCall on_call) {
+Status ServeRpc(Loop& loop, const std::string& address, const TlsFiles& files, Traffic traffic, OnCall on_call) {
   grpc::SslServerCredentialsOptions tls(GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY);
   tls.pem_root_certs = files.authority;
   tls.pem_key_cert_pairs.push_back({files.private_key, files.certificate});
 
   auto* server = new Server{.loop = loop, .on_call = std::move(on_call)};
-  const int ping_milliseconds = static_cast<int>(std::chrono::milliseconds(ping_interval).count());
   grpc::ServerBuilder builder;
   builder.AddListeningPort(address, grpc::SslServerCredentials(tls));
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, ping_milliseconds);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, ping_milliseconds);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kClientPingMilliseconds / 2);
+  for (const auto& [name, value] : ArgumentsFor(traffic)) builder.AddChannelArgument(name, value);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             InMilliseconds(Traffic::kUsualPingInterval / 2));
   builder.SetMaxReceiveMessageSize(static_cast<int>(kMaxMessageBytes + kMiB));
   builder.RegisterAsyncGenericService(&server->service);
   server->queue = builder.AddCompletionQueue();
@@ -192,16 +199,15 @@ struct RpcClient::State {
   grpc::GenericStub stub;
 };
 
-RpcClient::RpcClient(Loop& loop, const std::string& address, const TlsFiles& files, const std::string& server_name)
+RpcClient::RpcClient(Loop& loop, const std::string& address, const TlsFiles& files, Traffic traffic,
+                     const std::string& server_name)
     : loop_(loop) {
   grpc::ChannelArguments arguments;
   arguments.SetSslTargetNameOverride(server_name);
   arguments.SetMaxReceiveMessageSize(static_cast<int>(kMaxReplyBytes));
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kClientPingMilliseconds);
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kClientPingMilliseconds);
+  for (const auto& [name, value] : ArgumentsFor(traffic)) arguments.SetInt(name, value);
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);  // Despite its name, how long connecting may take.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);

@@ -11,14 +11,22 @@ enum class Method { kJoin, kSession, kRelay, kVigil, kLink };
 // `peer` is unset only for kJoin: other calls without a certificate are turned away.
 using OnCall = std::function<void(Method method, const std::optional<NodeIdentity>& peer, ChannelPtr channel)>;
 
-// A peer that stops answering is dropped within twice `ping_interval`.
-Status ServeRpc(Loop& loop, const std::string& address, const TlsFiles& files, std::chrono::seconds ping_interval,
-                OnCall on_call);
+struct Traffic {
+  static constexpr std::chrono::seconds kUsualPingInterval{10};
+
+  // A peer is pinged after so much silence, and dropped if it leaves that or any message unanswered for `patience`.
+  std::chrono::seconds ping_interval = kUsualPingInterval;
+  std::chrono::seconds patience = kUsualPingInterval;
+  // Then gRPC sizes its windows to the network, which costs a ping for nearly each message that comes by itself.
+  bool is_bulky = false;
+};
+
+Status ServeRpc(Loop& loop, const std::string& address, const TlsFiles& files, Traffic traffic, OnCall on_call);
 
 class RpcClient {
  public:
   // Connects when needed, and again after a failure. `files` may hold only the authority.
-  RpcClient(Loop& loop, const std::string& address, const TlsFiles& files,
+  RpcClient(Loop& loop, const std::string& address, const TlsFiles& files, Traffic traffic = {},
             const std::string& server_name = kControllerName);
   ~RpcClient();
 

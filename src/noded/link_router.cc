@@ -207,7 +207,8 @@ void LinkRouter::ServePeer(const ChannelPtr& upstream) {
 }
 
 RpcClient& LinkRouter::Peer(const std::string& name, const std::string& address) {
-  return peers_.try_emplace({name, address}, loop_, address, files_, ServerNameOf(name)).first->second;
+  return peers_.try_emplace({name, address}, loop_, address, files_, Traffic{.is_bulky = true}, ServerNameOf(name))
+      .first->second;
 }
 
 }  // namespace sluice

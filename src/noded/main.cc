@@ -84,12 +84,22 @@ Status Describe(const std::string& name) {
 // told of is down.
 std::string ControllersFile(const Joining& joining) { return joining.state_folder + "/controllers"; }
 
-void RememberControllers(const Joining& joining, const pb::Leadership& news) {
-  const Result<std::string> known = ReadFile(ControllersFile(joining));
-  const std::string list = Join(news.controllers());
-  if (list == (known ? *known : "")) return;
-  if (const Status kept = ReplaceFile(ControllersFile(joining), list, 0644); !kept)
-    spdlog::warn("{}", kept.error().message);
+// So is the spread, since how often a connection pings is settled before anything is heard over it.
+std::string SpreadFile(const Joining& joining) { return joining.state_folder + "/spread"; }
+
+std::string Recall(const std::string& file) {
+  const Result<std::string> known = ReadFile(file);
+  return known ? *known : "";
+}
+
+void Remember(const Joining& joining, const pb::Leadership& news) {
+  const auto keep = [](const std::string& file, const std::string& text) {
+    if (const Status kept = text == Recall(file) ? Ok{} : ReplaceFile(file, text, 0644); !kept)
+      spdlog::warn("{}", kept.error().message);
+  };
+  const std::uint32_t seconds = news.spread_milliseconds() / 1000;
+  keep(ControllersFile(joining), Join(news.controllers()));
+  keep(SpreadFile(joining), seconds > 0 ? std::to_string(seconds) : "");
 }
 
 Status Serve(Options options) {
@@ -100,8 +110,7 @@ Status Serve(Options options) {
   const Fd lock = TRY(LockPidFile(joining.state_folder + "/pid"));
   const TlsFiles files = TRY(ObtainCertificate(joining));
   const pb::Role role = TRY(IdentityIn(files.certificate)).role;
-  if (const Result<std::string> known = ReadFile(ControllersFile(joining)))
-    std::ranges::move(SplitList(*known), std::back_inserter(joining.controllers));
+  std::ranges::move(SplitList(Recall(ControllersFile(joining))), std::back_inserter(joining.controllers));
   if (options.slurm_conf.empty()) {
     options.slurm_conf = AbsolutePath(options.run_folder + "/slurm.conf");
     if (!Exists(options.slurm_conf)) {
@@ -112,10 +121,12 @@ Status Serve(Options options) {
 
   Loop loop;
   Task hasten;
-  ControllerLink controller(loop, files, joining.controllers, [&](const pb::Leadership& news) {
-    RememberControllers(joining, news);
+  const auto hear = [&](const pb::Leadership& news) {
+    Remember(joining, news);
     hasten();
-  });
+  };
+  ControllerLink controller(loop, files, joining.controllers, hear,
+                            Seconds{ParseNumber<std::uint16_t>(Recall(SpreadFile(joining))).value_or(0)});
   Renewal renewal(loop, controller, joining.state_folder, files);
   ComputeNode node(loop, controller,
                    {.spool = {joining.state_folder + std::string(kSpoolFolder)},
@@ -136,7 +147,7 @@ Status Serve(Options options) {
     controller.Relay(std::move(credentials), std::move(request), replies);
   };
   const std::string address = options.listen.starts_with(':') ? "[::]" + options.listen : options.listen;
-  Status serving = role == pb::COMPUTE ? ServeRpc(loop, address, files, std::chrono::seconds{10}, serve_peer) : Ok{};
+  Status serving = role == pb::COMPUTE ? ServeRpc(loop, address, files, {.is_bulky = true}, serve_peer) : Ok{};
   if (serving && role == pb::COMPUTE) serving = node.Start();
   if (serving) serving = ServeCommands(loop, options.run_folder + std::string(kNodeSocket), serve_command);
   if (!serving) Die(serving.error());  // gRPC's threads are not made to be unwound.

@@ -10,7 +10,7 @@ namespace {
 // A server that answers each call with who it takes the caller to be. It lasts as long as the process, like a daemon's.
 struct Server {
   explicit Server(std::string where) : address(std::move(where)) {
-    EXPECT_TRUE(ServeRpc(loop, address, MakeControllerFiles(authority), std::chrono::seconds{10},
+    EXPECT_TRUE(ServeRpc(loop, address, MakeControllerFiles(authority), {},
                          [](Method, const std::optional<NodeIdentity>& peer, const ChannelPtr& channel) {
                            channel->WriteLast(peer ? (peer->role == pb::LOGIN ? "login " : "compute ") + peer->name
                                                    : "a stranger");
