@@ -82,7 +82,9 @@ OrRefusal<> Requests::Carry(Arrival& arrival) {
       Inspect(
           replies,
           [this, owners = OwnersIn(context_, request.list_jobs().filter())](Cluster& cluster, Time now) {
-            engine_.CatchUp();  // So that no reason is from before the scheduler has seen the latest events.
+            // So that no reason is from before the scheduler has seen the latest events. One more slice of a long pass
+            // would not bring that about.
+            if (!cluster.scheduler().was_cut_short()) engine_.CatchUp();
             return cluster.ViewQueue(now, owners);
           },
           [=, this](QueueView view) { ListJobs(context_, caller, request.list_jobs(), std::move(view), replies); });

@@ -64,8 +64,8 @@ class Scheduler {
 
   // The last slice left work for the next.
   bool was_cut_short() const { return was_cut_short_; }
-  // Some milliseconds. It is counted in steps, so that a simulation does not depend on the machine.
-  static constexpr std::uint64_t kSlice = 4000;
+  // A millisecond or two. It is counted in steps, so that a simulation does not depend on the machine.
+  static constexpr std::uint64_t kSlice = 1500;
   void SetSlice(std::uint64_t effort) { slice_ = effort; }
 
   QueueView View(std::shared_ptr<const Config> config, const Owners& owners, Time now);
