@@ -104,6 +104,7 @@ std::optional<std::string_view> Nearest(std::string_view word, const std::vector
   std::optional<std::string_view> nearest;
   std::size_t too_far = 2 + word.size() / 4;
   for (const std::string_view candidate : candidates) {
+    if (std::max(lower.size(), candidate.size()) - std::min(lower.size(), candidate.size()) >= too_far) continue;
     const std::size_t distance = EditDistance(lower, Lower(candidate));
     if (distance < too_far) {
       nearest = candidate;
