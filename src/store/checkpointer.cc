@@ -20,9 +20,14 @@ Checkpointer::Checkpointer(std::string path, Database& writer) : path_(std::move
 void Checkpointer::AfterCommit() {
   try {
     if (!copying_.valid()) {
-      if (writer_.pages_in_log() >= kPagesInTheLog) copying_ = std::async(std::launch::async, CopyLog, path_);
+      // A reader may have kept the log from starting over, and would most likely do so again at once.
+      const int pages = writer_.pages_in_log();
+      if (pages < pages_when_copied_) pages_when_copied_ = 0;
+      if (pages >= std::max(kPagesInTheLog, pages_when_copied_ + kPagesInTheLog / 8))
+        copying_ = std::async(std::launch::async, CopyLog, path_);
     } else if (copying_.wait_for(std::chrono::seconds{0}) == std::future_status::ready) {
       copying_ = {};
+      pages_when_copied_ = writer_.pages_in_log();
       writer_.Run("PRAGMA wal_checkpoint");
     }
   } catch (const std::runtime_error&) {  // The commit stands all the same.

@@ -24,6 +24,7 @@ class Checkpointer {
   const std::string path_;
   Database& writer_;
   std::future<void> copying_;
+  int pages_when_copied_ = 0;
 };
 
 }  // namespace sluice
