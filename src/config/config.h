@@ -38,6 +38,7 @@ struct GresPool {
   std::vector<std::string> files;  // For each device, or empty.
   std::vector<std::vector<std::uint32_t>> near_cores;  // Likewise.
   std::optional<std::uint32_t> on_gpu;                 // Each GPU's shards are a pool of their own.
+  bool operator==(const GresPool&) const = default;
 };
 
 struct NodeConfig {

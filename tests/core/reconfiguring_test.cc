@@ -132,7 +132,8 @@ TEST(Reconfiguring, AfterAnyChangeTheLimitsAreAsARestartWouldCountThem) {
           choices[0], choices[1], choices[2]);
     };
     Site site(lines());
-    const std::string tree = "Parent - root\nAccount - lab:GrpTRES=node=2\nParent - lab\nUser - ben\nUser - ada:";
+    const std::string tree = "Parent - root\nAccount - lab:GrpTRES=" + dice.OneOf({"node=2", "cpu=4"}) +
+                             "\nParent - lab\nUser - ben\nUser - ada:";
     site.Load("QOS - small:MaxTRESPerUser=cpu=2\nQOS - half:GrpTRES=cpu=50" + dice.OneOf({"", "", ":Flags=Relative"}) +
               "\n" + tree);
     for (int job = 0; job < 6; ++job) site.Sbatch(dice.OneOf({"-t60", "-N2 -t60"}), job % 2 == 0 ? kAda : kBen);

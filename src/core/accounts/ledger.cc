@@ -29,10 +29,11 @@ Ledger::Ledger(const Config& config, const pb::StoredState& stored, std::shared_
       directory_(std::move(directory)),
       index_(std::make_shared<TresIndex>(config)),
       spendings_(config, *index_, stored, *directory_, now),
-      latest_(now) {}
+      latest_(now),
+      limits_nodes_(LimitsNodes()) {}
 
 Meter& Ledger::MeterOf(const MeterKey& key) {
-  return meters_.try_emplace(key, spendings_.NothingFor(key)).first->second;
+  return meters_.try_emplace(key, spendings_.NothingFor(key), limits_nodes_).first->second;
 }
 
 const std::shared_ptr<Tab>& Ledger::Open(const Party& party) {

@@ -101,6 +101,7 @@ class Ledger {
   // Gives those parties their new terms. Only if that changes which meters count them, or a budget, are all made anew.
   void Resettle(const std::function<bool(const Party&)>& is_reached, Time now);
   void RenumberNodes(const Config& before);
+  bool LimitsNodes() const;
   Meter& MeterOf(const MeterKey& key);
   Holding HoldingOf(const pb::Job& job) const;
   void CountSubmitted(Tab& tab, std::int64_t count);
@@ -112,6 +113,7 @@ class Ledger {
   std::shared_ptr<const TresIndex> index_;
   Spendings spendings_;
   Time latest_;
+  bool limits_nodes_;
 
   std::map<MeterKey, Meter> meters_;
   std::map<Party, std::shared_ptr<Tab>> tabs_;

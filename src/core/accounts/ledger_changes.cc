@@ -22,11 +22,23 @@ std::optional<std::set<std::string>> UsersChangedBy(const pb::DirectoryChange& c
 
 }  // namespace
 
+bool Ledger::LimitsNodes() const {
+  const auto limits_nodes = [&](const auto& entry) {
+    return std::ranges::any_of(entry.second.limits(),
+                               [&](const pb::Limit& limit) { return index_->Find(limit.tres()) == TresIndex::kNodes; });
+  };
+  return std::ranges::any_of(directory_->associations(), limits_nodes) ||
+         std::ranges::any_of(directory_->qos(), limits_nodes);
+}
+
 void Ledger::Follow(std::shared_ptr<const Directory> directory, const pb::DirectoryChange& change, Time now) {
   spendings_.Follow(*directory_, *directory, change.cleared(), Steady(now));
   directory_ = std::move(directory);
   const std::optional<std::set<std::string>> users = UsersChangedBy(change, *directory_);
-  users ? Resettle([&](const Party& party) { return users->contains(party.user); }, now) : Recount(now);
+  const bool limited_nodes = std::exchange(limits_nodes_, LimitsNodes());
+  users&& limits_nodes_ == limited_nodes
+      ? Resettle([&](const Party& party) { return users->contains(party.user); }, now)
+      : Recount(now);
 }
 
 void Ledger::Follow(const Config& before, Time now) {

@@ -67,6 +67,7 @@ void Meter::Count(const Holding& holding, int times, Time since, Time now) {
   used.AddRun(holding.amounts, weight, std::max(holding.start, since), now, now);
   used.AddRate(holding.amounts, weight, now);
   ends_.Add(holding.amounts, weight * InSeconds(holding.end - origin_));
+  if (!counts_nodes_) return;
   for (const NodeId node : holding.nodes) {
     if ((jobs_on_[node] += times) == 0) jobs_on_.erase(node);
   }

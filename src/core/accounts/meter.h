@@ -48,7 +48,8 @@ struct Holding {
 
 class Meter {
  public:
-  explicit Meter(Accrual nothing) : used(std::move(nothing)) {}
+  // Keeping count of nodes is most of its cost.
+  Meter(Accrual nothing, bool counts_nodes) : used(std::move(nothing)), counts_nodes_(counts_nodes) {}
 
   // What the job ran before `since` has been forgiven.
   void Enter(const Holding& holding, Time since, Time now) { Count(holding, 1, since, now); }
@@ -73,6 +74,7 @@ class Meter {
  private:
   void Count(const Holding& holding, int times, Time since, Time now);
 
+  bool counts_nodes_;
   Amounts held_;
   Time origin_;   // Near the present, to keep the next one's digits.
   Amounts ends_;  // Each job's rate, times the seconds from there to its end.

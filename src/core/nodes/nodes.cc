@@ -53,7 +53,6 @@ void Nodes::Follow(const Config& before, Time now) {
     for (Tenant& tenant : Edit(id).tenants) {
       if (tenant.partition) tenant.partition = config_.FindPartition(before[*tenant.partition].name);
     }
-    Recount(id);
   };
   for (std::uint32_t index = 0; index < old.size(); ++index) {
     const NodeConfig& was = before.nodes[index];
@@ -64,6 +63,7 @@ void Nodes::Follow(const Config& before, Time now) {
     }
     const Node& node = Edit(*id) = std::move(old[index]);
     renumber(*id);
+    if (was.cores() != config_[*id].cores() || was.gres != config_[*id].gres) Recount(*id);
     if (config_.node_timeout > Seconds{0} && was_silent.contains({node.silent_since, NodeId{index}}))
       silent_.emplace(node.silent_since, *id);
     if (node.record.has_resume_time()) resuming_.emplace(FromUnix(node.record.resume_time()), *id);
@@ -72,6 +72,7 @@ void Nodes::Follow(const Config& before, Time now) {
     log_.Follow(*id, node.record, now);
   }
   renumber(kLicenceDesk);
+  Recount(kLicenceDesk);
   for (std::uint32_t index = 0; index < nodes_.size(); ++index) {
     if (nodes_[index].record.name().empty()) Welcome(NodeId{index}, now);
   }
