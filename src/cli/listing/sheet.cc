@@ -1,5 +1,6 @@
 #include "cli/listing/sheet.h"
 
+#include "model/limits.h"
 #include "model/text.h"
 #include "os/command_line.h"
 
@@ -46,19 +47,27 @@ void Sheet::AddCell(Column& column, const Cell& cell) {
 }
 
 void Sheet::Print(bool header) const {
-  std::string line = layout_.prefix;
-  for (const Column& column : layout_.columns)
-    AppendPadded(line, column, column.field ? CutToFit(column, fields_[*column.field]->header) : "");
-  if (header) sluice::Print(line += '\n');
+  constexpr std::size_t kBytesInAWrite = 32 * kKiB;
+  std::string lines;
+  if (header) {
+    lines = layout_.prefix;
+    for (const Column& column : layout_.columns)
+      AppendPadded(lines, column, column.field ? CutToFit(column, fields_[*column.field]->header) : "");
+    lines += '\n';
+  }
   for (const std::size_t row : order_.Sorted()) {
-    line = layout_.prefix;
+    lines += layout_.prefix;
     auto bound = bounds_.begin() + static_cast<std::ptrdiff_t>(row * layout_.columns.size());
     for (const Column& column : layout_.columns) {
       const std::size_t start = *bound;
-      AppendPadded(line, column, std::string_view(texts_).substr(start, *++bound - start));
+      AppendPadded(lines, column, std::string_view(texts_).substr(start, *++bound - start));
     }
-    sluice::Print(line += '\n');
+    lines += '\n';
+    if (lines.size() < kBytesInAWrite) continue;
+    sluice::Print(lines);
+    lines.clear();
   }
+  sluice::Print(lines);
 }
 
 }  // namespace sluice
