@@ -41,8 +41,8 @@ void Crowd::Ask(std::uint32_t uid, const pb::Request& request, Task then) {
 
 // A listing is read to its end and dropped: on a real site, formatting it costs another machine's time.
 void Crowd::ReadReplies(const ChannelPtr& channel, bool parses, const Task& then) {
-  channel->Read([=, this](const std::optional<std::string>& bytes) {
-    if (bytes && !parses) return ReadReplies(channel, false, then);
+  channel->Read([=, this, round = round_](const std::optional<std::string>& bytes) {
+    if (bytes && !parses && round == round_) return ReadReplies(channel, false, then);
     if (pb::Reply reply; parses)
       bytes&& reply.ParseFromString(*bytes) && reply.has_submitted() ? last_job_ = reply.submitted().job_id()
                                                                      : ++refusals_;
