@@ -89,7 +89,6 @@ void Ledger::Resettle(const std::function<bool(const Party&)>& is_reached, Time 
 }
 
 void Ledger::Recount(Time now) {
-  using Scope = MeterKey::Scope;
   now = Steady(now);
   meters_.clear();
   budgets_.clear();
@@ -99,12 +98,12 @@ void Ledger::Recount(Time now) {
   ++edition_;
   has_new_usage_ = true;
   for (const auto& [name, association] : directory_->associations()) {
-    const Accrual* spent = spendings_.Find({Scope::kAssociation, association.id()});
+    const Accrual* spent = spendings_.Find({MeterKey::Scope::kAssociation, association.id()});
     for (const pb::Association* above : directory_->LineageOf(spent != nullptr ? &association : nullptr))
-      MeterOf({Scope::kAssociation, above->id()}).used.AddSpent(*spent, now);
+      MeterOf({MeterKey::Scope::kAssociation, above->id()}).used.AddSpent(*spent, now);
   }
   for (const auto& [name, qos] : directory_->qos()) {
-    const MeterKey key{Scope::kQos, qos.id()};
+    const MeterKey key{MeterKey::Scope::kQos, qos.id()};
     if (const Accrual* spent = spendings_.Find(key)) MeterOf(key).used.AddSpent(*spent, now);
   }
   for (const auto& [party, tab] : tabs_) {
