@@ -36,9 +36,8 @@ void Ledger::Follow(std::shared_ptr<const Directory> directory, const pb::Direct
   directory_ = std::move(directory);
   const std::optional<std::set<std::string>> users = UsersChangedBy(change, *directory_);
   const bool limited_nodes = std::exchange(limits_nodes_, LimitsNodes());
-  users&& limits_nodes_ == limited_nodes
-      ? Resettle([&](const Party& party) { return users->contains(party.user); }, now)
-      : Recount(now);
+  if (!users || limits_nodes_ != limited_nodes) return Recount(now);
+  Resettle([&](const Party& party) { return users->contains(party.user); }, now);
 }
 
 void Ledger::Follow(const Config& before, Time now) {
