@@ -11,6 +11,8 @@
 #include <thread>
 
 #include "model/limits.h"
+#include "net/porch.h"
+#include "net/quotas.h"
 
 namespace sluice {
 namespace {
@@ -20,6 +22,8 @@ constexpr std::pair<Method, const char*> kMethods[] = {{Method::kJoin, "/sluice.
                                                        {Method::kRelay, "/sluice.pb.Controller/Relay"},
                                                        {Method::kVigil, "/sluice.pb.Controller/Vigil"},
                                                        {Method::kLink, "/sluice.pb.Node/Link"}};
+
+constexpr std::size_t kMaxIncomingBytes = kMaxMessageBytes + kMiB;
 
 int InMilliseconds(std::chrono::milliseconds time) { return static_cast<int>(time.count()); }
 
@@ -87,6 +91,13 @@ struct Server {
   grpc::AsyncGenericService service;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
   std::unique_ptr<grpc::Server> server;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor;
+  Porch porch{
+      loop, [this](Fd connection) {
+        grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters handed{.fd = connection.Release()};
+        acceptor->HandleNewConnection(&handed);
+      }};
+  std::shared_ptr<Quotas> strangers = std::make_shared<Quotas>();
 };
 
 class ServerCall : public CallChannel {
@@ -116,7 +127,15 @@ class ServerCall : public CallChannel {
       return Finish({grpc::StatusCode::UNAUTHENTICATED, "a certificate from this cluster is needed"});
     }
     origin_ = context_.peer();
+    if (peer) server_.porch.LetIn(origin_);
+    if (!peer && !ClaimRoom()) return Finish({grpc::StatusCode::UNAVAILABLE, "too many are joining from that host"});
     server_.on_call(method->first, peer, shared_from_this());
+  }
+
+  // A stranger's host stands for a user. gRPC does not tell how long a message is until it holds all of it.
+  bool ClaimRoom() {
+    claim_ = server_.strangers->Open(static_cast<std::uint32_t>(std::hash<std::string>()(HostOfOrigin(origin_))));
+    return claim_ && claim_->Cover(kMaxIncomingBytes);
   }
 
   void Finish(const grpc::Status& status) {
@@ -129,6 +148,7 @@ class ServerCall : public CallChannel {
   void Shut(bool graceful) override { graceful ? Finish(grpc::Status::OK) : context_.TryCancel(); }
 
   Server& server_;
+  std::shared_ptr<Quotas::Claim> claim_;
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
 };
@@ -180,16 +200,25 @@ Status ServeRpc(Loop& loop, const std::string& address, const TlsFiles& files, T
 
   auto* server = new Server{.loop = loop, .on_call = std::move(on_call)};
   grpc::ServerBuilder builder;
-  builder.AddListeningPort(address, grpc::SslServerCredentials(tls));
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  const bool is_tcp = !address.starts_with("unix:");
+  if (is_tcp) {
+    server->acceptor = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, grpc::SslServerCredentials(tls));
+  } else {
+    builder.AddListeningPort(address, grpc::SslServerCredentials(tls));
+  }
   for (const auto& [name, value] : ArgumentsFor(traffic)) builder.AddChannelArgument(name, value);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              InMilliseconds(Traffic::kUsualPingInterval / 2));
-  builder.SetMaxReceiveMessageSize(static_cast<int>(kMaxMessageBytes + kMiB));
+  builder.SetMaxReceiveMessageSize(static_cast<int>(kMaxIncomingBytes));
   builder.RegisterAsyncGenericService(&server->service);
   server->queue = builder.AddCompletionQueue();
   server->server = builder.BuildAndStart();
-  if (!server->server) return Error{"cannot listen at " + address, "is another daemon using that port?"};
+  if (!server->server) return Error{"cannot listen at " + address};
+  if (const Status open = is_tcp ? server->porch.Listen(address, traffic.patience) : Ok{}; !open) {
+    return Error{fmt::format("cannot listen at {}: {}", address, open.error().message),
+                 "is another daemon using that port?"};
+  }
   std::make_shared<ServerCall>(*server)->Await();
   Drain(*server->queue);
   return Ok{};

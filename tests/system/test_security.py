@@ -1,11 +1,13 @@
 """The claims of docs/security.md that other tests do not make."""
 
 import contextlib
+import os
 import re
 import resource
 import shutil
 import socket
 import struct
+import subprocess
 
 import pytest
 from harness import ONE_NODE, SANITIZED, UNTIL_GO, eventually, kill, needs_namespaces, needs_root
@@ -186,6 +188,54 @@ def test_what_one_users_connections_hold_is_bounded_and_others_are_served(cluste
             connect()
         assert cluster.run("srun", "echo", "well", user="nobody") == "well\n"
         assert limit.encode() in connect().recv(1000)
+
+
+FLOOD = """
+import resource, socket, sys
+resource.setrlimit(resource.RLIMIT_NOFILE, (4000, 4000))
+held = [socket.create_connection((sys.argv[1], int(sys.argv[2]))) for _ in range(3000)]
+print(flush=True)
+sys.stdin.read()
+"""
+
+
+@contextlib.contextmanager
+def flood(network, host, port):
+    with network.login.start("/usr/bin/python3", "-c", FLOOD, network.address(host), str(port),
+                             stdin=subprocess.PIPE, stdout=subprocess.PIPE) as caller:
+        assert caller.stdout.readline()
+        yield
+
+
+def descriptors_of(daemon):
+    return len(os.listdir(f"/proc/{daemon.pid}/fd"))
+
+
+@needs_namespaces
+@pytest.mark.parametrize("host, port", [("head", 6817), ("n1", 6818)])
+def test_connections_without_a_certificate_are_bounded_and_crowd_no_one_out(network, host, port):
+    network.start_all()
+    daemon = network.daemons[host]
+    step = network.login.start("srun", "sh", "-c", "echo begun; cat", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert step.stdout.readline() == "begun\n"
+    before = descriptors_of(daemon)
+    with flood(network, host, port):
+        assert step.communicate("well\n")[0] == "well\n"
+        kill(network.daemons["login"].pid)
+        network.start_node("login")
+        eventually(lambda: network.login.attempt("srun", "echo", "well").stdout == "well\n")
+        eventually(lambda: 2000 < descriptors_of(daemon) - before < 2100)
+    eventually(lambda: descriptors_of(daemon) < before + 20)
+
+
+@needs_namespaces
+def test_nodes_are_served_again_after_descriptors_ran_out(network):
+    network.start_controller()
+    resource.prlimit(network.daemons["head"].pid, resource.RLIMIT_NOFILE, (201, 201))
+    with flood(network, "head", 6817):
+        eventually(lambda: "cannot accept a node's connection: Too many open files" in network.log("head"))
+    network.start_node("n1", "--token", network.token("n1"))
+    assert network.head.output_of("echo well") == "well\n"
 
 
 MIB = 1 << 20
