@@ -229,6 +229,7 @@ def test_connections_without_a_certificate_are_bounded_and_crowd_no_one_out(netw
 
 
 @needs_namespaces
+@pytest.mark.skipif(SANITIZED, reason="UBSan opens a pipe to check an object's type, and reports it if it cannot")
 def test_nodes_are_served_again_after_descriptors_ran_out(network):
     network.start_controller()
     resource.prlimit(network.daemons["head"].pid, resource.RLIMIT_NOFILE, (201, 201))
