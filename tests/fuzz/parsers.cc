@@ -21,9 +21,14 @@
 namespace sluice {
 namespace {
 
-Result<Config> ConfigFrom(const std::string& slurm, const std::string& gres, const std::string& topology) {
-  const std::map<std::string, std::string> files = {
-      {"slurm.conf", slurm}, {"gres.conf", gres}, {"topology.conf", topology}};
+// A zero byte parts the files.
+Result<Config> ConfigFrom(std::string_view text) {
+  std::map<std::string, std::string> files;
+  for (const char* name : {"slurm.conf", "gres.conf", "topology.conf", "cgroup.conf"}) {
+    const auto [file, rest] = Cut(text, '\0');
+    files[name] = file;
+    text = rest.value_or("");
+  }
   return LoadConfig("slurm.conf", [&](const std::string& path) {
     return files.contains(path) ? std::optional(files.at(path)) : std::nullopt;
   });
@@ -34,12 +39,7 @@ void FuzzDirectives(const std::string& text) {
   if (const Result<std::string> script = TidyScript(text)) std::ignore = ApplyDirectives(*script, "job.sh", options);
 }
 
-// A zero byte parts the files.
-void FuzzConfiguration(const std::string& text) {
-  std::vector<std::string_view> files = Split(text, '\0');
-  files.resize(3);
-  std::ignore = ConfigFrom(std::string(files[0]), std::string(files[1]), std::string(files[2]));
-}
+void FuzzConfiguration(const std::string& text) { std::ignore = ConfigFrom(text); }
 
 void FuzzHostList(const std::string& text) {
   const Result<std::vector<std::string>> names = ExpandHostList(text);
@@ -84,8 +84,7 @@ void FuzzPmi(const std::string& text) {
 void FuzzRequest(const std::string& bytes) {
   static const Config kSite = *ConfigFrom(
       "SelectType=select/cons_tres\nGresTypes=gpu\nLicenses=lic:2\nNodeName=n[1-3] CPUs=4 RealMemory=1000 Gres=gpu:2 "
-      "Features=a\nPartitionName=p Nodes=ALL Default=YES",
-      "", "");
+      "Features=a\nPartitionName=p Nodes=ALL Default=YES");
   const Caller root{.user = "root", .superuser = true};
   pb::Request request;
   if (!request.ParseFromString(bytes)) return;
