@@ -28,9 +28,6 @@ Traffic TrafficOfNodes(const Config& config) {
   return {.ping_interval = std::max(patience, std::chrono::ceil<Seconds>(SpreadFor(config))), .patience = patience};
 }
 
-}  // namespace
-namespace {
-
 // For code that asks as a command does, and may block: one end of a connection whose other end goes to `serve`.
 Fd ConnectWithin(Loop& loop, pb::Credentials credentials, OnCommand serve) {
   std::array<int, 2> ends{};
