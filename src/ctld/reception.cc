@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "config/service_keys.h"
+#include "model/refusal.h"
 #include "os/locations.h"
 #include "os/process.h"
 #include "os/sockets.h"
