@@ -29,8 +29,8 @@ void Housekeeper::Step(HistoryBookmark after) {
     spdlog::error("cannot read the history to roll it up: {}", failure.what());
     return Rest();
   }
-  engine_.Post([=, this](Cluster& cluster, Time) {
-    cluster.KeepHouse(upkeep);
+  engine_.Post([=, this, held = std::make_shared<pb::Upkeep>(std::move(upkeep))](Cluster& cluster, Time) {
+    cluster.KeepHouse(std::move(*held));
     return [=, this](const Status& stored) {
       stored&& more ? context_.background.Post([=, this] { Step(after); }) : Rest();
     };

@@ -1,5 +1,5 @@
-// Rolls ended jobs up and purges what has been kept long enough. It reads in the background, and passes one small piece
-// at a time through the core, so that nothing waits for it.
+// Rolls ended jobs up and purges what has been kept long enough. It reads in the background, and passes one piece at a
+// time through the core.
 #pragma once
 
 #include <atomic>

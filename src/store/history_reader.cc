@@ -88,8 +88,9 @@ bool HistoryReader::ReadEvents(Time since, Time until, std::int64_t& after_seria
 }
 
 bool HistoryReader::RollUpNext(pb::Upkeep& upkeep) {
-  constexpr int kMostJobs = 5000;
-  constexpr std::size_t kMostRows = 1000;
+  // Jobs share rows only within one piece, so it has room for those of some thousands of users.
+  constexpr int kMostJobs = 100'000;
+  constexpr std::size_t kMostRows = 50'000;
   RollUps sums;
   bool more = true;
   Rows rows = database_.Query(

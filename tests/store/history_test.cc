@@ -1,4 +1,5 @@
 #include "store/reader.h"
+#include "store/roll_ups.h"
 #include "store/writer.h"
 #include "support/helpers.h"
 
@@ -114,6 +115,26 @@ TEST_F(Past, AReportIsExactWhetherOrNotItsJobsAreRolledUpYet) {
                   std::min(until, job.outcome().end_time()) - std::max(since, job.allocation().start_time()), 0);
     ASSERT_EQ(CpuSeconds(since, until), expected) << since << " to " << until;
   }
+}
+
+TEST_F(Past, TheJobsOfManyUsersShareRowsWithinAPiece) {
+  constexpr std::uint32_t kUsers = 2000;
+  for (std::uint32_t job = 0; job < 3 * kUsers; ++job) Ran(kBegin, kBegin, kBegin + 1, job % kUsers);
+  Commit();
+  pb::Upkeep upkeep;
+  EXPECT_FALSE(reader.history().RollUpNext(upkeep));
+  EXPECT_EQ(upkeep.additions_size(), kUsers * kRollUpSpans.size());
+}
+
+TEST_F(Past, AReportIsExactOverSeveralPieces) {
+  constexpr std::int64_t kLength = 1000 * kDay;
+  for (std::uint32_t uid = 0; uid < 4; ++uid) Ran(kBegin, kBegin, kBegin + kLength, uid);
+  Commit();
+  ASSERT_TRUE(reader.history().RollUpNext(*batch.add_upkeep()));
+  Commit();
+  EXPECT_EQ(CpuSeconds(kBegin, kBegin + kLength), kLength * 4 * 2);
+  KeepHouse();
+  EXPECT_EQ(CpuSeconds(kBegin, kBegin + kLength), kLength * 4 * 2);
 }
 
 TEST_F(Past, PurgedJobsStayInReportsAndTakeOnlyTheirOwnScripts) {
