@@ -8,12 +8,14 @@
 #include "cli/submit/script_text.h"
 #include "config/load.h"
 #include "core/jobs/job_command.h"
+#include "fuzz/pair_mutator.h"
 #include "model/constraint.h"
 #include "model/dependency.h"
 #include "model/gres.h"
 #include "model/hostlist.h"
 #include "model/sizes.h"
 #include "model/text.h"
+#include "os/files.h"
 #include "os/process.h"
 #include "sim/sim_cluster.h"
 #include "stepd/shepherd/pmi_wire.h"
@@ -24,7 +26,7 @@ namespace {
 // A zero byte parts the files.
 Result<Config> ConfigFrom(std::string_view text) {
   std::map<std::string, std::string> files;
-  for (const char* name : {"slurm.conf", "gres.conf", "topology.conf", "cgroup.conf"}) {
+  for (const char* name : {"slurm.conf", "gres.conf", "topology.conf", "cgroup.conf", "job_container.conf"}) {
     const auto [file, rest] = Cut(text, '\0');
     files[name] = file;
     text = rest.value_or("");
@@ -127,4 +129,15 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"values", FuzzValues}}.at(GetVariable("FUZZ_TARGET").value_or(""));
   kTarget({reinterpret_cast<const char*>(data), size});
   return 0;
+}
+
+extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t room);
+
+// FUZZ_PAIRS names a file of words, one to a line, for a target that reads Key=Value pairs.
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t room, unsigned seed) {
+  using namespace sluice;
+  static const std::optional<std::string> kWords = GetVariable("FUZZ_PAIRS");
+  if (!kWords || seed % 4 == 0) return LLVMFuzzerMutate(data, size, room);
+  static PairMutator mutator(SplitList(ReplaceAll(*ReadFile(*kWords, kMiB), "\n", ",")));
+  return mutator.Mutate({reinterpret_cast<const char*>(data), size}, seed).copy(reinterpret_cast<char*>(data), room);
 }
