@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <future>
+
 #include "config/load.h"
 #include "net/certificates.h"
 #include "net/daemon.h"
@@ -50,6 +52,15 @@ Engine::Engine(Context& context, Hooks hooks)
       hooks_(std::move(hooks)),
       writer_(context.store_path, context.twin),
       committer_(writer_, [this](const Error& cause) { loop_.Post([this, cause] { Reload(cause); }); }) {
+  // Memory goes back to the thread that took it, so new jobs can take the place only of those that the core loaded.
+  const auto opening = std::make_shared<std::packaged_task<void()>>([&] { Open(context); });
+  std::future<void> opened = opening->get_future();
+  loop_.Post([opening] { (*opening)(); });
+  loop_.RunOnThreads(1);
+  opened.get();
+}
+
+void Engine::Open(const Context& context) {
   pb::StoredState stored = writer_.Load();
   const std::vector<pb::Authority> known = RecordsOf<pb::Authority>(stored, pb::Record::AUTHORITY);
   authority_ = known.empty() ? MakeAuthority() : known.front();
@@ -65,7 +76,6 @@ Engine::Engine(Context& context, Hooks hooks)
   hooks_.deliver(first, cluster_->epoch())(Ok{});
   spdlog::info("epoch {} begins, with {} jobs in the queue", cluster_->epoch(), jobs);
   SettleSoon();
-  loop_.RunOnThreads(1);
 }
 
 void Engine::Post(Event event) {

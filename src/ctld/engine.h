@@ -44,6 +44,7 @@ class Engine {
   void CatchUp();
 
  private:
+  void Open(const Context& context);
   void Settle();
   void SettleSoon();
   void Reload(const Error& cause);
