@@ -1,5 +1,7 @@
 #include "core/nodes/nodes.h"
 
+#include "model/text.h"
+
 namespace sluice {
 namespace {
 
