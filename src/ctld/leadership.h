@@ -3,6 +3,7 @@
 
 #include "core/caller.h"
 #include "ctld/context.h"
+#include "model/refusal.h"
 
 namespace sluice {
 

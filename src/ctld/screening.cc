@@ -4,6 +4,7 @@
 
 #include "config/load.h"
 #include "ctld/lua_facts.h"
+#include "model/job.h"
 #include "model/slurm_errors.h"
 #include "model/submission.h"
 #include "model/text.h"

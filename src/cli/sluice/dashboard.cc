@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "model/address.h"
 #include "model/text.h"
+#include "model/times.h"
 #include "os/command_line.h"
 
 namespace sluice {
