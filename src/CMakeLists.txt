@@ -41,7 +41,8 @@ add_folder(core USES config)
 add_folder(sim USES core)
 add_folder(store USES model PRIVATE SQLite::SQLite3)
 add_folder(net USES os spdlog::spdlog
-           PRIVATE Boost::headers OpenSSL::SSL PkgConfig::GRPC Threads::Threads nlohmann_json::nlohmann_json)
+           PRIVATE Boost::headers OpenSSL::SSL PkgConfig::GRPC PkgConfig::NGHTTP2 Threads::Threads
+                   nlohmann_json::nlohmann_json)
 add_folder(twin USES config net store)
 add_folder(ctld USES core twin PRIVATE web)
 add_folder(noded USES net PRIVATE PkgConfig::HWLOC ${CMAKE_DL_LIBS})

@@ -128,10 +128,17 @@ const unsigned char* Unsigned(std::string_view bytes) { return reinterpret_cast<
 
 }  // namespace
 
-std::optional<NodeIdentity> IdentityInUris(std::span<const std::string_view> uris) {
+std::optional<NodeIdentity> IdentityIn(const X509& certificate) {
+  const Owned<GENERAL_NAMES> names(
+      static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(&certificate, NID_subject_alt_name, nullptr, nullptr)));
   std::optional<NodeIdentity> identity;
   std::uint32_t generation = 0;
-  for (std::string_view uri : uris) {
+  for (int index = 0; index < sk_GENERAL_NAME_num(names.get()); ++index) {
+    const GENERAL_NAME* stated = sk_GENERAL_NAME_value(names.get(), index);
+    if (stated->type != GEN_URI) continue;
+    const ASN1_STRING* text = stated->d.uniformResourceIdentifier;
+    std::string_view uri(reinterpret_cast<const char*>(ASN1_STRING_get0_data(text)),
+                         static_cast<std::size_t>(ASN1_STRING_length(text)));
     if (Consume(uri, kGenerationPrefix)) generation = ParseNumber<std::uint32_t>(uri).value_or(0);
     if (!Consume(uri, kUriPrefix)) continue;
     const auto [role_name, name] = Cut(uri, '/');
@@ -155,15 +162,7 @@ Interval LifeOf(const std::string& certificate) {
 Result<NodeIdentity> IdentityIn(const std::string& certificate) {
   const Owned<X509> parsed = FromPem(PEM_read_bio_X509, certificate);
   if (!parsed) return Error{"it is not a certificate"};
-  const Owned<GENERAL_NAMES> names(
-      static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(parsed.get(), NID_subject_alt_name, nullptr, nullptr)));
-  std::vector<std::string_view> uris;
-  for (int index = 0; index < sk_GENERAL_NAME_num(names.get()); ++index) {
-    const GENERAL_NAME* name = sk_GENERAL_NAME_value(names.get(), index);
-    if (name->type != GEN_URI) continue;
-    uris.emplace_back(reinterpret_cast<const char*>(ASN1_STRING_get0_data(name->d.uniformResourceIdentifier)));
-  }
-  if (std::optional<NodeIdentity> identity = IdentityInUris(uris)) return *std::move(identity);
+  if (std::optional<NodeIdentity> identity = IdentityIn(*parsed)) return *std::move(identity);
   return Error{"it is not a Sluice node's certificate"};
 }
 

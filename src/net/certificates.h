@@ -14,6 +14,7 @@
 #include "proto/store.pb.h"
 
 struct evp_pkey_st;
+struct x509_st;
 
 namespace sluice {
 
@@ -29,7 +30,7 @@ struct NodeIdentity {
   std::uint32_t generation = 0;  // How many revocations there had been when it was certified.
 };
 // A certificate states it in the URIs "sluice://ROLE/NAME" and "sluice://generation/N".
-std::optional<NodeIdentity> IdentityInUris(std::span<const std::string_view> uris);
+std::optional<NodeIdentity> IdentityIn(const x509_st& certificate);
 Result<NodeIdentity> IdentityIn(const std::string& certificate);
 // From when it was issued until it expires.
 Interval LifeOf(const std::string& certificate);

@@ -8,6 +8,16 @@ namespace sluice {
 
 enum class Method { kJoin, kSession, kRelay, kVigil, kLink };
 
+struct MethodRow {
+  Method method;
+  std::string_view path;
+};
+inline constexpr MethodRow kMethods[] = {{Method::kJoin, "/sluice.pb.Controller/Join"},
+                                         {Method::kSession, "/sluice.pb.Controller/Session"},
+                                         {Method::kRelay, "/sluice.pb.Controller/Relay"},
+                                         {Method::kVigil, "/sluice.pb.Controller/Vigil"},
+                                         {Method::kLink, "/sluice.pb.Node/Link"}};
+
 // `peer` is unset only for kJoin: other calls without a certificate are turned away.
 using OnCall = std::function<void(Method method, const std::optional<NodeIdentity>& peer, ChannelPtr channel)>;
 
@@ -17,10 +27,11 @@ struct Traffic {
   // A peer is pinged after so much silence, and dropped if it leaves that or any message unanswered for `patience`.
   std::chrono::seconds ping_interval = kUsualPingInterval;
   std::chrono::seconds patience = kUsualPingInterval;
-  // Then gRPC sizes its windows to the network, which costs a ping for nearly each message that comes by itself.
+  // Then windows are large. A client sizes its own, which costs a ping for nearly each message that comes by itself.
   bool is_bulky = false;
 };
 
+// The process must ignore SIGPIPE, as a daemon does.
 Status ServeRpc(Loop& loop, const std::string& address, const TlsFiles& files, Traffic traffic, OnCall on_call);
 
 class RpcClient {

@@ -224,7 +224,7 @@ def test_connections_without_a_certificate_are_bounded_and_crowd_no_one_out(netw
         kill(network.daemons["login"].pid)
         network.start_node("login")
         eventually(lambda: network.login.attempt("srun", "echo", "well").stdout == "well\n")
-        eventually(lambda: 2000 < descriptors_of(daemon) - before < 2100)
+        eventually(lambda: 1000 < descriptors_of(daemon) - before < 1050)
     eventually(lambda: descriptors_of(daemon) < before + 20)
 
 
