@@ -16,7 +16,6 @@ constexpr std::uint32_t kMostCallsOfANode = 100'000;
 constexpr std::uint32_t kUsualWindow = 64 * kKiB;
 constexpr std::uint32_t kBulkyWindow = kMiB;
 constexpr std::size_t kBytesInARecord = 16 * kKiB;
-constexpr int kRecordsInATurn = 16;
 
 }  // namespace
 
@@ -34,28 +33,20 @@ void Connection::Start() {
   Listen();
 }
 
-// A peer that never stops takes turns with the loop's other work.
 void Connection::Listen() {
-  Task again = [self = shared_from_this()] { self->Listen(); };
-  for (int record = 0; socket_ && record < kRecordsInATurn; ++record) {
-    const std::optional<std::size_t> received = Receive();
-    if (!received) return End();
-    if (*received > 0) continue;
-    socket_->WhenReady(std::move(again));
-    return Flush();
+  std::array<char, kBytesInARecord> buffer;
+  for (std::optional<std::size_t> received; (received = socket_->Receive(buffer)) != 0;) {
+    if (!received || !Hear({buffer.data(), *received})) return End();
   }
+  socket_->WhenReady([self = shared_from_this()] { self->Listen(); });
   Flush();
-  if (socket_) loop_.Post(std::move(again));
 }
 
-std::optional<std::size_t> Connection::Receive() {
-  std::array<char, kBytesInARecord> buffer;
-  const std::optional<std::size_t> received = socket_->Receive(buffer);
-  if (received.value_or(0) == 0) return received;
+bool Connection::Hear(std::string_view bytes) {
   heard_ = Clock::now();
-  if (!session_ && !Greet()) return std::nullopt;
-  const auto* bytes = reinterpret_cast<const std::uint8_t*>(buffer.data());
-  return nghttp2_session_mem_recv(session_.get(), bytes, *received) < 0 ? std::nullopt : received;
+  return (session_ || Greet()) &&
+         nghttp2_session_mem_recv(session_.get(), reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()) >=
+             0;
 }
 
 bool Connection::Greet() {
@@ -111,7 +102,7 @@ void Connection::Send() {
   if (!sent) return End();
   if (*sent > 0) return std::string().swap(unsent_);
   socket_->WhenReady([this, self = shared_from_this()] {
-    if (socket_) Send();
+    Send();
     Flush();
   });
 }

@@ -60,7 +60,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // The connection, in connection.cc.
   void Listen();
-  std::optional<std::size_t> Receive();
+  // These two are false if it must end.
+  bool Hear(std::string_view bytes);
   bool Greet();
   void Flush();
   void Send();

@@ -47,7 +47,8 @@ class Server {
 
  private:
   void Take(Fd accepted, Porch::Visit visit) {
-    std::unique_ptr<TlsSocket> socket = TlsSocket::Accept(loop_, tls_, std::move(accepted));
+    std::unique_ptr<TlsSocket> socket =
+        TlsSocket::Accept(loop_, tls_, std::move(accepted), traffic_.is_bulky ? 32 * kKiB : 2 * kKiB);
     if (!socket) return spdlog::warn("cannot serve {}: the daemon is short of memory", visit.origin);
     std::make_shared<Connection>(loop_, std::move(socket), std::move(visit), traffic_,
                                  std::bind_front(&Server::Admit, this))

@@ -47,23 +47,33 @@ Result<TlsContext> MakeTlsContext(const TlsFiles& files) {
   return TlsContext(owner, context);
 }
 
+// OpenSSL writes to the socket itself. Asio does the reading, since merely waiting through it costs a call to epoll.
 struct TlsSocket::State {
   Descriptor descriptor;
   std::unique_ptr<SSL, decltype(&SSL_free)> tls;
-  Descriptor::wait_type awaited = Descriptor::wait_read;
+  std::vector<char> arriving;
+  bool waits_to_write = false;
 };
 
-TlsSocket::TlsSocket(std::unique_ptr<State> state) : state_(std::move(state)) {}
-TlsSocket::~TlsSocket() = default;
+TlsSocket::TlsSocket(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
-std::unique_ptr<TlsSocket> TlsSocket::Accept(Loop& loop, const TlsContext& context, Fd connection) {
-  auto state = std::make_unique<State>(State{Descriptor(loop.context()), {SSL_new(context.get()), SSL_free}});
+TlsSocket::~TlsSocket() {
+  boost::system::error_code ignored;
+  state_->descriptor.close(ignored);
+}
+
+std::unique_ptr<TlsSocket> TlsSocket::Accept(Loop& loop, const TlsContext& context, Fd connection,
+                                             std::size_t bytes_in_a_read) {
+  auto state = std::make_shared<State>(
+      State{Descriptor(loop.context()), {SSL_new(context.get()), SSL_free}, std::vector<char>(bytes_in_a_read)});
+  SSL* tls = state->tls.get();
+  if (tls == nullptr) return nullptr;
+  SSL_set_bio(tls, BIO_new(BIO_s_mem()), BIO_new_socket(connection.get(), BIO_NOCLOSE));
   boost::system::error_code error;
-  if (!state->tls || SSL_set_fd(state->tls.get(), connection.get()) != 1 ||
-      state->descriptor.assign(connection.get(), error))
+  if (SSL_get_rbio(tls) == nullptr || SSL_get_wbio(tls) == nullptr || state->descriptor.assign(connection.get(), error))
     return nullptr;
   connection.Release();
-  SSL_set_accept_state(state->tls.get());
+  SSL_set_accept_state(tls);
   return std::unique_ptr<TlsSocket>(new TlsSocket(std::move(state)));
 }
 
@@ -71,7 +81,7 @@ std::optional<std::size_t> TlsSocket::Outcome(int code, std::size_t bytes) {
   if (code == 1) return bytes;
   const int cause = SSL_get_error(state_->tls.get(), code);
   if (cause != SSL_ERROR_WANT_READ && cause != SSL_ERROR_WANT_WRITE) return std::nullopt;
-  state_->awaited = cause == SSL_ERROR_WANT_READ ? Descriptor::wait_read : Descriptor::wait_write;
+  state_->waits_to_write = cause == SSL_ERROR_WANT_WRITE;
   return 0;
 }
 
@@ -91,7 +101,15 @@ std::optional<std::size_t> TlsSocket::Send(std::string_view bytes) {
 }
 
 void TlsSocket::WhenReady(Task again) {
-  state_->descriptor.async_wait(state_->awaited, [again = std::move(again)](boost::system::error_code) { again(); });
+  auto resume = [state = state_, again = std::move(again)](boost::system::error_code error, std::size_t arrived = 0) {
+    if (!state->descriptor.is_open()) return;
+    BIO* input = SSL_get_rbio(state->tls.get());
+    const int length = static_cast<int>(arrived);
+    if (error || BIO_write(input, state->arriving.data(), length) != length) BIO_set_mem_eof_return(input, 0);
+    again();
+  };
+  state_->waits_to_write ? state_->descriptor.async_wait(Descriptor::wait_write, std::move(resume))
+                         : state_->descriptor.async_read_some(asio::buffer(state_->arriving), std::move(resume));
 }
 
 std::optional<NodeIdentity> TlsSocket::Peer() const {

@@ -1,4 +1,4 @@
-// The server's end of a TLS connection, which never blocks and holds no buffer while it is idle.
+// The server's end of a TLS connection, which never blocks and holds little while it is idle.
 #pragma once
 
 #include <span>
@@ -20,14 +20,15 @@ Result<TlsContext> MakeTlsContext(const TlsFiles& files);
 class TlsSocket {
  public:
   // Null if the process is short of something.
-  static std::unique_ptr<TlsSocket> Accept(Loop& loop, const TlsContext& context, Fd connection);
+  static std::unique_ptr<TlsSocket> Accept(Loop& loop, const TlsContext& context, Fd connection,
+                                           std::size_t bytes_in_a_read);
   ~TlsSocket();
 
   // These two give how many bytes went, which is 0 if it must wait, and nothing once the connection has failed.
   // Receiving also does the handshake. Sending takes all or none, and must be tried again with the same bytes.
   std::optional<std::size_t> Receive(std::span<char> buffer);
   std::optional<std::size_t> Send(std::string_view bytes);
-  // Straight after one of those has given 0. It also calls back if the socket is destroyed.
+  // Straight after one of those has given 0. It does not call back once the socket is destroyed.
   void WhenReady(Task again);
 
   // Once something has been received.
@@ -37,10 +38,10 @@ class TlsSocket {
 
  private:
   struct State;
-  explicit TlsSocket(std::unique_ptr<State> state);
+  explicit TlsSocket(std::shared_ptr<State> state);
   std::optional<std::size_t> Outcome(int code, std::size_t bytes);
 
-  std::unique_ptr<State> state_;
+  const std::shared_ptr<State> state_;
 };
 
 }  // namespace sluice
