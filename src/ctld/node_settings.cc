@@ -55,4 +55,11 @@ pb::NodeSettings SettingsFor(const Config& config, NodeId id) {
   return settings;
 }
 
+std::chrono::milliseconds SpreadFor(const Config& config) {
+  constexpr std::chrono::milliseconds kForAHandshake{5};
+  const auto spread = kForAHandshake * std::ssize(config.nodes);
+  return config.node_timeout > Seconds{0} ? std::min<std::chrono::milliseconds>(spread, config.node_timeout / 4)
+                                          : spread;
+}
+
 }  // namespace sluice

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "config/service_keys.h"
+#include "ctld/node_settings.h"
 #include "model/refusal.h"
 #include "os/locations.h"
 #include "os/process.h"
@@ -13,15 +14,6 @@
 
 namespace sluice {
 namespace {
-
-// The time over which nodes call, and ping. Handshakes that come faster than they are served time out and come again,
-// and then none gets through.
-std::chrono::milliseconds SpreadFor(const Config& config) {
-  constexpr std::chrono::milliseconds kForAHandshake{5};
-  const auto spread = kForAHandshake * std::ssize(config.nodes);
-  return config.node_timeout > Seconds{0} ? std::min<std::chrono::milliseconds>(spread, config.node_timeout / 4)
-                                          : spread;
-}
 
 Traffic TrafficOfNodes(const Config& config) {
   // A small part of SlurmdTimeout, which begins to run only once the silence is noticed.

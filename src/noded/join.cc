@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "net/rpc.h"
+#include "noded/hearsay.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "proto/node.pb.h"
@@ -60,6 +61,7 @@ Result<std::optional<TlsFiles>> Ask(const Joining& joining, const std::string& c
     return Error{"the controller refused the token: " + reply.error(),
                  "`sluice token` on the head node makes a new one"};
   }
+  Hearsay(joining.state_folder).KeepSpread(reply.spread_milliseconds());
   return TlsFiles{*authority, reply.certificate(), key};
 }
 

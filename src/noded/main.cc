@@ -7,6 +7,7 @@
 #include "net/daemon.h"
 #include "net/unix.h"
 #include "noded/compute_node.h"
+#include "noded/hearsay.h"
 #include "noded/join.h"
 #include "noded/renewal.h"
 #include "os/command_line.h"
@@ -80,28 +81,6 @@ Status Describe(const std::string& name) {
   return Ok{};
 }
 
-// The controllers' own word on where they are is kept, so that the node finds the leader although the one that it was
-// told of is down.
-std::string ControllersFile(const Joining& joining) { return joining.state_folder + "/controllers"; }
-
-// So is the spread, since how often a connection pings is settled before anything is heard over it.
-std::string SpreadFile(const Joining& joining) { return joining.state_folder + "/spread"; }
-
-std::string Recall(const std::string& file) {
-  const Result<std::string> known = ReadFile(file);
-  return known ? *known : "";
-}
-
-void Remember(const Joining& joining, const pb::Leadership& news) {
-  const auto keep = [](const std::string& file, const std::string& text) {
-    if (const Status kept = text == Recall(file) ? Ok{} : ReplaceFile(file, text, 0644); !kept)
-      spdlog::warn("{}", kept.error().message);
-  };
-  const std::uint32_t seconds = news.spread_milliseconds() / 1000;
-  keep(ControllersFile(joining), Join(news.controllers()));
-  keep(SpreadFile(joining), seconds > 0 ? std::to_string(seconds) : "");
-}
-
 Status Serve(Options options) {
   Joining& joining = options.joining;
   std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, a health check's status would be lost.
@@ -110,7 +89,8 @@ Status Serve(Options options) {
   const Fd lock = TRY(LockPidFile(joining.state_folder + "/pid"));
   const TlsFiles files = TRY(ObtainCertificate(joining));
   const pb::Role role = TRY(IdentityIn(files.certificate)).role;
-  std::ranges::move(SplitList(Recall(ControllersFile(joining))), std::back_inserter(joining.controllers));
+  const Hearsay hearsay(joining.state_folder);
+  std::ranges::move(hearsay.Controllers(), std::back_inserter(joining.controllers));
   if (options.slurm_conf.empty()) {
     options.slurm_conf = AbsolutePath(options.run_folder + "/slurm.conf");
     if (!Exists(options.slurm_conf)) {
@@ -122,11 +102,10 @@ Status Serve(Options options) {
   Loop loop;
   Task hasten;
   const auto hear = [&](const pb::Leadership& news) {
-    Remember(joining, news);
+    hearsay.Keep(news);
     hasten();
   };
-  ControllerLink controller(loop, files, joining.controllers, hear,
-                            Seconds{ParseNumber<std::uint16_t>(Recall(SpreadFile(joining))).value_or(0)});
+  ControllerLink controller(loop, files, joining.controllers, hear, hearsay.Spread());
   Renewal renewal(loop, controller, joining.state_folder, files);
   ComputeNode node(loop, controller,
                    {.spool = {joining.state_folder + std::string(kSpoolFolder)},
