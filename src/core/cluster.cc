@@ -198,10 +198,11 @@ std::optional<pb::Job> Cluster::CurrentAttempt(NodeId node, const pb::AttemptId&
 
 void Cluster::RecordEnd(NodeId node, const pb::AttemptEnd& end, Time now) {
   for (const pb::StepEnd& step : end.steps_ended()) RecordEnd(node, step, now);
-  if (std::optional<pb::Job> job = CurrentAttempt(node, end.id())) {
-    jobs_.Report(std::move(*job), config_[node].name, end, now);
-  } else {
-    journal_.AddOrder(config_[node].name, JobId{end.id().job()}, end.id().attempt()).mutable_forget();
+  const std::string& name = config_[node].name;
+  if (!jobs_.ReportAmongMany(name, end)) {
+    std::optional<pb::Job> job = CurrentAttempt(node, end.id());
+    job ? jobs_.Report(*std::move(job), name, end, now)
+        : void(journal_.AddOrder(name, JobId{end.id().job()}, end.id().attempt()).mutable_forget());
   }
   DrainForFault(node, end.node_fault(), end.fault_passes(), now);
 }

@@ -71,8 +71,7 @@ void Cluster::Reprioritise(Time now) {
 
 void Cluster::RankShares(Time now) {
   ranked_at_ = now;
-  if (Priorities::Shares shares = ledger_.RankShares(now); shares != scheduler_.priorities().shares())
-    scheduler_.SetPriorities(std::make_shared<const Priorities>(scheduler_.priorities().With(std::move(shares))));
+  scheduler_.SetShares(ledger_.RankShares(now));
 }
 
 // Decay alone changes no rank. A round goes through the whole tree, so a larger one has them less often.

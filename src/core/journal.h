@@ -1,6 +1,7 @@
 // What the core has decided since it was last asked: changes to store, and effects that must wait until they are.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "model/ids.h"
@@ -11,9 +12,18 @@
 
 namespace sluice {
 
+// What a job's launches have in common. Each names all of its nodes, so a wide job is packed once for them all.
+struct LaunchedJob {
+  std::string packed;
+  JobId submission;
+  bool has_script;
+  pb::JobDetails amended;
+};
+
 struct NodeOrder {
   std::string node;
-  pb::Order order;  // A launch lacks its submission, which is in the store.
+  pb::Order order;  // A launch lacks its job, and its submission, which is in the store.
+  std::shared_ptr<const LaunchedJob> job = {};
 };
 
 // Safe to repeat. Each is answered by Cluster::HookEnded.

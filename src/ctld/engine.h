@@ -36,6 +36,8 @@ class Engine {
   // From any thread.
   bool IsRevoked(const NodeIdentity& node) const { return revocations_.load()->Void(node.name, node.generation); }
 
+  StoreReader ReaderForEffects() { return writer_.reader(); }
+
   // From any thread. Events run in the order in which they are posted.
   void Post(Event event);
   // Within an event: what the journal holds so far goes out before anything that follows.

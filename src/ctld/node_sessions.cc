@@ -26,11 +26,25 @@ void Dismiss(const ChannelPtr& channel, const std::string& why) {
   channel->WriteLast(message.SerializeAsString());
 }
 
-void AddSubmission(StoreReader& reader, pb::Launch& launch) {
-  if (launch.share() == 0 && HasScript(launch.job())) {
-    *launch.mutable_submission() = reader.SubmissionOf(launch.job());
-  } else {
-    *launch.mutable_submission()->mutable_details() = reader.DetailsOf(launch.job());
+// Messages that follow each other are read as one.
+std::string Pack(NodeOrder order, StoreReader& reader) {
+  if (!order.job) return order.order.SerializeAsString();
+  pb::Launch& launch = *order.order.mutable_launch();
+  *launch.mutable_submission() =
+      reader.ReadSubmission(order.job->submission, launch.share() == 0 && order.job->has_script);
+  Amend(*launch.mutable_submission()->mutable_details(), order.job->amended);
+  pb::PackedOrder rest;
+  rest.mutable_launch()->set_job(order.job->packed);
+  return order.order.SerializeAsString() + rest.SerializeAsString();
+}
+
+void Send(const ChannelPtr& channel, std::vector<NodeOrder> orders, std::uint64_t epoch, StoreReader& reader) {
+  for (auto next = orders.begin(); next != orders.end();) {
+    pb::PackedOrders message;
+    message.set_epoch(epoch);
+    for (std::size_t bytes = 0; next != orders.end() && bytes < kMiB; ++next)
+      bytes += (*message.add_orders() = Pack(std::move(*next), reader)).size();
+    channel->Write(message.SerializeAsString());
   }
 }
 
@@ -67,6 +81,7 @@ void NodeSessions::Join(const std::optional<NodeIdentity>& peer, const ChannelPt
           if (identity) {
             reply.set_certificate(CertifyNode(engine_.authority(), *identity, request->public_key(),
                                               context_.config()->certificate_lifetime));
+            reply.set_spread_milliseconds(static_cast<std::uint32_t>(SpreadFor(*context_.config()).count()));
             spdlog::info("{} has {}", identity->name, request->secret().empty() ? "renewed its certificate" : "joined");
           } else {
             reply.set_error(identity.error().message);
@@ -162,7 +177,7 @@ Engine::Effect NodeSessions::Follow(const Config& config, std::uint64_t epoch) {
 }
 
 Engine::Effect NodeSessions::Deliver(std::vector<NodeOrder> orders, std::uint64_t epoch) {
-  std::map<ChannelPtr, std::vector<pb::Order>> by_channel;
+  std::vector<Session*> due;
   for (NodeOrder& order : orders) {
     const auto found = current_.find(order.node);
     if (found == current_.end()) continue;
@@ -170,57 +185,44 @@ Engine::Effect NodeSessions::Deliver(std::vector<NodeOrder> orders, std::uint64_
     const bool can_wait = order.order.has_forget();
     if (can_wait && put_off_for_.empty()) SendPutOffSoon();
     if (can_wait && session.put_off.empty()) put_off_for_.push_back(order.node);
-    session.put_off.push_back(std::move(order.order));
-    if (can_wait) continue;
-    std::ranges::move(session.put_off, std::back_inserter(by_channel[session.channel]));
-    session.put_off.clear();
+    if (!can_wait && !std::exchange(session.is_due, true)) due.push_back(&session);
+    session.put_off.push_back(std::move(order));
   }
-  return Sending(std::move(by_channel), epoch);
+  Parcels parcels;
+  for (Session* session : due) {
+    session->is_due = false;
+    parcels.emplace_back(session->channel, std::exchange(session->put_off, {}));
+  }
+  return Sending(std::move(parcels), epoch);
 }
 
 void NodeSessions::SendPutOffSoon() {
-  constexpr std::chrono::seconds kLongestWait{5};
+  // On a large cluster, each node's next order is further off.
+  const auto wait = std::max<std::chrono::milliseconds>(Seconds{5}, SpreadFor(*context_.config()));
   const Engine::Event send = [this](Cluster& cluster, Time) {
-    std::map<ChannelPtr, std::vector<pb::Order>> by_channel;
+    Parcels parcels;
     for (const std::string& node : std::exchange(put_off_for_, {})) {
       if (const auto found = current_.find(node); found != current_.end() && !found->second.put_off.empty())
-        by_channel[found->second.channel] = std::exchange(found->second.put_off, {});
+        parcels.emplace_back(found->second.channel, std::exchange(found->second.put_off, {}));
     }
-    return Sending(std::move(by_channel), cluster.epoch());
+    return Sending(std::move(parcels), cluster.epoch());
   };
-  context_.io.Post([=, this] { put_off_timer_.After(kLongestWait, [=, this] { engine_.Post(send); }); });
+  context_.io.Post([=, this] { put_off_timer_.After(wait, [=, this] { engine_.Post(send); }); });
 }
 
-Engine::Effect NodeSessions::Sending(std::map<ChannelPtr, std::vector<pb::Order>> by_channel,
-                                     std::uint64_t epoch) const {
-  return [this, epoch, by_channel = std::move(by_channel)](const Status& stored) mutable {
-    if (!stored || by_channel.empty()) return;
+Engine::Effect NodeSessions::Sending(Parcels parcels, std::uint64_t epoch) const {
+  return [this, epoch, parcels = std::move(parcels)](const Status& stored) mutable {
+    if (!stored || parcels.empty()) return;
     try {
-      context_.reader().AtOneMoment([&] {
-        for (auto& [channel, its_orders] : by_channel) Send(channel, std::move(its_orders), epoch);
+      StoreReader reader = engine_.ReaderForEffects();
+      reader.AtOneMoment([&] {
+        for (auto& [channel, orders] : parcels) Send(channel, std::move(orders), epoch, reader);
       });
     } catch (const StoreError& failure) {
       spdlog::error("cannot read jobs' scripts: {}", failure.what());
-      for (const auto& [channel, its_orders] : by_channel) channel->Abort();  // They get their orders on reconnecting.
+      for (const auto& [channel, orders] : parcels) channel->Abort();  // They get their orders on reconnecting.
     }
   };
-}
-
-void NodeSessions::Send(const ChannelPtr& channel, std::vector<pb::Order> orders, std::uint64_t epoch) const {
-  pb::ControllerMessage message;
-  std::size_t bytes = 0;
-  const auto send = [&] {
-    message.set_epoch(epoch);
-    channel->Write(std::exchange(message, {}).SerializeAsString());
-    bytes = 0;
-  };
-  for (pb::Order& order : orders) {
-    if (order.has_launch()) AddSubmission(context_.reader(), *order.mutable_launch());
-    bytes += order.ByteSizeLong();
-    *message.add_orders() = std::move(order);
-    if (bytes >= kMiB) send();
-  }
-  if (bytes > 0) send();
 }
 
 // It is told why when it calls again.

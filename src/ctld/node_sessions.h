@@ -22,11 +22,13 @@ class NodeSessions {
   void DropAll();
 
  private:
+  using Parcels = std::vector<std::pair<ChannelPtr, std::vector<NodeOrder>>>;
   struct Session {
     ChannelPtr channel;
     std::size_t settings_hash = 0;   // Of those that it was last sent.
     bool parked = false;             // Its node has left the configuration. It stays, so that it can end its jobs.
-    std::vector<pb::Order> put_off;  // To forget ended jobs, which can wait for another order to go with.
+    std::vector<NodeOrder> put_off;  // To forget ended jobs, which can wait for another order to go with.
+    bool is_due = false;             // Those are to go now.
   };
 
   // For the session to be sent, unless it has them.
@@ -35,8 +37,7 @@ class NodeSessions {
   void Greet(const NodeIdentity& peer, const ChannelPtr& channel, pb::NodeMessage message);
   void Listen(const std::string& name, const ChannelPtr& channel);
   void SendPutOffSoon();
-  Engine::Effect Sending(std::map<ChannelPtr, std::vector<pb::Order>> by_channel, std::uint64_t epoch) const;
-  void Send(const ChannelPtr& channel, std::vector<pb::Order> orders, std::uint64_t epoch) const;
+  Engine::Effect Sending(Parcels parcels, std::uint64_t epoch) const;
 
   Context& context_;
   Engine& engine_;

@@ -222,7 +222,8 @@ void SimCluster::Settle() {
     mails.insert(mails.end(), journal.mails.begin(), journal.mails.end());
     for (const HookOrder& order : journal.hooks)
       slow_hooks ? slow_hooks->push_back(order) : cluster_->HookEnded(order, Ok{}, now_);
-    for (const NodeOrder& order : journal.orders) {
+    for (NodeOrder order : journal.orders) {
+      if (order.job) order.order.mutable_launch()->mutable_job()->ParseFromString(order.job->packed);
       const std::optional<NodeId> id = config().FindNode(order.node);
       if (!id || !node(*id).connected) continue;
       node(*id).is_slow ? node(*id).orders_under_way.push_back(order.order) : Obey(*id, order.order);

@@ -13,7 +13,7 @@ namespace sluice {
 class Checkpointer {
  public:
   // A page that many commits change is copied only once.
-  static constexpr int kPagesInTheLog = 4000;
+  static constexpr int kPagesInTheLog = 16'000;
 
   Checkpointer(std::string path, Database& writer);
 

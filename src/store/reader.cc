@@ -27,7 +27,8 @@ std::optional<Standing> ReadEnded(Database& database, JobId id) {
   return standing;
 }
 
-StoreReader::StoreReader(const std::string& path) : database_(path, Database::Access::kRead) {
+StoreReader::StoreReader(const std::string& path)
+    : own_(std::make_unique<Database>(path, Database::Access::kRead)), database_(*own_) {
   // Any commit empties this cache, and the kernel has the pages anyway.
   database_.RunScript("PRAGMA cache_size = 32");
 }
@@ -141,20 +142,26 @@ std::vector<pb::ImportMark> StoreReader::MarksOf(JobId id) {
 
 pb::JobDetails StoreReader::DetailsOf(const pb::Job& job) {
   if (EndedInSlurm(job)) return job.amended();
-  Rows rows = database_.Query("SELECT details FROM submissions WHERE id = ?", SubmissionIdOf(job).value());
-  auto details = Required(rows).Parse<pb::JobDetails>(0);
+  pb::JobDetails details = std::move(*ReadSubmission(SubmissionIdOf(job), false).mutable_details());
   Amend(details, job.amended());
   return details;
 }
 
 pb::Submission StoreReader::SubmissionOf(const pb::Job& job) {
-  Rows rows = database_.Query(
-      "SELECT details, (SELECT bytes FROM contents WHERE serial = script), "
-      "(SELECT bytes FROM contents WHERE serial = environment) FROM submissions WHERE id = ?",
-      SubmissionIdOf(job).value());
-  pb::Submission submission;
-  *submission.mutable_details() = Required(rows).Parse<pb::JobDetails>(0);
+  pb::Submission submission = ReadSubmission(SubmissionIdOf(job), true);
   Amend(*submission.mutable_details(), job.amended());
+  return submission;
+}
+
+pb::Submission StoreReader::ReadSubmission(JobId id, bool whole) {
+  Rows rows =
+      database_.Query(whole ? "SELECT details, (SELECT bytes FROM contents WHERE serial = script), "
+                              "(SELECT bytes FROM contents WHERE serial = environment) FROM submissions WHERE id = ?"
+                            : "SELECT details FROM submissions WHERE id = ?",
+                      id.value());
+  pb::Submission submission;
+  Required(rows).ParseInto(*submission.mutable_details(), 0);
+  if (!whole) return submission;
   submission.set_script(std::string(rows.Bytes(1)));
   submission.set_environment(std::string(rows.Bytes(2)));
   return submission;

@@ -21,6 +21,7 @@ class StoreReader {
   using Visit = std::function<bool(std::string_view job)>;
 
   explicit StoreReader(const std::string& path);
+  explicit StoreReader(Database& borrowed) : database_(borrowed) {}
 
   // What `read` reads is all from one moment.
   void AtOneMoment(const std::function<void()>& read);
@@ -39,6 +40,8 @@ class StoreReader {
   // These two have the job's updates in them.
   pb::JobDetails DetailsOf(const pb::Job& job);
   pb::Submission SubmissionOf(const pb::Job& job);
+  // Without any updates. The script and the environment are left out unless it is to be `whole`.
+  pb::Submission ReadSubmission(JobId id, bool whole);
   void ReadConditions(const pb::Job& job, google::protobuf::RepeatedPtrField<pb::Condition>& conditions);
   pb::Directory ReadDirectory();
 
@@ -56,7 +59,8 @@ class StoreReader {
   HistoryReader history() { return HistoryReader(database_); }
 
  private:
-  Database database_;
+  std::unique_ptr<Database> own_;
+  Database& database_;
 };
 
 }  // namespace sluice

@@ -5,6 +5,8 @@
 #include <system_error>
 #include <utility>
 
+#include "store/gathering_vfs.h"
+
 namespace sluice {
 namespace {
 
@@ -51,9 +53,10 @@ Database::Database(const std::string& path, Access access) {
   constexpr int kBusyMilliseconds = 5000;
   // Counting its memory would have every connection take one lock for each allocation.
   [[maybe_unused]] static const int kConfigured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-  const int mode = access == Access::kWrite ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+  const int mode = access == Access::kRead ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
   sqlite3* connection = nullptr;
-  const int code = sqlite3_open_v2(path.c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int code = sqlite3_open_v2(path.c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX,
+                                   access == Access::kCommit ? GatheringVfs() : nullptr);
   connection_.reset(connection);
   if (code != SQLITE_OK) Throw(connection);
   sqlite3_busy_timeout(connection, kBusyMilliseconds);

@@ -61,7 +61,7 @@ class Rows {
 // For one thread at a time. Every failure is a StoreError.
 class Database {
  public:
-  enum class Access { kRead, kWrite };
+  enum class Access { kRead, kWrite, kCommit };  // The last is for the store's writer, which syncs every commit.
   Database(const std::string& path, Access access);
 
   // `sql` must be a literal, whose address names its prepared form. `values` must outlive the result.

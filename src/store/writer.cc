@@ -10,7 +10,7 @@
 namespace sluice {
 
 StoreWriter::StoreWriter(const std::string& path, Mirror* mirror)
-    : database_(path, Database::Access::kWrite), checkpointer_(path, database_), mirror_(mirror) {
+    : database_(path, Database::Access::kCommit), checkpointer_(path, database_), mirror_(mirror) {
   Migrate(database_);
   TakeUpIfBackup(database_, std::chrono::floor<Seconds>(std::chrono::system_clock::now()));
 }

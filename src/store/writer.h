@@ -4,7 +4,7 @@
 
 #include "proto/store.pb.h"
 #include "store/checkpointer.h"
-#include "store/sqlite.h"
+#include "store/reader.h"
 
 namespace sluice {
 
@@ -25,6 +25,9 @@ class StoreWriter {
 
   // Serialised, and empty in a new store.
   std::string Counters();
+
+  // For the thread that commits, between commits. Unlike a reader of its own, it keeps its cache.
+  StoreReader reader() { return StoreReader(database_); }
 
   pb::StoredState Load();
   // All in one transaction, which is on the disk when this returns. If it throws, nothing was written.

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <boost/container/small_vector.hpp>
+
 #include "core/tres.h"
 #include "proto/accounts.pb.h"
 
@@ -24,7 +26,7 @@ class Amounts {
   }
 
  private:
-  std::vector<double> values_;
+  boost::container::small_vector<double, 8> values_;
 };
 
 class TresIndex {

@@ -2,11 +2,12 @@
 // parsed message and leaves only one definition of a job.
 #pragma once
 
+#include <absl/container/btree_map.h>
+
 #include <algorithm>
-#include <map>
+#include <memory>
 #include <optional>
-#include <string>
-#include <vector>
+#include <string_view>
 
 #include "model/ids.h"
 #include "proto/job.pb.h"
@@ -21,7 +22,7 @@ class JobTable {
     const auto found = packed_.find(id);
     if (found == packed_.end()) return std::nullopt;
     pb::Job job;
-    job.ParseFromString(found->second);
+    job.ParseFromArray(found->second.bytes.get(), static_cast<int>(found->second.size));
     return job;
   }
 
@@ -30,11 +31,20 @@ class JobTable {
     return next == packed_.end() ? std::nullopt : std::optional(next->first);
   }
 
-  void Put(JobId id, std::string packed) { packed_.insert_or_assign(packed_.end(), id, std::move(packed)); }
+  void Put(JobId id, std::string_view bytes) {
+    Packed packed{std::make_unique_for_overwrite<char[]>(bytes.size()), bytes.size()};
+    std::ranges::copy(bytes, packed.bytes.get());
+    packed_.insert_or_assign(packed_.end(), id, std::move(packed));
+  }
   void Erase(JobId id) { packed_.erase(id); }
 
  private:
-  std::map<JobId, std::string> packed_;  // Not hashed: growing a table of a million would hold the core up.
+  struct Packed {
+    std::unique_ptr<char[]> bytes;
+    std::size_t size;
+  };
+
+  absl::btree_map<JobId, Packed> packed_;  // Not hashed: growing a table of a million would hold the core up.
 };
 
 }  // namespace sluice

@@ -88,7 +88,7 @@ void Jobs::Restore(google::protobuf::RepeatedPtrField<std::string> records, Time
     pb::Job job;
     job.ParseFromString(packed);
     const JobId id{job.id()};
-    table_.Put(id, std::move(packed));
+    table_.Put(id, std::string(std::move(packed)));  // The record is freed at once, for the next to take its place.
     job.state() == pb::PENDING&& job.family().throttle() > 0 ? throttled.push_back(id) : attach(job);
     if (AwaitsHook(job)) OrderHook(job);
     if (job.allocation().has_eviction()) preemptors.emplace(job.allocation().eviction().for_record());
@@ -249,7 +249,8 @@ std::optional<Time> Jobs::NextAlarm() const {
 bool Jobs::RingAlarm(Time now) {
   if (!alarms_.empty() && alarms_.begin()->first <= now) {
     // An alarm that was set under another OverTimeLimit is left behind.
-    const auto [time, id] = alarms_.extract(alarms_.begin()).value();
+    const auto [time, id] = *alarms_.begin();
+    alarms_.erase(alarms_.begin());
     if (std::optional<pb::Job> job = table_.Find(id);
         job && (AlarmOf(config_, *job) == time || ExpiryOf(*job) == time || MarkTimeOf(*job) == time))
       KeepTime(*std::move(job), now);

@@ -7,6 +7,8 @@
 //    └──── a new attempt, if one that has ended is requeued
 #pragma once
 
+#include <absl/container/btree_set.h>
+
 #include <set>
 
 #include "core/jobs/census.h"
@@ -68,14 +70,16 @@ class Jobs {
   bool IsWhole(const pb::Job& job) const;
   // Records how a node says that its part of the current attempt ended. The job ends with the last of them.
   void Report(pb::Job job, const std::string& node, const pb::AttemptEnd& end, Time now);
-  // The same, from a node that has yet to clear up after it. The job keeps what it holds until the Report.
+  // A way round Report for most nodes of a wide job, which spares reading it. False if Report is needed.
+  bool ReportAmongMany(const std::string& node, const pb::AttemptEnd& end);
+  // The same as Report, from a node that has yet to clear up after it. The job keeps what it holds until the Report.
   void NoteEnding(pb::Job& job, const std::string& node, const pb::AttemptEnd& end, Time now);
   // `unreachable`: no report will come from that node.
   void FailWithNode(pb::Job job, const std::string& node, bool unreachable, Time now);
   void HookEnded(pb::Job job, HookOrder::Kind kind, const Status& result, Time now);
   void NoteActivity(pb::Job job, const std::string& node, const pb::Activity& activity, Time now);
   // Orders again whatever the job's state calls for on that node.
-  void RepeatOrder(const pb::Job& job, const std::string& node);
+  void RepeatOrder(const pb::Job& job, const std::string& node) { Order(job, false, node); }
   void Signal(const pb::Job& job, const pb::Signal& signal, std::optional<std::string_view> node = std::nullopt);
   // Sends --signal's warning, to one node or to all. It is safe to repeat.
   void Warn(const pb::Job& job, std::optional<std::string_view> node = std::nullopt);
@@ -104,6 +108,12 @@ class Jobs {
   bool HasOvertaken(const History& history) const { return recent_ends_.HasOvertaken(history); }
 
  private:
+  struct Reports {
+    std::uint32_t attempt = 0;
+    std::map<std::string, pb::AttemptEnd> by_node;
+    std::set<std::string> awaited;  // Of a job that is completing: nodes whose report would only be kept.
+  };
+
   template <class Edit>
   void Change(pb::Job& job, Time now, Edit edit) {
     Detach(job, now);
@@ -140,7 +150,9 @@ class Jobs {
   void EndIfAllReported(pb::Job job, Time now);
   void Complete(pb::Job& job, const pb::Outcome& outcome, Time now);
   bool AwaitsReport(const pb::Job& job, const pb::Share& share) const;
-  void Order(const pb::Job& job, int share, bool at_once = false);
+  // Orders whatever the job's state calls for, on one node or on all.
+  void Order(const pb::Job& job, bool at_once = false, std::optional<std::string_view> node = std::nullopt);
+  void AddComponents(const pb::Job& job, pb::Launch& launch) const;
 
   const Config& config_;
   Journal& journal_;
@@ -157,13 +169,13 @@ class Jobs {
   Mailroom mailroom_;
   IdleWatch idle_watch_;
   RecentEnds recent_ends_;
-  std::set<std::pair<Time, JobId>> alarms_;
+  absl::btree_set<std::pair<Time, JobId>> alarms_;
   std::optional<JobId> review_next_;  // Of all the jobs, as far as `review_last_`.
   JobId review_last_;
   std::vector<JobId> to_review_;  // The last first.
   std::set<JobId> to_resume_;     // Suspended, and a neighbour has left.
-  // By node. They are not stored: a node keeps its report until the job's end is, and repeats it to a new controller.
-  std::map<JobId, std::map<std::string, pb::AttemptEnd>> reports_;
+  // They are not stored: a node keeps its report until the job's end is, and repeats it to a new controller.
+  std::map<JobId, Reports> reports_;
 };
 
 }  // namespace sluice

@@ -18,6 +18,16 @@ void CountEnd(const pb::Job& job, JobCounts& counts) {
                                 : counts.failed) += MembersOf(job).size();
 }
 
+pb::Terminate TerminateFor(const pb::Job& job, bool at_once) {
+  pb::Terminate terminate;
+  terminate.set_why(WhyStopped(job.outcome()));
+  terminate.set_at_once(at_once);
+  terminate.set_script_status(WaitStatusOf(job.outcome().exit_code(), job.outcome().signal()));
+  terminate.set_worst_step_status(
+      WaitStatusOf(job.allocation().worst_step_exit_code(), job.allocation().worst_step_signal()));
+  return terminate;
+}
+
 }  // namespace
 
 JobId Jobs::Start(pb::Job job, const Demand& demand, Placement placement, Time now) {
@@ -52,7 +62,7 @@ JobId Jobs::Start(pb::Job job, const Demand& demand, Placement placement, Time n
   Announce(job, now);
   mailroom_.Tell(job, MailType::kBegin, now);
   if (AwaitsHook(job)) OrderHook(job);
-  for (int share = 0; share < job.allocation().shares_size(); ++share) Order(job, share);
+  Order(job);
   return JobId{job.id()};
 }
 
@@ -65,7 +75,7 @@ void Jobs::Stop(pb::Job job, const pb::Outcome& outcome, Time now, bool at_once)
   const bool was_configuring = IsConfiguring(job);
   if (job.state() == pb::RUNNING || (would_return && outcome.state() == pb::CANCELLED)) Complete(job, outcome, now);
   if (was_configuring) OrderHook(job);
-  for (int share = 0; share < job.allocation().shares_size(); ++share) Order(job, share, at_once);
+  Order(job, at_once);
 }
 
 void Jobs::Requeue(pb::Job job, const std::string& cause, pb::Reason hold, Time now) {
@@ -91,9 +101,19 @@ void Jobs::Complete(pb::Job& job, const pb::Outcome& outcome, Time now) {
 }
 
 void Jobs::Report(pb::Job job, const std::string& node, const pb::AttemptEnd& end, Time now) {
-  reports_[JobId{job.id()}][node] = end;
+  reports_[JobId{job.id()}].by_node[node] = end;
   NoteEnding(job, node, end, now);
   EndIfAllReported(std::move(job), now);
+}
+
+bool Jobs::ReportAmongMany(const std::string& node, const pb::AttemptEnd& end) {
+  const auto found = reports_.find(JobId{end.id().job()});
+  if (found == reports_.end()) return false;
+  Reports& reports = found->second;
+  if (reports.attempt != end.id().attempt() || reports.awaited.size() < 2 || reports.awaited.erase(node) == 0)
+    return false;
+  reports.by_node[node] = end;
+  return true;
 }
 
 void Jobs::NoteEnding(pb::Job& job, const std::string& node, const pb::AttemptEnd& end, Time now) {
@@ -116,7 +136,7 @@ void Jobs::NoteEnding(pb::Job& job, const std::string& node, const pb::AttemptEn
     *job.mutable_outcome() = outcome;
   } else {
     Complete(job, outcome, now);
-    for (int share = 0; was_running && share < job.allocation().shares_size(); ++share) Order(job, share, of_script);
+    if (was_running) Order(job, of_script);
   }
 }
 
@@ -143,15 +163,24 @@ void Jobs::NoteActivity(pb::Job job, const std::string& node, const pb::Activity
 
 bool Jobs::AwaitsReport(const pb::Job& job, const pb::Share& share) const {
   const auto reports = reports_.find(JobId{job.id()});
-  return !share.lost() && !AwaitsHook(job) && (reports == reports_.end() || !reports->second.contains(share.node()));
+  return !share.lost() && !AwaitsHook(job) &&
+         (reports == reports_.end() || !reports->second.by_node.contains(share.node()));
 }
 
 void Jobs::EndIfAllReported(pb::Job job, Time now) {
   if (AwaitsHook(job)) return;
-  if (std::ranges::any_of(job.allocation().shares(), [&](const pb::Share& share) { return AwaitsReport(job, share); }))
-    return;
+  Reports& reports = reports_[JobId{job.id()}];
+  reports.attempt = job.attempt();
+  reports.awaited.clear();
+  bool has_all = true;
+  for (const pb::Share& share : job.allocation().shares()) {
+    if (!AwaitsReport(job, share)) continue;
+    has_all = false;
+    if (job.state() == pb::COMPLETING && !RunsScriptOn(job, share.node())) reports.awaited.insert(share.node());
+  }
+  if (!has_all) return;
   pb::Outcome outcome = job.outcome();
-  for (const auto& [node, end] : reports_[JobId{job.id()}]) {
+  for (const auto& [node, end] : reports.by_node) {
     if (end.cause() == pb::AttemptEnd::OUT_OF_MEMORY &&
         (outcome.state() == pb::COMPLETED || outcome.state() == pb::FAILED)) {
       outcome.MergeFrom(OutcomeOf(end));
@@ -215,32 +244,31 @@ void Jobs::TakeSiblingsAlong(const pb::Job& ended, Time now) {
   }
 }
 
-void Jobs::Order(const pb::Job& job, int share, bool at_once) {
-  const pb::Share& held = job.allocation().shares(share);
-  pb::Order* order = AwaitsReport(job, held)
-                         ? OrderTo(config_, nodes_, journal_, held.node(), JobId{job.id()}, job.attempt())
-                         : nullptr;
-  if (order == nullptr) return;
-  if (job.state() == pb::RUNNING) {
-    *order->mutable_launch()->mutable_job() = job;
-    order->mutable_launch()->set_share(static_cast<std::uint32_t>(share));
-    if (!IsComponent(job) || !RunsScriptOn(job, held.node())) return;
-    for (const JobId id : families_.RecordsOf(FamilyIdOf(job))) {
-      if (pb::Job each = *table_.Find(id); each.has_allocation())
-        *order->mutable_launch()->add_components() = std::move(each);
+void Jobs::Order(const pb::Job& job, bool at_once, std::optional<std::string_view> node) {
+  std::shared_ptr<const LaunchedJob> launched;
+  for (int position = 0; position < job.allocation().shares_size(); ++position) {
+    const pb::Share& share = job.allocation().shares(position);
+    if ((node && *node != share.node()) || !AwaitsReport(job, share)) continue;
+    pb::Order* order = OrderTo(config_, nodes_, journal_, share.node(), JobId{job.id()}, job.attempt());
+    if (order == nullptr) continue;
+    if (job.state() != pb::RUNNING) {
+      *order->mutable_terminate() = TerminateFor(job, at_once);
+      continue;
     }
-  } else {
-    order->mutable_terminate()->set_why(WhyStopped(job.outcome()));
-    order->mutable_terminate()->set_at_once(at_once);
-    order->mutable_terminate()->set_script_status(WaitStatusOf(job.outcome().exit_code(), job.outcome().signal()));
-    order->mutable_terminate()->set_worst_step_status(
-        WaitStatusOf(job.allocation().worst_step_exit_code(), job.allocation().worst_step_signal()));
+    if (!launched) {
+      launched = std::make_shared<const LaunchedJob>(
+          LaunchedJob{job.SerializeAsString(), SubmissionIdOf(job), HasScript(job), job.amended()});
+    }
+    journal_.orders.back().job = launched;
+    order->mutable_launch()->set_share(static_cast<std::uint32_t>(position));
+    if (IsComponent(job) && RunsScriptOn(job, share.node())) AddComponents(job, *order->mutable_launch());
   }
 }
 
-void Jobs::RepeatOrder(const pb::Job& job, const std::string& node) {
-  const auto& shares = job.allocation().shares();
-  Order(job, static_cast<int>(std::ranges::find(shares, node, &pb::Share::node) - shares.begin()));
+void Jobs::AddComponents(const pb::Job& job, pb::Launch& launch) const {
+  for (const JobId id : families_.RecordsOf(FamilyIdOf(job))) {
+    if (pb::Job each = *table_.Find(id); each.has_allocation()) *launch.add_components() = std::move(each);
+  }
 }
 
 void Jobs::Signal(const pb::Job& job, const pb::Signal& signal, std::optional<std::string_view> node) {

@@ -53,7 +53,7 @@ void Jobs::LaunchIfPrepared(pb::Job job) {
     if (!IsConfiguring(each)) continue;
     each.mutable_allocation()->clear_hook();
     Save(each);
-    for (int share = 0; share < each.allocation().shares_size(); ++share) Order(each, share);
+    Order(each);
     SignalSuspension(each);
   }
 }

@@ -17,11 +17,12 @@ void Lower(Footprint& least, const Footprint& other) {
 void FitQueue::Chunk::Measure() {
   least = entries.front().footprint;
   for (const Entry& entry : entries) Lower(least, entry.footprint);
+  first = entries.front().position;
+  last = entries.back().position;
 }
 
 std::size_t FitQueue::ChunkOf(Position position) const {
-  const auto last_of = [](const Chunk& chunk) { return chunk.entries.back().position; };
-  return static_cast<std::size_t>(std::ranges::lower_bound(chunks_, position, {}, last_of) - chunks_.begin());
+  return static_cast<std::size_t>(std::ranges::lower_bound(chunks_, position, {}, &Chunk::last) - chunks_.begin());
 }
 
 void FitQueue::Insert(Position position, const Footprint& footprint) {
@@ -29,15 +30,19 @@ void FitQueue::Insert(Position position, const Footprint& footprint) {
   std::size_t index = ChunkOf(position);
   if (index == chunks_.size()) {
     // Most jobs join at the back, where chunks are left full rather than split in half.
-    if (empty() || chunks_.back().entries.size() >= kChunkSize) chunks_.push_back({{}, footprint});
+    if (empty() || chunks_.back().entries.size() >= kChunkSize) chunks_.push_back({{}, footprint, position, position});
     index = chunks_.size() - 1;
   }
   Chunk& chunk = chunks_[index];
-  chunk.entries.insert(std::ranges::lower_bound(chunk.entries, position, {}, &Entry::position), {position, footprint});
+  chunk.entries.insert(position > chunk.last ? chunk.entries.end()
+                                             : std::ranges::lower_bound(chunk.entries, position, {}, &Entry::position),
+                       {position, footprint});
+  chunk.first = std::min(chunk.first, position);
+  chunk.last = std::max(chunk.last, position);
   Lower(chunk.least, footprint);
   if (chunk.entries.size() < 2 * kChunkSize) return;
 
-  Chunk upper{{chunk.entries.begin() + kChunkSize, chunk.entries.end()}, {}};
+  Chunk upper{{chunk.entries.begin() + kChunkSize, chunk.entries.end()}, {}, position, position};
   chunk.entries.erase(chunk.entries.begin() + kChunkSize, chunk.entries.end());
   chunk.Measure();
   upper.Measure();
@@ -93,7 +98,10 @@ std::optional<FitQueue::Position> FitQueue::Next(std::optional<Position> after, 
   for (std::size_t index = after ? ChunkOf(*after) : 0; index < chunks_.size(); ++index) {
     const Chunk& chunk = chunks_[index];
     if (!admitted(chunk.least)) continue;
-    auto entry = after ? std::ranges::upper_bound(chunk.entries, *after, {}, &Entry::position) : chunk.entries.begin();
+    const bool is_behind = !after || *after < chunk.first;
+    if (is_behind && room == nullptr && bars_.empty()) return chunk.first;
+    auto entry =
+        is_behind ? chunk.entries.begin() : std::ranges::upper_bound(chunk.entries, *after, {}, &Entry::position);
     for (; entry != chunk.entries.end(); ++entry) {
       if (admitted(entry->footprint)) return entry->position;
     }

@@ -6,6 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include <boost/container/small_vector.hpp>
+
 #include "core/scheduler/room.h"
 
 namespace sluice {
@@ -44,16 +46,19 @@ class FitQueue {
     Position position;
     Footprint footprint;
   };
+  // A pass goes through every class, and can turn most away without touching their entries.
   struct Chunk {
     void Measure();
     std::vector<Entry> entries;  // In order, and never empty.
     Footprint least;             // In each dimension, the least among them.
+    Position first;
+    Position last;
   };
 
   // The first chunk that ends at or after `position`, else the end.
   std::size_t ChunkOf(Position position) const;
 
-  std::vector<Chunk> chunks_;
+  boost::container::small_vector<Chunk, 1> chunks_;
   std::vector<Footprint> bars_;
   bool all_barred_ = false;
 };

@@ -13,6 +13,15 @@ constexpr int kProgressInAPass = 5000;
 // In the time that the planner takes to look at a node.
 constexpr std::uint64_t kEffortOfAStep = 2;
 constexpr std::uint64_t kEffortOfATry = 20;
+constexpr std::size_t kClassesFetchedAhead = 6;
+
+// Most of a step's time would otherwise go on waiting for memory.
+template <class Object>
+void Prefetch(const Object& object) {
+  constexpr std::size_t kCacheLine = 64;
+  for (std::size_t at = 0; at < sizeof object; at += kCacheLine)
+    __builtin_prefetch(reinterpret_cast<const char*>(&object) + at);
+}
 
 }  // namespace
 
@@ -95,6 +104,7 @@ void Scheduler::Pass::OpenAClass() {
     classes_opened_ = 0;
     return;
   }
+  Prefetch(*queue.roll[std::min(classes_opened_ + kClassesFetchedAhead, queue.roll.size() - 1)]);
   Classes::value_type* const entry = queue.roll[classes_opened_];
   Class& of_class = entry->second;
   const bool is_over = of_class.waiting.empty() && of_class.set_aside.empty() && queue.stranded.empty();
@@ -114,6 +124,7 @@ void Scheduler::Pass::Walk() {
   if (cursors_.empty()) return BeginFilling();
   const Cursor cursor = cursors_.top();
   cursors_.pop();
+  if (!cursors_.empty()) Prefetch(*cursors_.top().ticket.of_class);
   const Ticket& ticket = cursor.ticket;
   const FitQueue& waiting = ticket.of_class->second.waiting;
   const bool is_full = IsFull(ticket.line());

@@ -68,7 +68,9 @@ class Scheduler::Pass {
 
   // One job's try, in pass_try.cc.
   Outcome Try(const Ticket& ticket);
-  std::optional<std::vector<NodeId>> NodesWithRoomFor(const Ticket& ticket);
+  const Room* PlainRoomFor(const Ticket& ticket);
+  Result<Placements, const Bound*> PlaceInRoom(const Ticket& ticket, std::vector<Entrant>& entrants,
+                                               const Booking* word);
   Outcome TryElsewhere(const Ticket& ticket, Booking& booking);
   Result<Placements, const Bound*> Place(std::vector<Entrant>& entrants, const Booking* word);
   Outcome Start(const Ticket& ticket, std::vector<Entrant>& entrants, Placements placements,

@@ -6,6 +6,14 @@
 #include "core/scheduler/pass.h"
 
 namespace sluice {
+namespace {
+
+bool TakesTheFirstNodeThatFits(const Demand& demand) {
+  return demand.max_nodes == 1 && demand.least_time >= demand.time_limit && !demand.preference &&
+         demand.required.empty() && demand.constraint.alternatives.empty() && demand.constraint.quotas.empty();
+}
+
+}  // namespace
 
 bool Scheduler::Pass::StillFits(const Booking& booking) {
   const Demand& demand = booking.entrants.front().demand;
@@ -100,12 +108,31 @@ Result<Placements, const Bound*> Scheduler::Pass::Place(std::vector<Entrant>& en
   });
 }
 
-// Nothing if the room cannot tell. A predicted length is not in the footprint.
-std::optional<std::vector<NodeId>> Scheduler::Pass::NodesWithRoomFor(const Ticket& ticket) {
-  if (config_.scheduling.predicts() || RoomKeyOf(ticket).first != ticket.of_class->second.choice.get())
-    return std::nullopt;
+// Null if the room cannot tell which nodes to try. A predicted length is not in the footprint.
+const Room* Scheduler::Pass::PlainRoomFor(const Ticket& ticket) {
+  if (config_.scheduling.predicts() || RoomKeyOf(ticket).first != ticket.of_class->second.choice.get()) return nullptr;
   const KnownRoom& known = KnownRoomFor(ticket);
-  return known.plain ? std::optional(known.room.NodesFor(FootprintIn(ticket))) : std::nullopt;
+  return known.plain ? &known.room : nullptr;
+}
+
+Result<Placements, const Bound*> Scheduler::Pass::PlaceInRoom(const Ticket& ticket, std::vector<Entrant>& entrants,
+                                                              const Booking* word) {
+  constexpr std::size_t kFirstFew = 4;
+  const Room* room = entrants.size() == 1 ? PlainRoomFor(ticket) : nullptr;
+  if (room == nullptr) return Place(entrants, word);
+  Entrant& entrant = entrants.front();
+  const auto place_among = [&](const std::vector<NodeId>& nodes) {
+    const std::span<const NodeId> all = std::exchange(entrant.candidates, nodes);
+    Result<Placements, const Bound*> placements = Place(entrants, word);
+    entrant.candidates = all;
+    return placements;
+  };
+  if (word == nullptr && TakesTheFirstNodeThatFits(entrant.demand)) {
+    const std::vector<NodeId> first = room->NodesFor(FootprintIn(ticket), kFirstFew);
+    Result<Placements, const Bound*> placements = place_among(first);
+    if (placements || first.size() < kFirstFew) return placements;
+  }
+  return place_among(room->NodesFor(FootprintIn(ticket), config_.nodes.size()));
 }
 
 Scheduler::Outcome Scheduler::Pass::Try(const Ticket& ticket) {
@@ -127,9 +154,7 @@ Scheduler::Outcome Scheduler::Pass::Try(const Ticket& ticket) {
   if (entrants.empty()) return Outcome::kWaits;
   if (const Bound* bound = Compliance(config_, *scheduler_.ledger_.index(), entrants, now_).CertainBreach())
     return scheduler_.HoldBack(ticket, entrants, *bound, now_);
-  const std::optional<std::vector<NodeId>> with_room = entrants.size() == 1 ? NodesWithRoomFor(ticket) : std::nullopt;
-  if (with_room) entrants.front().candidates = *with_room;
-  Result<Placements, const Bound*> placements = Place(entrants, word);
+  Result<Placements, const Bound*> placements = PlaceInRoom(ticket, entrants, word);
   if (placements) return Start(ticket, entrants, *std::move(placements));
   for (const Entrant& entrant : entrants) scheduler_.WakeAt(entrant.demand.switch_wait_end, now_);
   if (entrants.size() == 1 && RulesFor(ticket).has_power()) {

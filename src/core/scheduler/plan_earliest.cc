@@ -115,7 +115,8 @@ std::vector<NodeId> Planner::Shortlist(const Claim& claim) {
   constexpr std::size_t kTooFewCandidates = 256;
   const Demand& demand = *claim.demand;
   const bool is_particular = !demand.required.empty() || !demand.constraint.quotas.empty() ||
-                             !demand.constraint.alternatives.empty() || demand.preference || demand.wants_most_nodes ||
+                             !demand.constraint.alternatives.empty() || demand.preference ||
+                             (demand.wants_most_nodes && demand.max_nodes > demand.min_nodes) ||
                              demand.lane.reservation != 0 || (demand.max_nodes > 1 && !config_.switches.empty());
   if (is_particular || claim.candidates.size() <= kTooFewCandidates) return {};
 

@@ -70,6 +70,7 @@ void Planner::ShrinkRoom(Room& room, const Demand& demand, std::span<const NodeI
   const Interval longest = LongestWindowOf(demand);
   std::vector<Vacancy> left;
   for (const NodeId node : nodes) {
+    if (!room.HasVacancyOn(node)) continue;
     left.clear();
     AddVacancies(left, node, demand, longest, {});
     room.Shrink(node, left);

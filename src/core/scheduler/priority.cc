@@ -57,9 +57,14 @@ Priorities::PartyFactors Priorities::FactorsOf(const Party& party, PartitionId p
   if (policy().association_weight == 0 && policy().fair_share_weight == 0) return factors;
   if (const pb::Association* association = directory_->AssociationFor(party.user, party.account, party.partitions)) {
     if (policy().association_weight > 0) factors.association = directory_->PriorityOf(*association) / top_association_;
-    if (const auto share = shares_.find(association->id()); share != shares_.end()) factors.fair_share = share->second;
+    factors.association_id = association->id();
   }
   return factors;
+}
+
+double Priorities::FairShareOf(const PartyFactors& party) const {
+  const auto share = shares_.find(party.association_id);
+  return share == shares_.end() ? 0 : share->second;
 }
 
 Priorities::SizeFactors Priorities::FactorsOf(const pb::Job& job, PartitionId partition) const {
@@ -86,10 +91,9 @@ double Priorities::FactorOf(Seconds age) const {
   return static_cast<double>(std::clamp(age, Seconds{0}, most).count()) / static_cast<double>(most.count());
 }
 
-double Priorities::OfParty(const Party& party, PartitionId partition) const {
+double Priorities::OfParty(const PartyFactors& factors) const {
   if (!policy().multifactor) return kFirstInFirstOut;
-  const PartyFactors factors = FactorsOf(party, partition);
-  return factors.association * policy().association_weight + factors.fair_share * policy().fair_share_weight +
+  return factors.association * policy().association_weight + FairShareOf(factors) * policy().fair_share_weight +
          factors.partition * policy().partition_weight + factors.qos * policy().qos_weight;
 }
 
@@ -155,7 +159,7 @@ pb::PriorityTerms Priorities::TermsOf(const pb::Job& job, PartitionId partition,
   SizeFactors of_size = FactorsOf(job, partition);
   terms.mutable_age()->set_factor(ages() ? FactorOf(now - AgingSince(job).value_or(now)) : 0);
   terms.mutable_association()->set_factor(of_party.association);
-  terms.mutable_fair_share()->set_factor(of_party.fair_share);
+  terms.mutable_fair_share()->set_factor(FairShareOf(of_party));
   terms.mutable_size()->set_factor(of_size.size);
   terms.mutable_of_partition()->set_factor(of_party.partition);
   terms.mutable_qos()->set_factor(of_party.qos);

@@ -12,6 +12,13 @@ namespace sluice {
 class Priorities {
  public:
   using Shares = std::unordered_map<std::uint32_t, double>;  // Each user's factor, by association.
+  // All that a party brings but its fair share, which changes far more often.
+  struct PartyFactors {
+    double association = 0;
+    double partition = 0;
+    double qos = 0;
+    std::uint32_t association_id = 0;
+  };
 
   Priorities(std::shared_ptr<const Config> config, std::shared_ptr<const Directory> directory);
   Priorities With(Shares shares) const;
@@ -31,24 +38,21 @@ class Priorities {
   std::uint32_t Of(const pb::Job& job, PartitionId partition, Time now) const;
   // The same, for one who goes through many jobs and keeps what their parties bring.
   std::uint32_t Of(const pb::Job& job, PartitionId partition, double of_party, Time now) const;
-  double OfParty(const Party& party, PartitionId partition) const;
+  double OfParty(const Party& party, PartitionId partition) const { return OfParty(FactorsOf(party, partition)); }
+  double OfParty(const PartyFactors& factors) const;
+  // They hold for as long as the configuration and the directory do.
+  PartyFactors FactorsOf(const Party& party, PartitionId partition) const;
   pb::PriorityTerms TermsOf(const pb::Job& job, PartitionId partition, Time now) const;
   pb::PriorityTerms Weights() const;
 
  private:
-  struct PartyFactors {
-    double association = 0;
-    double fair_share = 0;
-    double partition = 0;
-    double qos = 0;
-  };
   struct SizeFactors {
     double size = 0;
     std::map<std::string, double> tres;
   };
 
   const PriorityPolicy& policy() const { return config_->priority; }
-  PartyFactors FactorsOf(const Party& party, PartitionId partition) const;
+  double FairShareOf(const PartyFactors& party) const;
   SizeFactors FactorsOf(const pb::Job& job, PartitionId partition) const;
   double FactorOf(Seconds age) const;
   double OfJob(const pb::Job& job, PartitionId partition) const;

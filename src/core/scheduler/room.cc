@@ -80,23 +80,34 @@ bool Room::Admits(const Footprint& job) {
   return false;
 }
 
-std::vector<NodeId> Room::NodesFor(const Footprint& job) const {
+std::vector<NodeId> Room::NodesFor(const Footprint& job, std::size_t most) const {
   std::vector<NodeId> nodes;
   for (const Vacancy& vacancy : ways_.front().vacancies) {
-    if (vacancy.Suits(job)) nodes.push_back(vacancy.node);
+    if (!vacancy.Suits(job)) continue;
+    nodes.push_back(vacancy.node);
+    if (nodes.size() == most) break;
   }
   return nodes;
 }
 
-void Room::Shrink(NodeId node, std::span<const Vacancy> left) {
-  std::vector<Vacancy>& all = ways_.front().vacancies;
-  const auto first = std::ranges::find(all, node, &Vacancy::node);
-  const auto end = std::find_if(first, all.end(), [&](const Vacancy& each) { return each.node != node; });
-  if (end - first == std::ssize(left)) {
-    std::ranges::copy(left, first);
-  } else if (first != end) {
-    all.insert(all.erase(first, end), left.begin(), left.end());
+bool Room::HasVacancyOn(NodeId node) {
+  const std::vector<Vacancy>& all = ways_.front().vacancies;
+  if (order_.empty() && !all.empty()) {
+    order_.resize(std::ranges::max(all, {}, &Vacancy::node).node.value() + 1);
+    for (std::uint32_t place = 0; const Vacancy& each : all) order_[each.node.value()] = ++place;
   }
+  return node.value() < order_.size() && order_[node.value()] != 0;
+}
+
+void Room::Shrink(NodeId node, std::span<const Vacancy> left) {
+  if (!HasVacancyOn(node)) return;
+  std::vector<Vacancy>& all = ways_.front().vacancies;
+  const auto order_of = [&](const Vacancy& each) { return order_[each.node.value()]; };
+  const auto [first, end] = std::ranges::equal_range(all, order_[node.value()], {}, order_of);
+  if (end - first < std::ssize(left)) return void(all.insert(all.erase(first, end), left.begin(), left.end()));
+  // Closing the gap would move all that come after it.
+  const Vacancy of_no_use{.node = node, .least_minutes = 1, .most_minutes = 0};
+  std::fill(std::ranges::copy(left, first).out, end, of_no_use);
 }
 
 }  // namespace sluice

@@ -44,8 +44,9 @@ class Room {
   std::size_t ways() const { return ways_.size(); }
 
   bool Admits(const Footprint& job);
-  // These two are for a room with one way.
-  std::vector<NodeId> NodesFor(const Footprint& job) const;
+  // These three are for a room with one way.
+  std::vector<NodeId> NodesFor(const Footprint& job, std::size_t most) const;
+  bool HasVacancyOn(NodeId node);
   void Shrink(NodeId node, std::span<const Vacancy> left);
 
  private:
@@ -53,7 +54,8 @@ class Room {
   Footprint LeastThatFails(Footprint failed);
 
   std::vector<Way> ways_;
-  std::vector<Footprint> bars_;  // The busiest drift to the front.
+  std::vector<std::uint32_t> order_;  // By node: it rises along the vacancies, and is 0 for one that had none.
+  std::vector<Footprint> bars_;       // The busiest drift to the front.
 };
 
 }  // namespace sluice

@@ -33,8 +33,9 @@ Scheduler::Rank Scheduler::RankOf(const ClassKey& key, double fixed, PartitionId
 
 Scheduler::Rank Scheduler::RankOf(const Ticket& ticket, Time now) const {
   const auto& [key, of_class] = *ticket.of_class;
+  if (of_class.priced_at < factors_since_) of_class.factors = priorities_->FactorsOf(key.party, ticket.partition);
   if (std::exchange(of_class.priced_at, priorities_edition_) != priorities_edition_)
-    of_class.fixed_priority = priorities_->Fixed(key);
+    of_class.fixed_priority = priorities_->OfParty(of_class.factors) + key.own_priority;
   return RankOf(key, of_class.fixed_priority, ticket.partition, ticket.position, now);
 }
 
@@ -145,6 +146,13 @@ void Scheduler::NodeReturned(NodeId node) {
 
 void Scheduler::SetPriorities(std::shared_ptr<const Priorities> priorities) {
   priorities_ = std::move(priorities);
+  factors_since_ = ++priorities_edition_;
+  Reconsider();
+}
+
+void Scheduler::SetShares(Priorities::Shares shares) {
+  if (shares == priorities_->shares()) return;
+  priorities_ = std::make_shared<const Priorities>(priorities_->With(std::move(shares)));
   ++priorities_edition_;
   Reconsider();
 }

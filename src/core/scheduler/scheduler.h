@@ -49,6 +49,7 @@ class Scheduler {
   // It is no longer down or drained.
   void NodeReturned(NodeId node);
   void SetPriorities(std::shared_ptr<const Priorities> priorities);
+  void SetShares(Priorities::Shares shares);
   void SetReservations(std::shared_ptr<const ReservationBook> book);
 
   const Priorities& priorities() const { return *priorities_; }
@@ -89,6 +90,7 @@ class Scheduler {
     const ClassKey* key = nullptr;
     std::shared_ptr<const Choice> choice;
     std::shared_ptr<const Tab> tab;
+    mutable Priorities::PartyFactors factors;
     mutable double fixed_priority = 0;
     mutable std::uint64_t priced_at = 0;  // Among the editions of the priorities.
     FitQueue waiting;
@@ -177,6 +179,7 @@ class Scheduler {
   Ledger& ledger_;
   std::shared_ptr<const Priorities> priorities_;
   std::uint64_t priorities_edition_ = 1;
+  std::uint64_t factors_since_ = 1;  // Later editions differ only in their shares.
   Forecast forecast_;
   Predictor predictor_;
   std::vector<Queue> queues_;
