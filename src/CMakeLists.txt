@@ -5,7 +5,7 @@ set(warnings -Wall -Wextra -Wconversion -Wshadow -Werror -Wno-missing-field-init
 function(add_folder name)
   cmake_parse_arguments(arg "" "" "USES;PRIVATE" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "/(main|allocator)\\.cc$")
   gather_by_folder(units ${sources})
   add_library(${name} STATIC ${units})
   set(reach ${PROJECT_BINARY_DIR}/include/${name})
@@ -37,7 +37,7 @@ endif()
 add_folder(model USES proto static-fmt)
 add_folder(os USES model)
 add_folder(config USES model PRIVATE os)
-add_folder(core USES config)
+add_folder(core USES config Boost::headers)
 add_folder(sim USES core)
 add_folder(store USES model PRIVATE SQLite::SQLite3)
 add_folder(net USES os spdlog::spdlog
@@ -66,6 +66,10 @@ const std::map<std::string_view, std::string_view> sluice::kPageFiles = {\n${emb
 target_sources(web PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/pages.cc)
 
 add_program(sluice-ctld ctld protobuf::libprotobuf-lite)
+if(NOT SLUICE_SANITIZE)
+  target_sources(sluice-ctld PRIVATE ctld/allocator.cc)
+  target_link_libraries(sluice-ctld PRIVATE PkgConfig::JEMALLOC)
+endif()
 add_program(sluice-lua lua protobuf::libprotobuf-lite)
 add_program(sluice-noded noded protobuf::libprotobuf-lite)
 

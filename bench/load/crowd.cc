@@ -23,14 +23,14 @@ pb::Request QueueListing() {
 
 // Unlike the C library's, the system calls change only this thread.
 ChannelPtr Crowd::Send(std::uint32_t uid, const pb::Request& request) {
+  const std::string bytes = request.SerializeAsString();
   syscall(SYS_setresgid, -1, uid, -1);
   syscall(SYS_setresuid, -1, uid, -1);
   Fd socket = ConnectTo(socket_);
-  syscall(SYS_setresuid, -1, 0, -1);
   if (!socket) Die(SystemError("cannot connect to " + socket_));
-  ChannelPtr channel = UnixChannel(loop_, std::move(socket));
-  channel->Write(request.SerializeAsString());
-  return channel;
+  std::ignore = SendFrame(socket.get(), bytes);  // A failure shows in the reply.
+  syscall(SYS_setresuid, -1, 0, -1);
+  return UnixChannel(loop_, std::move(socket));
 }
 
 void Crowd::Ask(std::uint32_t uid, const pb::Request& request, Task then) {

@@ -4,8 +4,8 @@
 
 namespace sluice {
 
-void Fleet::Add(const std::string& address, const TlsFiles& files) {
-  Connect(nodes_.emplace_back(*this, address, files));
+void Fleet::Add(const std::string& address, const TlsFiles& files, Seconds spread) {
+  Connect(nodes_.emplace_back(*this, address, files, spread));
 }
 
 void Fleet::Connect(Member& node) {

@@ -15,7 +15,8 @@ class Fleet {
  public:
   Fleet(Loop& loop, Workload& dice) : loop_(loop), dice_(dice) {}
 
-  void Add(const std::string& address, const TlsFiles& files);
+  // `spread` is what it would have been told on joining.
+  void Add(const std::string& address, const TlsFiles& files, Seconds spread);
   // The script of one of the running jobs exits, if there is any.
   void EndAJob();
 
@@ -25,8 +26,9 @@ class Fleet {
 
  private:
   struct Member {
-    Member(Fleet& fleet, const std::string& address, const TlsFiles& files)
-        : controller(fleet.loop_, files, {address}, [this, &fleet](const pb::Leadership&) { fleet.Hasten(*this); }),
+    Member(Fleet& fleet, const std::string& address, const TlsFiles& files, Seconds spread)
+        : controller(
+              fleet.loop_, files, {address}, [this, &fleet](const pb::Leadership&) { fleet.Hasten(*this); }, spread),
           pause(fleet.loop_) {}
 
     ControllerLink controller;

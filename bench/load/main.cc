@@ -43,7 +43,7 @@ class Generator {
     int count = 0;
     words >> order >> count;
     if (order == "node") {
-      for (std::string name; words >> name;) fleet_.Add(address_, FilesOf(name));
+      for (std::string name; words >> name;) fleet_.Add(address_, FilesOf(name), Seconds{count});
     } else if (order == "fill") {
       crowd_.Submit(kFillers, std::nullopt, [=, this] { ++submitted_ < count ? void() : crowd_.Stop(); });
     } else if (order == "churn") {  // A job ends for each that is taken, so the queue keeps its depth.

@@ -47,8 +47,10 @@ pb::Request Workload::Submission(std::uint32_t uid) {
   pb::Submission& submission = *submit.mutable_submission();
   const std::string home = fmt::format("/home/user{}", uid);
   submission.set_script(fmt::format("#!/bin/bash\nmodule load python\nsrun python {}/step{}.py\n", home, Below(4)));
-  for (int variable = 0; variable < kVariables; ++variable)
-    *submission.mutable_environment() += fmt::format("VARIABLE_{}={}/.local/share/something{}", variable, home, '\0');
+  std::string& environment = environments_[uid];
+  for (int variable = environment.empty() ? 0 : kVariables; variable < kVariables; ++variable)
+    environment += fmt::format("VARIABLE_{}={}/.local/share/something{}", variable, home, '\0');
+  submission.set_environment(environment);
   pb::JobDetails& details = *submission.mutable_details();
   details.set_work_dir(home);
   details.set_submit_dir(home);

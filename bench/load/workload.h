@@ -1,6 +1,7 @@
 // What the users of bench/scale's site ask for. Hardly any two jobs are alike.
 #pragma once
 
+#include <map>
 #include <random>
 
 #include "proto/command.pb.h"
@@ -23,6 +24,7 @@ class Workload {
   void Shape(pb::JobRequest& request);
 
   std::mt19937_64 random_{std::random_device()()};
+  std::map<std::uint32_t, std::string> environments_;  // By user.
 };
 
 }  // namespace sluice
