@@ -1,7 +1,7 @@
 // Copies the write-ahead log into the store, for the most part beside the commits.
 //
 // The log starts over only if all of it has been copied when a commit begins. So another thread copies and syncs what
-// has gathered, and the writer then does the little that has come since.
+// has gathered, and again what has come meanwhile, until the writer can do the little that is left.
 #pragma once
 
 #include <future>
@@ -21,9 +21,13 @@ class Checkpointer {
   void AfterCommit();
 
  private:
+  void BeginRound(int pages);
+
   const std::string path_;
   Database& writer_;
   std::future<void> copying_;
+  int pages_in_round_ = 0;
+  int pages_when_begun_ = 0;  // Of this round.
   int pages_when_copied_ = 0;
 };
 

@@ -5,7 +5,7 @@
 #include <system_error>
 #include <utility>
 
-#include "store/gathering_vfs.h"
+#include "store/file_systems.h"
 
 namespace sluice {
 namespace {
@@ -54,9 +54,10 @@ Database::Database(const std::string& path, Access access) {
   // Counting its memory would have every connection take one lock for each allocation.
   [[maybe_unused]] static const int kConfigured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   const int mode = access == Access::kRead ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+  const char* vfs = access == Access::kCommit ? GatheringVfs() : access == Access::kCopyLog ? PacingVfs() : nullptr;
   sqlite3* connection = nullptr;
   const int code = sqlite3_open_v2(path.c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX,
-                                   access == Access::kCommit ? GatheringVfs() : nullptr);
+                                   vfs);
   connection_.reset(connection);
   if (code != SQLITE_OK) Throw(connection);
   sqlite3_busy_timeout(connection, kBusyMilliseconds);

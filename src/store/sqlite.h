@@ -61,7 +61,7 @@ class Rows {
 // For one thread at a time. Every failure is a StoreError.
 class Database {
  public:
-  enum class Access { kRead, kWrite, kCommit };  // The last is for the store's writer, which syncs every commit.
+  enum class Access { kRead, kWrite, kCommit, kCopyLog };  // The last two write as file_systems.h says.
   Database(const std::string& path, Access access);
 
   // `sql` must be a literal, whose address names its prepared form. `values` must outlive the result.
