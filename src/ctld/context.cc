@@ -7,7 +7,7 @@
 namespace sluice {
 
 StoreReader& Context::reader() const {
-  thread_local StoreReader reader(store_path);
+  thread_local StoreReader reader(store_path, &shortcuts);
   return reader;
 }
 

@@ -41,6 +41,7 @@ struct Context {
   std::string web_url;
   Statistics statistics;
   NameCache names;
+  Shortcuts shortcuts;
   Loop io;
   Loop workers;
   Loop background;

@@ -50,7 +50,7 @@ class Turn {
 Engine::Engine(Context& context, Hooks hooks)
     : statistics_(context.statistics),
       hooks_(std::move(hooks)),
-      writer_(context.store_path, context.twin),
+      writer_(context.store_path, context.twin, &context.shortcuts),
       committer_(writer_, [this](const Error& cause) { loop_.Post([this, cause] { Reload(cause); }); }) {
   // Memory goes back to the thread that took it, so new jobs can take the place only of those that the core loaded.
   const auto opening = std::make_shared<std::packaged_task<void()>>([&] { Open(context); });

@@ -30,14 +30,11 @@ void SumRollUps(Database& database, std::size_t level, std::int64_t since, std::
 }  // namespace
 
 bool HistoryReader::FindQueued(std::optional<std::uint32_t> uid, std::int64_t& after_id, const Found& found) {
-  Rows rows = uid ? database_.Query("SELECT id, family FROM queue WHERE uid = ? AND id > ? ORDER BY id", *uid, after_id)
-                  : database_.Query("SELECT id, family FROM queue WHERE id > ? ORDER BY id", after_id);
-  for (int count = 0; count < kIdsInAPage; ++count) {
-    if (!rows.Next()) return false;
-    after_id = rows.Integer(0);
-    found(FamilyOrOwn(rows, 0, 1));
-  }
-  return true;
+  int count = 0;
+  return ScanQueueRows(database_, owners_, uid, after_id, [&](const Rows& row) {
+    found(FamilyOrOwn(row, 0, 1));
+    return ++count < kIdsInAPage;
+  });
 }
 
 bool HistoryReader::FindEnded(std::optional<std::uint32_t> uid, Time since, Time until, HistoryBookmark& after,

@@ -7,7 +7,7 @@
 #include "model/ids.h"
 #include "model/times.h"
 #include "proto/history.pb.h"
-#include "store/sqlite.h"
+#include "store/queue_owners.h"
 
 namespace sluice {
 
@@ -23,7 +23,7 @@ class HistoryReader {
   // Takes a job's id, or that of its family if it has one. It may be given the same one again.
   using Found = std::function<void(JobId id)>;
 
-  explicit HistoryReader(Database& database) : database_(database) {}
+  HistoryReader(Database& database, const QueueOwners* owners) : database_(database), owners_(owners) {}
 
   // These go on from a bookmark for a bounded while, and return whether there is more.
 
@@ -46,6 +46,7 @@ class HistoryReader {
 
  private:
   Database& database_;
+  const QueueOwners* owners_;
 };
 
 }  // namespace sluice

@@ -27,8 +27,8 @@ std::optional<Standing> ReadEnded(Database& database, JobId id) {
   return standing;
 }
 
-StoreReader::StoreReader(const std::string& path)
-    : own_(std::make_unique<Database>(path, Database::Access::kRead)), database_(*own_) {
+StoreReader::StoreReader(const std::string& path, const Shortcuts* shortcuts)
+    : own_(std::make_unique<Database>(path, Database::Access::kRead)), database_(*own_), shortcuts_(shortcuts) {
   // Any commit empties this cache, and the kernel has the pages anyway.
   database_.RunScript("PRAGMA cache_size = 32");
 }
@@ -125,6 +125,7 @@ void StoreReader::ReadSteps(const pb::Job& job, bool only_running,
 }
 
 std::optional<JobId> StoreReader::FindKey(const std::string& key) {
+  if (shortcuts_ != nullptr && !shortcuts_->keys.MayHave(key)) return std::nullopt;
   Rows rows = database_.Query("SELECT id FROM submissions WHERE key = ?", key);
   if (!rows.Next()) return std::nullopt;
   return JobId{rows.Id(0)};
@@ -182,13 +183,7 @@ pb::Directory StoreReader::ReadDirectory() {
 }
 
 bool StoreReader::ScanQueue(std::int64_t& after_id, std::optional<std::uint32_t> uid, const Visit& visit) {
-  Rows rows = uid ? database_.Query("SELECT id, job FROM queue WHERE uid = ? AND id > ? ORDER BY id", *uid, after_id)
-                  : database_.Query("SELECT id, job FROM queue WHERE id > ? ORDER BY id", after_id);
-  while (rows.Next()) {
-    after_id = rows.Integer(0);
-    if (!visit(rows.Bytes(1))) return true;
-  }
-  return false;
+  return ScanQueueRows(database_, owners(), uid, after_id, [&](const Rows& row) { return visit(row.Bytes(2)); });
 }
 
 bool StoreReader::ScanEnded(Time since, HistoryBookmark& after, const Visit& visit) {

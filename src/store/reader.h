@@ -9,18 +9,25 @@
 #include "proto/accounts.pb.h"
 #include "proto/store.pb.h"
 #include "store/history_reader.h"
+#include "store/key_filter.h"
 
 namespace sluice {
 
 // What the history has of a job, or of the family with that id.
 std::optional<Standing> ReadEnded(Database& database, JobId id);
 
+// What a writer keeps in memory, to make the readers in its process quicker.
+struct Shortcuts {
+  QueueOwners owners;
+  KeyFilter keys;
+};
+
 class StoreReader {
  public:
   // Takes a serialised Job, and returns whether to go on.
   using Visit = std::function<bool(std::string_view job)>;
 
-  explicit StoreReader(const std::string& path);
+  explicit StoreReader(const std::string& path, const Shortcuts* shortcuts = nullptr);
   explicit StoreReader(Database& borrowed) : database_(borrowed) {}
 
   // What `read` reads is all from one moment.
@@ -56,11 +63,14 @@ class StoreReader {
   // Leaves out attempts that were followed by another.
   bool ScanEnded(Time since, HistoryBookmark& after, const Visit& visit);
 
-  HistoryReader history() { return HistoryReader(database_); }
+  HistoryReader history() { return HistoryReader(database_, owners()); }
 
  private:
+  const QueueOwners* owners() const { return shortcuts_ != nullptr ? &shortcuts_->owners : nullptr; }
+
   std::unique_ptr<Database> own_;
   Database& database_;
+  const Shortcuts* shortcuts_ = nullptr;
 };
 
 }  // namespace sluice

@@ -67,6 +67,15 @@ CREATE INDEX transactions_by_time ON transactions (time);
 -- The attempts that came from Slurm. A row outlives the purging of its job, so that reports never count it twice.
 CREATE TABLE imports (job INTEGER, submit_time INTEGER, end_time INTEGER, PRIMARY KEY (job, submit_time, end_time))
   WITHOUT ROWID;
+)sql",
+                                       R"sql(
+DROP INDEX queue_by_user;  -- See queue_owners.h.
+
+-- Zeros, which a job gives up as it grows. Without them, most starts would split a page.
+ALTER TABLE queue ADD COLUMN room BLOB;
+
+-- Submissions that `content_uses` has yet to count.
+CREATE TABLE uncounted_uses (script INTEGER NOT NULL, environment INTEGER NOT NULL);
 )sql"};
 
 std::int64_t Single(Database& database, const char* sql) {

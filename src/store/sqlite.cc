@@ -56,8 +56,7 @@ Database::Database(const std::string& path, Access access) {
   const int mode = access == Access::kRead ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
   const char* vfs = access == Access::kCommit ? GatheringVfs() : access == Access::kCopyLog ? PacingVfs() : nullptr;
   sqlite3* connection = nullptr;
-  const int code = sqlite3_open_v2(path.c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX,
-                                   vfs);
+  const int code = sqlite3_open_v2(path.c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX, vfs);
   connection_.reset(connection);
   if (code != SQLITE_OK) Throw(connection);
   sqlite3_busy_timeout(connection, kBusyMilliseconds);
@@ -69,6 +68,8 @@ void Database::RunScript(const std::string& sql) {
 
 // SQLite has often rolled back by itself, so a failure here means nothing.
 void Database::RollBack() noexcept { sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
+
+std::int64_t Database::last_row() const { return sqlite3_last_insert_rowid(connection_.get()); }
 
 void Database::LeaveCheckpointsToCaller() {
   const auto note = [](void* count, sqlite3*, const char*, int pages) {

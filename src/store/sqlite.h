@@ -80,6 +80,8 @@ class Database {
 
   void RunScript(const std::string& sql);
   void RollBack() noexcept;
+  // The rowid of the last that was inserted.
+  std::int64_t last_row() const;
 
   // From then on `pages_in_log` is kept, as of the last commit, and the object must stay where it is.
   void LeaveCheckpointsToCaller();

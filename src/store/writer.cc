@@ -1,5 +1,7 @@
 #include "store/writer.h"
 
+#include <ctime>
+
 #include "model/job.h"
 #include "store/backup.h"
 #include "store/reach.h"
@@ -8,9 +10,17 @@
 #include "store/schema.h"
 
 namespace sluice {
+namespace {
 
-StoreWriter::StoreWriter(const std::string& path, Mirror* mirror)
-    : database_(path, Database::Access::kCommit), checkpointer_(path, database_), mirror_(mirror) {
+constexpr int kRoomToStart = 112;  // About what a job on one node grows by.
+
+}  // namespace
+
+StoreWriter::StoreWriter(const std::string& path, Mirror* mirror, Shortcuts* shortcuts)
+    : database_(path, Database::Access::kCommit),
+      checkpointer_(path, database_),
+      mirror_(mirror),
+      shortcuts_(shortcuts) {
   Migrate(database_);
   TakeUpIfBackup(database_, std::chrono::floor<Seconds>(std::chrono::system_clock::now()));
 }
@@ -28,8 +38,9 @@ pb::StoredState StoreWriter::Load() {
     record.set_key(std::string(rows.Bytes(1)));
     record.set_value(std::string(rows.Bytes(2)));
   }
-  for (Rows rows = database_.Query("SELECT job FROM queue ORDER BY id"); rows.Next();) {
+  for (Rows rows = database_.Query("SELECT job, uid, id FROM queue ORDER BY id"); rows.Next();) {
     state.add_jobs(std::string(rows.Bytes(0)));
+    if (shortcuts_ != nullptr) shortcuts_->owners.Enter(rows.Id(1), rows.Id(2));
   }
   for (Rows rows = database_.Query("SELECT step FROM steps INDEXED BY running_steps WHERE ended = 0"); rows.Next();) {
     state.add_steps()->ParseFromString(std::string(rows.Bytes(0)));
@@ -45,16 +56,43 @@ pb::StoredState StoreWriter::Load() {
 
 void StoreWriter::Commit(std::span<const pb::Batch> batches) {
   try {
+    NoteArrivals(batches);
     database_.Run("BEGIN IMMEDIATE");
     for (const pb::Batch& batch : batches) Apply(batch);
     if (mirror_ != nullptr) mirror_->Append(batches);
     database_.Run("COMMIT");
   } catch (const StoreError& failure) {
     database_.RollBack();
+    contents_.Forget();
     if (mirror_ != nullptr) mirror_->Resign(std::string("cannot write to the store: ") + failure.what());
     throw;
   }
+  NoteEnds(batches);
   checkpointer_.AfterCommit();
+}
+
+void StoreWriter::NoteArrivals(std::span<const pb::Batch> batches) {
+  if (shortcuts_ == nullptr) return;
+  shortcuts_->keys.Renew(database_, std::time(nullptr));
+  for (const pb::Batch& batch : batches) {
+    for (const pb::NewSubmission& fresh : batch.submissions()) shortcuts_->keys.Enter(fresh.key());
+    for (const pb::JobChange& change : batch.jobs()) {
+      if (change.kind() == pb::JobChange::UPDATE) shortcuts_->owners.Enter(change.uid(), change.id());
+    }
+  }
+}
+
+// A job may have come back within the same commit.
+void StoreWriter::NoteEnds(std::span<const pb::Batch> batches) {
+  if (shortcuts_ == nullptr) return;
+  const QueueOwners::Clock::time_point now = QueueOwners::Clock::now();
+  absl::btree_map<std::uint32_t, std::uint32_t> owners;
+  for (const pb::Batch& batch : batches) {
+    for (const pb::JobChange& change : batch.jobs())
+      change.kind() == pb::JobChange::END ? void(owners[change.id()] = change.uid()) : void(owners.erase(change.id()));
+  }
+  for (const auto& [id, uid] : owners) shortcuts_->owners.Leave(uid, id, now);
+  shortcuts_->owners.ForgetSome(now);
 }
 
 void StoreWriter::Apply(const pb::Batch& batch) {
@@ -67,10 +105,11 @@ void StoreWriter::Apply(const pb::Batch& batch) {
     if (fresh.unless_present() && database_.Query("SELECT 1 FROM submissions WHERE id = ?", fresh.job_id()).Next())
       continue;
     const pb::Submission& submission = fresh.submission();
-    database_.Run("INSERT INTO submissions VALUES (?, ?, ?, ?, ?)", fresh.job_id(), fresh.key(),
-                  Intern(fresh.script_digest(), submission.script()),
-                  Intern(fresh.environment_digest(), submission.environment()),
+    const std::int64_t script = contents_.Intern(fresh.script_digest(), submission.script());
+    const std::int64_t environment = contents_.Intern(fresh.environment_digest(), submission.environment());
+    database_.Run("INSERT INTO submissions VALUES (?, ?, ?, ?, ?)", fresh.job_id(), fresh.key(), script, environment,
                   submission.details().SerializeAsString());
+    contents_.NoteUse(script, environment);
   }
   for (const pb::Step& step : batch.steps()) {
     database_.Run("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?)", step.job(), step.attempt(), step.id(),
@@ -79,9 +118,10 @@ void StoreWriter::Apply(const pb::Batch& batch) {
   for (const pb::JobChange& change : batch.jobs()) {
     if (change.kind() == pb::JobChange::UPDATE) {
       database_.Run(
-          "INSERT INTO queue VALUES (?, ?, ?, ?, ?) "
-          "ON CONFLICT (id) DO UPDATE SET member = excluded.member, job = excluded.job",
-          change.id(), change.uid(), change.family(), change.member(), change.job());
+          "INSERT INTO queue VALUES (?, ?, ?, ?, ?, zeroblob(?)) ON CONFLICT (id) DO UPDATE SET member = "
+          "excluded.member, "
+          "job = excluded.job, room = zeroblob(length(room) + length(job) - length(excluded.job))",
+          change.id(), change.uid(), change.family(), change.member(), change.job(), kRoomToStart);
       continue;
     }
     database_.Run("DELETE FROM queue WHERE id = ?", change.id());
@@ -153,22 +193,7 @@ void StoreWriter::DropSubmissionIfUnused(std::uint32_t id) {
                            id);
        rows.Next();)
     contents = {rows.Integer(0), rows.Integer(1)};
-  for (const std::int64_t serial : contents) {
-    database_.Run("UPDATE content_uses SET uses = uses - 1 WHERE serial = ?", serial);
-    database_.Run("DELETE FROM contents WHERE serial = (SELECT serial FROM content_uses WHERE serial = ? AND uses = 0)",
-                  serial);
-    database_.Run("DELETE FROM content_uses WHERE serial = ? AND uses = 0", serial);
-  }
-}
-
-std::int64_t StoreWriter::Intern(const std::string& digest, const std::string& bytes) {
-  const auto first_of = [](Rows rows) { return rows.Next() ? rows.Integer(0) : 0; };
-  std::int64_t serial = first_of(database_.Query("SELECT serial FROM contents WHERE digest = ?", digest));
-  if (serial == 0)
-    serial =
-        first_of(database_.Query("INSERT INTO contents (digest, bytes) VALUES (?, ?) RETURNING serial", digest, bytes));
-  database_.Run("INSERT INTO content_uses VALUES (?, 1) ON CONFLICT DO UPDATE SET uses = uses + 1", serial);
-  return serial;
+  for (const std::int64_t serial : contents) contents_.DropUse(serial);
 }
 
 }  // namespace sluice

@@ -4,6 +4,7 @@
 
 #include "proto/store.pb.h"
 #include "store/checkpointer.h"
+#include "store/contents.h"
 #include "store/reader.h"
 
 namespace sluice {
@@ -21,7 +22,8 @@ class StoreWriter {
     [[noreturn]] virtual void Resign(const std::string& why) = 0;
   };
 
-  explicit StoreWriter(const std::string& path, Mirror* mirror = nullptr);
+  // `shortcuts` are of use from the first Load on.
+  explicit StoreWriter(const std::string& path, Mirror* mirror = nullptr, Shortcuts* shortcuts = nullptr);
 
   // Serialised, and empty in a new store.
   std::string Counters();
@@ -38,11 +40,14 @@ class StoreWriter {
   void Apply(const pb::Upkeep& upkeep);
   void BackdateCapacity(std::int64_t since);
   void DropSubmissionIfUnused(std::uint32_t id);
-  std::int64_t Intern(const std::string& digest, const std::string& bytes);
+  void NoteArrivals(std::span<const pb::Batch> batches);
+  void NoteEnds(std::span<const pb::Batch> batches);
 
   Database database_;
   Checkpointer checkpointer_;
+  Contents contents_{database_};
   Mirror* const mirror_;
+  Shortcuts* const shortcuts_;
 };
 
 }  // namespace sluice

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <filesystem>
 #include <future>
 
@@ -73,6 +75,103 @@ TEST_F(Store, TheLogStartsOverUnderCommitsThatNeverPause) {
   Rows check = database.Query("PRAGMA integrity_check");
   ASSERT_TRUE(check.Next());
   EXPECT_EQ(check.Bytes(0), "ok");
+}
+
+TEST_F(Store, AScriptGoesWithItsLastUseWhetherOrNotThatWasCounted) {
+  StoreWriter writer(path);
+  const auto purge = [&](std::uint32_t id) {
+    pb::Batch batch;
+    batch.add_upkeep()->add_purged()->set_job(id);
+    writer.Commit({&batch, 1});
+  };
+  const auto copies = [&] {
+    Database database(path, Database::Access::kRead);
+    Rows count = database.Query("SELECT count(*) FROM contents WHERE bytes = ?", std::string_view("shared"));
+    return count.Next() ? count.Integer(0) : -1;
+  };
+  writer.Commit(std::array{Submitting(1, "a", "shared"), Submitting(2, "b", "shared")});
+  purge(1);
+  writer.Commit(std::array{Submitting(3, "c", "shared")});
+  purge(2);
+  EXPECT_EQ(copies(), 1);
+  purge(3);
+  EXPECT_EQ(copies(), 0);
+  writer.Commit(std::array{Submitting(4, "d", "another"), Submitting(5, "e", "shared")});
+  EXPECT_EQ(StoreReader(path).ReadSubmission(JobId{5}, true).script(), "shared");
+}
+
+TEST_F(Store, AScriptOfACommitThatFailedIsStoredAnew) {
+  StoreWriter writer(path);
+  EXPECT_THROW(writer.Commit(std::array{Submitting(1, "a", "x"), Submitting(2, "b", "x"), Submitting(3, "a", "x")}),
+               StoreError);
+  writer.Commit(std::array{Submitting(1, "a", "y"), Submitting(2, "b", "x")});
+  EXPECT_EQ(StoreReader(path).ReadSubmission(JobId{2}, true).script(), "x");
+}
+
+TEST_F(Store, ShortcutsChangeNoAnswer) {
+  Dice dice(1);
+  const auto key_of = [now = std::time(nullptr)](std::uint32_t id) {
+    return id % 7 == 0 ? fmt::format("z{}", id) : fmt::format("{:08x}{}", now + id % 5 * 20 - 40, id);
+  };
+  const auto owner_of = [](std::uint32_t id) { return id % 3 == 0 ? 0 : id % 20; };
+  std::uint32_t last = 0;
+  for (int life = 0; life < 3; ++life) {
+    Shortcuts shortcuts;
+    StoreWriter writer(path, nullptr, &shortcuts);
+    writer.Load();
+    std::vector<pb::Batch> batches;
+    for (std::uint32_t change = 0; change < 1500; ++change) {
+      const bool is_new = last == 0 || dice.Below(2) == 0;
+      const std::uint32_t id = is_new ? ++last : 1 + dice.Below(last);
+      pb::Batch& batch = batches.emplace_back(Submitting(id, key_of(id)));
+      pb::JobChange& job = *batch.mutable_jobs(0);
+      job.set_uid(owner_of(id));
+      job.set_attempt(change + 1500 * life);
+      if (!is_new) batch.clear_submissions();
+      if (!is_new && dice.Below(3) > 0) job.set_kind(pb::JobChange::END);
+      if (dice.Below(300) == 0) writer.Commit(std::exchange(batches, {}));
+    }
+    writer.Commit(batches);
+    shortcuts.owners.ForgetSome(QueueOwners::Clock::now() + 2 * QueueOwners::kLingering);
+
+    StoreReader plain(path);
+    StoreReader quick(path, &shortcuts);
+    const auto jobs_of = [&](StoreReader& reader, std::uint32_t uid) {
+      std::vector<std::string> jobs;
+      for (std::int64_t after = 0; reader.ScanQueue(after, uid, [&](std::string_view job) {
+             jobs.emplace_back(job);
+             return dice.Below(10) > 0;
+           });) {
+      }
+      return jobs;
+    };
+    for (std::uint32_t uid = 0; uid < 20; ++uid) {
+      EXPECT_THAT(jobs_of(quick, uid), testing::AllOf(testing::Not(IsEmpty()), jobs_of(plain, uid)));
+      if (const auto known = shortcuts.owners.JobsAfter(uid, 0); known && uid > 0)
+        EXPECT_EQ(known->size(), jobs_of(plain, uid).size());
+    }
+    for (std::uint32_t id = 1; id < last + 50; ++id) ASSERT_EQ(quick.FindKey(key_of(id)), plain.FindKey(key_of(id)));
+    EXPECT_FALSE(shortcuts.keys.MayHave(fmt::format("{:08x}new", std::time(nullptr))));
+  }
+}
+
+TEST(QueueOwners, AJobIsKeptForSnapshotsFromBeforeItsLastEnd) {
+  QueueOwners owners;
+  const QueueOwners::Clock::time_point start;
+  const auto known_after = [&](int lingerings) {
+    owners.ForgetSome(start + lingerings * QueueOwners::kLingering + std::chrono::seconds{1});
+    return *owners.JobsAfter(7, 0);
+  };
+  for (const std::uint32_t id : {1, 2, 3}) {
+    owners.Enter(7, id);
+    owners.Leave(7, id, start);
+  }
+  owners.Enter(7, 2);
+  owners.Enter(7, 3);
+  owners.Leave(7, 3, start + QueueOwners::kLingering);
+  EXPECT_THAT(known_after(0), ElementsAre(1, 2, 3));
+  EXPECT_THAT(known_after(1), ElementsAre(2, 3));
+  EXPECT_THAT(known_after(2), ElementsAre(2));
 }
 
 TEST_F(Store, ACommitThatFailsWritesNothing) {

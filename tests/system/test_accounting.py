@@ -271,6 +271,17 @@ def test_a_store_of_format_3_opens_whole(cluster):
 
 
 @needs_root
+def test_a_store_of_format_4_opens_whole(cluster):
+    restore_sample(cluster, 4)
+    assert rows(cluster, "sacct", "-S", "2026-12-01", "-X", "-j", "1,2", "-o", "jobid,exitcode") == [
+        ["1", "0:0"], ["2_1", "1:0"], ["2_2", "2:0"]]
+    assert cluster.run("squeue", "-hSi", "-u", "root", "-o", "%j %r").splitlines()[-1] == "latest JobHeldUser"
+    assert "echo latest" in cluster.run("scontrol", "write", "batch_script", 6, "-")
+    cluster.run("scontrol", "release", "4,6")
+    assert [cluster.await_end(job)["JobState"] for job in (5, 6)] == ["COMPLETED"] * 2
+
+
+@needs_root
 def test_old_jobs_are_purged_and_what_others_share_with_them_is_kept(cluster):
     restore_sample(cluster, 1)
     cluster.down()
