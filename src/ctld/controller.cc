@@ -40,7 +40,8 @@ class Controller {
         hook_runner_(context_, engine_),
         feed_(std::ref(engine_)),
         requests_(context_, engine_, watchers_, gate_, feed_),
-        intake_(context_, engine_, only_uid, std::bind_front(&Requests::Carry, &requests_)),
+        intake_(context_, engine_, only_uid, std::bind_front(&Requests::Carry, &requests_),
+                std::bind_front(&Requests::IsLight, &requests_)),
         engine_(context_, {.deliver = [this](Journal& journal, std::uint64_t epoch) { return Deliver(journal, epoch); },
                            .reloaded = [this] { sessions_.DropAll(); },
                            .configured = std::bind_front(&Controller::Follow, this)}) {}

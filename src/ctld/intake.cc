@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "ctld/callers.h"
+#include "model/limits.h"
 
 namespace sluice {
 
@@ -24,22 +25,29 @@ void Intake::ServeRelayed(const NodeIdentity& relay, const ChannelPtr& channel) 
 }
 
 void Intake::Serve(const ArrivalPtr& arrival, std::string request) {
+  constexpr std::size_t kMostBytesWithoutAWorker = 32 * kKiB;
   const std::uint32_t uid = arrival->credentials.uid();
   const std::uint32_t rate = context_.config()->max_request_rate;
   if (!rate_limit_.Admits(uid, rate, RateLimit::Clock::now())) {
     const std::string hint = fmt::format("a user may make {} requests a second, which is MaxRequestRate", rate);
     return Answer(arrival->replies, ReplyWith(Refuse(Refusal::ASK_AGAIN, hint)));
   }
-  turnstile_.Enter(uid, [this, arrival, request = std::move(request)]() mutable {
-    context_.workers.Post([this, arrival, request = std::move(request)] { Read(arrival, request); });
+  turnstile_.Enter(uid, [this, arrival, request = std::move(request)](bool has_waited) mutable {
+    if (!has_waited && request.size() <= kMostBytesWithoutAWorker) return Read(arrival, request, false);
+    context_.workers.Post([this, arrival, request = std::move(request)] { Read(arrival, request, true); });
   });
 }
 
-// A look-up that may hang gets a thread of its own, so that it holds up only that user.
-void Intake::Read(const ArrivalPtr& arrival, const std::string& request) {
-  constexpr int kMostLookUps = 512;
+void Intake::Read(const ArrivalPtr& arrival, const std::string& request, bool on_worker) {
   if (!arrival->request.ParseFromString(request))
     return EndTurn(*arrival, Refuse(Refusal::OTHER, "the request is malformed"));
+  on_worker || is_light_(*arrival) ? FindCaller(arrival)
+                                   : context_.workers.Post([this, arrival] { FindCaller(arrival); });
+}
+
+// A look-up that may hang gets a thread of its own, so that it holds up only that user.
+void Intake::FindCaller(const ArrivalPtr& arrival) {
+  constexpr int kMostLookUps = 512;
   if (CanIdentifyAtOnce(*context_.config(), context_.names, arrival->credentials, arrival->relay, arrival->request)) {
     const OrRefusal<> known = Recognise(*arrival);
     return known ? FindSight(arrival) : EndTurn(*arrival, known);

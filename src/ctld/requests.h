@@ -22,8 +22,9 @@ class Requests {
         screening_(context, engine),
         cluster_lister_(context, engine) {}
 
-  // On a worker. It answers, now or later, unless it returns a refusal.
+  // These two are for the intake.
   OrRefusal<> Carry(Arrival& arrival);
+  bool IsLight(const Arrival& arrival) const;
 
  private:
   using Decision = std::function<OrRefusal<pb::Reply>(Cluster& cluster, Time now)>;

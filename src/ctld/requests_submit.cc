@@ -16,6 +16,16 @@ std::optional<std::string> HintAboutMail(const Config& config, const NewJob& fre
 
 }  // namespace
 
+// A plain submission, for which nothing has to be looked up.
+bool Requests::IsLight(const Arrival& arrival) const {
+  const pb::Submit& submit = arrival.request.submit();
+  const pb::JobDetails& details = submit.submission().details();
+  return arrival.request.has_submit() && submit.more().empty() && submit.array().empty() &&
+         details.dependency().empty() && MailTypesIn(details) == 0 &&
+         context_.config()->submit_filters.plugins.empty() &&
+         !context_.shortcuts.keys.MayHave(KeyOf(submit, arrival.credentials.uid(), 0));
+}
+
 void Requests::Submit(const Caller& caller, const pb::Credentials& credentials, pb::Submit submit,
                       const ChannelPtr& replies) {
   const bool test_only = submit.test_only();

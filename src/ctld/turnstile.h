@@ -1,25 +1,27 @@
 // Lets only a few of each user's requests into the controller at a time, so that a flood waits behind itself.
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <list>
 #include <mutex>
 #include <unordered_map>
-
-#include "net/loop.h"
 
 namespace sluice {
 
 // Any thread may call it.
 class Turnstile {
  public:
+  using Admit = std::function<void(bool has_waited)>;
+
   // Calls `admit`, now or within a later Leave. Each call of that must be followed by one of Leave.
-  void Enter(std::uint32_t uid, Task admit) {
+  void Enter(std::uint32_t uid, Admit admit) {
     std::unique_lock lock(mutex_);
     Line& line = lines_[uid];
     if (line.inside == kMostInside) return line.waiting.push_back(std::move(admit));
     ++line.inside;
     lock.unlock();
-    admit();
+    admit(false);
   }
 
   void Leave(std::uint32_t uid) {
@@ -29,17 +31,17 @@ class Turnstile {
       if (--line.inside == 0) lines_.erase(uid);
       return;
     }
-    const Task admit = std::move(line.waiting.front());
+    const Admit admit = std::move(line.waiting.front());
     line.waiting.pop_front();
     lock.unlock();
-    admit();
+    admit(true);
   }
 
  private:
   static constexpr int kMostInside = 8;
   struct Line {
     int inside = 0;
-    std::list<Task> waiting;
+    std::list<Admit> waiting;
   };
 
   std::mutex mutex_;

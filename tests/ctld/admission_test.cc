@@ -14,8 +14,9 @@ using testing::ElementsAre;
 TEST(Turnstile, AFloodWaitsInOrderAndOthersPass) {
   Turnstile turnstile;
   std::vector<int> admitted;
-  for (int request = 0; request < 11; ++request) turnstile.Enter(1, [&, request] { admitted.push_back(request); });
-  turnstile.Enter(2, [&] { admitted.push_back(100); });
+  for (int request = 0; request < 11; ++request)
+    turnstile.Enter(1, [&, request](bool) { admitted.push_back(request); });
+  turnstile.Enter(2, [&](bool) { admitted.push_back(100); });
   turnstile.Leave(2);
   turnstile.Leave(1);
   turnstile.Leave(1);
