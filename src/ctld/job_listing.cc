@@ -122,8 +122,13 @@ class Listing : public std::enable_shared_from_this<Listing> {
       *rest.mutable_jobs()->mutable_weights() = view_.priorities->Weights();
     rest.AppendToString(&bytes);
     if (!rest.more()) return replies_->WriteLast(std::move(bytes));
-    replies_->Write(std::move(bytes),
-                    [self = shared_from_this()](bool sent) { sent ? self->Continue() : self->replies_->Abort(); });
+    // The next page is made while this one goes out, and no more until it has.
+    const bool may_go_on = pages_unsent_++ == 0;
+    replies_->Write(std::move(bytes), [self = shared_from_this()](bool sent) {
+      if (!sent) return self->replies_->Abort();
+      if (--self->pages_unsent_ == 1) self->Continue();
+    });
+    if (may_go_on) Continue();
   }
 
   bool has_enough() const { return request_.most() != 0 && rows_ >= request_.most(); }
@@ -186,6 +191,7 @@ class Listing : public std::enable_shared_from_this<Listing> {
   const bool wants_one_job_;
   JobScan scan_;
   int pages_ = 0;
+  std::atomic<int> pages_unsent_ = 0;
   std::uint32_t rows_ = 0;
   std::vector<std::string> hidden_;
 };

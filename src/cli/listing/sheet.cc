@@ -1,5 +1,8 @@
 #include "cli/listing/sheet.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "model/limits.h"
 #include "model/text.h"
 #include "os/command_line.h"
@@ -13,13 +16,31 @@ std::string_view CutToFit(const Column& column, std::string_view text) {
   return column.width > 0 ? text.substr(0, column.width) : text;
 }
 
-void AppendPadded(std::string& line, const Column& column, std::string_view text) {
-  const std::size_t padding = column.width - std::min(column.width, text.size());
-  const std::size_t start = line.size() + (column.right ? padding : 0);
-  line.append(text.size() + padding, ' ');
-  text.copy(&line[start], text.size());
-  line += column.suffix;
-}
+// Writes over a buffer of blanks. Appending each piece to a string took most of the time to print.
+class Lines {
+ public:
+  void Add(std::string_view text) {
+    if (used_ + text.size() > blanks_.size()) blanks_.resize(2 * (used_ + text.size()), ' ');
+    std::ranges::copy(text, &blanks_[used_]);
+    used_ += text.size();
+  }
+  void Add(const Column& column, std::string_view text) {
+    const std::size_t padding = column.width - std::min(column.width, text.size());
+    used_ += column.right ? padding : 0;
+    Add(text);
+    used_ += column.right ? 0 : padding;
+    column.suffix == " " ? void(++used_) : Add(column.suffix);
+  }
+  void PrintIfOver(std::size_t bytes) {
+    if (used_ <= bytes) return;
+    Print({blanks_.data(), used_});
+    std::fill_n(blanks_.begin(), std::exchange(used_, 0), ' ');
+  }
+
+ private:
+  std::string blanks_;
+  std::size_t used_ = 0;
+};
 
 }  // namespace
 
@@ -48,26 +69,24 @@ void Sheet::AddCell(Column& column, const Cell& cell) {
 
 void Sheet::Print(bool header) const {
   constexpr std::size_t kBytesInAWrite = 32 * kKiB;
-  std::string lines;
+  Lines lines;
   if (header) {
-    lines = layout_.prefix;
+    lines.Add(layout_.prefix);
     for (const Column& column : layout_.columns)
-      AppendPadded(lines, column, column.field ? CutToFit(column, fields_[*column.field]->header) : "");
-    lines += '\n';
+      lines.Add(column, column.field ? CutToFit(column, fields_[*column.field]->header) : "");
+    lines.Add("\n");
   }
   for (const std::size_t row : order_.Sorted()) {
-    lines += layout_.prefix;
+    lines.Add(layout_.prefix);
     auto bound = bounds_.begin() + static_cast<std::ptrdiff_t>(row * layout_.columns.size());
     for (const Column& column : layout_.columns) {
       const std::size_t start = *bound;
-      AppendPadded(lines, column, std::string_view(texts_).substr(start, *++bound - start));
+      lines.Add(column, std::string_view(texts_).substr(start, *++bound - start));
     }
-    lines += '\n';
-    if (lines.size() < kBytesInAWrite) continue;
-    sluice::Print(lines);
-    lines.clear();
+    lines.Add("\n");
+    lines.PrintIfOver(kBytesInAWrite);
   }
-  sluice::Print(lines);
+  lines.PrintIfOver(0);
 }
 
 }  // namespace sluice

@@ -130,13 +130,18 @@ std::uint32_t PriorityOf(const QueueView& view, const pb::Job& job, Time now) {
 
 }  // namespace
 
-const QueueView::Footing& QueueView::FootingOf(const pb::Job& job, PartitionId partition) const {
-  const auto [known, added] = footings.try_emplace(PartyOf(job, (*config)[partition].name));
-  auto& [party, footing] = *known;
-  if (!added) return footing;
+QueueView::Footing QueueView::FootingOf(const pb::Job& job, PartitionId partition) const {
+  const std::string& name = (*config)[partition].name;
+  auto& [party, footing] = last_footing;
+  if (party.user == job.user() && party.account == job.request().account() && party.qos == job.request().qos() &&
+      party.partitions == name)
+    return footing;
+  party = PartyOf(job, name);
+  const auto [known, added] = footings.try_emplace(party);
+  if (!added) return footing = known->second;
   const auto allowance = allowances->find(party);
-  return footing = {allowance == allowances->end() ? nullptr : &allowance->second,
-                    priorities->OfParty(party, partition)};
+  return footing = known->second = {allowance == allowances->end() ? nullptr : &allowance->second,
+                                    priorities->OfParty(party, partition)};
 }
 
 pb::Reason QueueView::HindranceTo(const pb::Job& job, Time now) const {

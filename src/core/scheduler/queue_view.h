@@ -32,7 +32,7 @@ struct QueueView {
     double priority;
   };
 
-  const Footing& FootingOf(const pb::Job& job, PartitionId partition) const;
+  Footing FootingOf(const pb::Job& job, PartitionId partition) const;
   // Fills in all of `row` that follows from the job.
   void Explain(const pb::Job& job, pb::JobRow& row, Time now) const;
   // The reason, if it waits for a reservation to begin or end, or for licences.
@@ -51,6 +51,7 @@ struct QueueView {
   // Each reader has its own view, and fills these as it goes. The last is by partition, choice of nodes and
   // reservation.
   mutable std::unordered_map<Party, Footing, PartyHash> footings;
+  mutable std::pair<Party, Footing> last_footing;
   mutable std::map<std::tuple<PartitionId, std::string, std::uint32_t>, Closures> closures;
 };
 
