@@ -2,6 +2,8 @@
 // reads only a few of each.
 #pragma once
 
+#include <absl/container/btree_map.h>
+
 #include <array>
 #include <map>
 #include <string>
@@ -22,13 +24,19 @@ class RollUps {
   void AddWithin(const pb::Job& job, std::int64_t since, std::int64_t until);
   void Add(std::string_view account, std::string_view user, std::string_view tres, std::int64_t seconds);
 
-  std::size_t size() const { return seconds_.size(); }
+  std::size_t size() const { return size_; }
+  // In the order of the table.
   void CopyTo(google::protobuf::RepeatedPtrField<pb::RollUp>& rows) const;
 
  private:
-  using Key = std::tuple<std::int64_t, std::int64_t, std::string, std::string, std::string>;  // As the table's.
+  using Holder = std::pair<std::string, std::string>;                // Account and user.
+  using Slot = std::tuple<std::int64_t, std::int64_t, std::string>;  // Span, start and TRES.
+  using Sums = absl::btree_map<Slot, std::int64_t>;
 
-  std::map<Key, std::int64_t> seconds_;
+  void Add(Sums& sums, Slot slot, std::int64_t seconds);
+
+  std::map<Holder, Sums> by_holder_;  // A job adds to a dozen sums, all of one holder.
+  std::size_t size_ = 0;
 };
 
 }  // namespace sluice

@@ -79,6 +79,7 @@ class Namesakes {
       const auto are_one = [](const Line& a, const Line& b) { return a.key() == b.key(); };
       lines.erase(std::unique(lines.begin(), lines.end(), are_one), lines.end());
       std::erase_if(lines, [](const Line& line) { return !line.is_present; });
+      lines.shrink_to_fit();
       goings = 0;
     }
 
@@ -91,8 +92,11 @@ class Namesakes {
     constexpr std::size_t kLinesForAGoing = 6;
     Jottings& jottings = jottings_[entry.name.first];
     if (jottings.is_indexed) return is_present ? void(all_.insert(entry)) : void(all_.erase(entry));
-    jottings.lines.push_back({entry.name.second, entry.turn, entry.job, is_present});
-    if (!is_present && ++jottings.goings * kLinesForAGoing > jottings.lines.size()) jottings.Tidy();
+    // Doubling would leave most of the room empty, since the next tidying comes long before it is used.
+    std::vector<Jottings::Line>& lines = jottings.lines;
+    if (lines.size() == lines.capacity()) lines.reserve(lines.size() + (lines.size() / 4) + 4);
+    lines.push_back({entry.name.second, entry.turn, entry.job, is_present});
+    if (!is_present && ++jottings.goings * kLinesForAGoing > lines.size()) jottings.Tidy();
   }
   void Index(std::uint32_t uid) const {
     Jottings& jottings = jottings_[uid];

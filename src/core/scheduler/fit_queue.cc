@@ -58,9 +58,11 @@ void FitQueue::Erase(Position position) {
   chunk.entries.erase(entry);
   if (chunk.entries.empty()) {
     chunks_.erase(chunks_.begin() + static_cast<std::ptrdiff_t>(index));
-  } else {
-    chunk.Measure();
+    return;
   }
+  chunk.Measure();
+  // A few wide jobs may stay long after the rest of their chunk.
+  if (chunk.entries.size() * 3 < chunk.entries.capacity()) chunk.entries.shrink_to_fit();
 }
 
 const Footprint& FitQueue::At(Position position) const {
