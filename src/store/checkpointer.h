@@ -22,6 +22,7 @@ class Checkpointer {
 
  private:
   void BeginRound(int pages);
+  void Finish(int pages);
 
   const std::string path_;
   Database& writer_;

@@ -10,6 +10,8 @@
 namespace sluice {
 namespace {
 
+constexpr int kBusyMilliseconds = 5000;
+
 [[noreturn]] void Throw(sqlite3* connection) {
   std::string message = sqlite3_errmsg(connection);
   const int code = sqlite3_errcode(connection);
@@ -50,7 +52,6 @@ void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(conn
 void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
 Database::Database(const std::string& path, Access access) {
-  constexpr int kBusyMilliseconds = 5000;
   // Counting its memory would have every connection take one lock for each allocation.
   [[maybe_unused]] static const int kConfigured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   const int mode = access == Access::kRead ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
@@ -77,6 +78,12 @@ void Database::LeaveCheckpointsToCaller() {
     return SQLITE_OK;
   };
   sqlite3_wal_hook(connection_.get(), note, &pages_in_log_);
+}
+
+void Database::Checkpoint(std::chrono::milliseconds patience) noexcept {
+  sqlite3_busy_timeout(connection_.get(), static_cast<int>(patience.count()));
+  sqlite3_wal_checkpoint_v2(connection_.get(), nullptr, SQLITE_CHECKPOINT_RESTART, nullptr, nullptr);
+  sqlite3_busy_timeout(connection_.get(), kBusyMilliseconds);
 }
 
 // Through SQLite's own descriptor, since closing another would release its locks.

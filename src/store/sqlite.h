@@ -1,6 +1,7 @@
 // As much of SQLite as the store needs. Values are always bound, never spliced into SQL.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -85,6 +86,8 @@ class Database {
 
   // From then on `pages_in_log` is kept, as of the last commit, and the object must stay where it is.
   void LeaveCheckpointsToCaller();
+  // Copies what it can of the log, and waits about that long for the readers who keep it from starting over.
+  void Checkpoint(std::chrono::milliseconds patience) noexcept;
   int pages_in_log() const { return pages_in_log_; }
   void SyncFile();
 

@@ -77,6 +77,27 @@ TEST_F(Store, TheLogStartsOverUnderCommitsThatNeverPause) {
   EXPECT_EQ(check.Bytes(0), "ok");
 }
 
+TEST_F(Store, AReaderThatStaysStopsNoCommitAndKeepsItsView) {
+  StoreWriter writer(path);
+  Database reader(path, Database::Access::kRead);
+  const auto count = [&] {
+    Rows rows = reader.Query("SELECT count(*) FROM queue");
+    return rows.Next() ? rows.Integer(0) : -1;
+  };
+  reader.Run("BEGIN");
+  EXPECT_EQ(count(), 0);
+  constexpr std::uint32_t kPagesOfAJob = 250;
+  constexpr std::uint32_t kJobs = 3 * Checkpointer::kPagesInTheLog / kPagesOfAJob;  // Past where it is waited for.
+  for (std::uint32_t job = 1; job <= kJobs; ++job) {
+    pb::Batch batch = Submitting(job, std::to_string(job), std::to_string(job));
+    batch.mutable_submissions(0)->mutable_submission()->set_script(std::string(std::size_t{kPagesOfAJob} * 4096, 'x'));
+    writer.Commit({&batch, 1});
+  }
+  EXPECT_EQ(count(), 0);
+  reader.Run("COMMIT");
+  EXPECT_EQ(count(), kJobs);
+}
+
 TEST_F(Store, AScriptGoesWithItsLastUseWhetherOrNotThatWasCounted) {
   StoreWriter writer(path);
   const auto purge = [&](std::uint32_t id) {
