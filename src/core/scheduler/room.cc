@@ -103,7 +103,8 @@ void Room::Shrink(NodeId node, std::span<const Vacancy> left) {
   if (!HasVacancyOn(node)) return;
   std::vector<Vacancy>& all = ways_.front().vacancies;
   const auto order_of = [&](const Vacancy& each) { return order_[each.node.value()]; };
-  const auto [first, end] = std::ranges::equal_range(all, order_[node.value()], {}, order_of);
+  const auto first = std::ranges::lower_bound(all, order_[node.value()], {}, order_of);
+  const auto end = std::ranges::upper_bound(first, all.end(), order_[node.value()], {}, order_of);
   if (end - first < std::ssize(left)) return void(all.insert(all.erase(first, end), left.begin(), left.end()));
   // Closing the gap would move all that come after it.
   const Vacancy of_no_use{.node = node, .least_minutes = 1, .most_minutes = 0};
