@@ -2,8 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include <future>
-
 #include "config/load.h"
 #include "net/certificates.h"
 #include "net/daemon.h"
@@ -15,6 +13,9 @@ namespace {
 
 constexpr std::size_t kChangesInABatch = 1000;
 constexpr int kSubmissionsInABatch = 16;  // Each may be megabytes.
+// A pass may start a thousand jobs, and a request that came behind them all would wait for each to be stored and sent.
+// So it pauses while the starts on their way outnumber the other changes by this many.
+constexpr std::int64_t kMostStartsAhead = 48;
 // The wall clock may be set while a timer runs.
 constexpr Seconds kLongestSleep{60};
 // After a commit has failed, what the core does unasked would most likely fail again at once.
@@ -52,12 +53,8 @@ Engine::Engine(Context& context, Hooks hooks)
       hooks_(std::move(hooks)),
       writer_(context.store_path, context.twin, &context.shortcuts),
       committer_(writer_, [this](const Error& cause) { loop_.Post([this, cause] { Reload(cause); }); }) {
-  // Memory goes back to the thread that took it, so new jobs can take the place only of those that the core loaded.
-  const auto opening = std::make_shared<std::packaged_task<void()>>([&] { Open(context); });
-  std::future<void> opened = opening->get_future();
-  loop_.Post([opening] { (*opening)(); });
+  Open(context);
   loop_.RunOnThreads(1);
-  opened.get();
 }
 
 void Engine::Open(const Context& context) {
@@ -100,7 +97,7 @@ void Engine::CatchUp() {
   constexpr milliseconds kLongestRest{400};
   constexpr int kRestsForAPass = 8;
   rests_until_ = std::min(rests_until_, WallClock::now() + kRestAfterFailure);  // The clock may have been set back.
-  if (WallClock::now() < rests_until_) return;
+  if (WallClock::now() < rests_until_ || starts_ahead_ > kMostStartsAhead) return;
   const Time now = Now();
   const Statistics::Began began = Statistics::Begin();
   const std::uint64_t tries = cluster_->scheduler().tries();
@@ -120,11 +117,22 @@ void Engine::Settle() {
   settling_ = false;
   CatchUp();
   Flush();
+  if (starts_ahead_ > kMostStartsAhead) return;  // The end of their commit brings it back.
   const std::optional<Time> next = cluster_->NextAdvance();
   if (!next) return timer_.Cancel();
   const WallClock::time_point wake =
       std::max<WallClock::time_point>(std::min(*next, Now() + kLongestSleep), rests_until_);
   wake <= WallClock::now() ? SettleSoon() : timer_.After(wake - WallClock::now(), [this] { SettleSoon(); });
+}
+
+Engine::Effect Engine::CountStartsAhead(const Journal& journal) {
+  const auto starts = static_cast<std::int64_t>(journal.counts.started);
+  const std::int64_t excess = starts - (journal.batch.jobs_size() - starts);
+  starts_ahead_ += excess;
+  return [this, excess](const Status&) {
+    const std::int64_t before = starts_ahead_.fetch_sub(excess);
+    if (before > kMostStartsAhead && before - excess <= kMostStartsAhead) loop_.Post([this] { SettleSoon(); });
+  };
 }
 
 void Engine::Flush() {
@@ -138,6 +146,7 @@ void Engine::Flush() {
       statistics_.AddCommit(began);
       if (stored) statistics_.Add(counts);
     });
+    effects_.push_back(CountStartsAhead(journal));
   }
   if (effects_.empty()) return;
   committer_.Add(std::move(journal.batch), [effects = std::exchange(effects_, {})](const Status& stored) {

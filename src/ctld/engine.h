@@ -49,6 +49,8 @@ class Engine {
   void Open(const Context& context);
   void Settle();
   void SettleSoon();
+  // Until the effect is run.
+  Effect CountStartsAhead(const Journal& journal);
   void Reload(const Error& cause);
 
   Statistics& statistics_;
@@ -64,6 +66,7 @@ class Engine {
   bool settling_ = false;
   std::chrono::nanoseconds worked_{};  // In the slices of this pass.
   std::chrono::system_clock::time_point rests_until_;
+  std::atomic<std::int64_t> starts_ahead_ = 0;
   Committer committer_;
   Loop loop_;
   Timer timer_{loop_};
