@@ -51,13 +51,11 @@ void Crowd::ReadReplies(const ChannelPtr& channel, bool parses, const Task& then
   });
 }
 
-void Crowd::Submit(int clients, std::optional<std::uint32_t> uid, const Task& then) {
+void Crowd::Submit(int clients, std::optional<std::uint32_t> uid, const std::function<void(Task next)>& then) {
   for (int client = 0; client < clients; ++client) {
     const std::uint32_t user = uid.value_or(workload_.SomeUser());
-    Ask(user, workload_.Submission(user), [=, this] {
-      Submit(1, uid, then);
-      then();
-    });
+    Ask(user, workload_.Submission(user),
+        [=, this] { then([=, this, round = round_] { round == round_ ? Submit(1, uid, then) : void(); }); });
   }
 }
 

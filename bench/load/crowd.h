@@ -14,8 +14,8 @@ class Crowd {
   Crowd(Loop& loop, Workload& workload, std::string socket)
       : loop_(loop), workload_(workload), socket_(std::move(socket)) {}
 
-  // Each of `clients` submits one job after another, and calls `then`. Without a `uid`, each job is another user's.
-  void Submit(int clients, std::optional<std::uint32_t> uid, const Task& then);
+  // Each of `clients` submits one job after another, as `then` lets it. Without a `uid`, each job is another user's.
+  void Submit(int clients, std::optional<std::uint32_t> uid, const std::function<void(Task next)>& then);
   // They take turns at squeue -u, squeue -j, sinfo and sacct, and each asks again a second after its answer.
   void Poll(int clients);
   void ListTheQueue();

@@ -30,6 +30,7 @@ void Fleet::Listen(Member& node) {
     if (!std::exchange(node.is_connected, true)) ++connected_;
     node.failures = 0;
     for (const pb::Order& order : message.orders()) Obey(node, order);
+    EndThoseAwaited();
     Listen(node);
   });
 }
@@ -66,12 +67,22 @@ void Fleet::End(Member& node, std::uint32_t job, bool terminated) {
   if (node.session) node.session->Write(message.SerializeAsString());
 }
 
-void Fleet::EndAJob() {
-  if (scripts_.empty()) return;
-  std::swap(scripts_[dice_.Below(scripts_.size())], scripts_.back());
-  const auto [node, job] = scripts_.back();
-  scripts_.pop_back();
-  if (node->running.contains(job)) End(*node, job, false);
+void Fleet::EndAJob(Task then) {
+  awaiting_ends_.push_back(std::move(then));
+  EndThoseAwaited();
+}
+
+void Fleet::EndThoseAwaited() {
+  while (!awaiting_ends_.empty() && !scripts_.empty()) {
+    std::swap(scripts_[dice_.Below(scripts_.size())], scripts_.back());
+    const auto [node, job] = scripts_.back();
+    scripts_.pop_back();
+    if (!node->running.contains(job)) continue;
+    End(*node, job, false);
+    const Task then = std::move(awaiting_ends_.front());
+    awaiting_ends_.pop_front();
+    then();
+  }
 }
 
 }  // namespace sluice

@@ -17,8 +17,8 @@ class Fleet {
 
   // `spread` is what it would have been told on joining.
   void Add(const std::string& address, const TlsFiles& files, Seconds spread);
-  // The script of one of the running jobs exits, if there is any.
-  void EndAJob();
+  // The script of one of the running jobs exits, as soon as there is any.
+  void EndAJob(Task then);
 
   std::size_t connected() const { return connected_; }
   std::size_t failed_connections() const { return failed_connections_; }
@@ -45,12 +45,14 @@ class Fleet {
   void Listen(Member& node);
   void Reconnect(Member& node);
   void Obey(Member& node, const pb::Order& order);
+  void EndThoseAwaited();
   void End(Member& node, std::uint32_t job, bool terminated);
 
   Loop& loop_;
   Workload& dice_;
   std::deque<Member> nodes_;
   std::vector<std::pair<Member*, std::uint32_t>> scripts_;
+  std::deque<Task> awaiting_ends_;
   std::size_t connected_ = 0;
   std::size_t failed_connections_ = 0;
   std::size_t busy_cores_ = 0;

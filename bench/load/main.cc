@@ -45,15 +45,16 @@ class Generator {
     if (order == "node") {
       for (std::string name; words >> name;) fleet_.Add(address_, FilesOf(name), Seconds{count});
     } else if (order == "fill") {
-      crowd_.Submit(kFillers, std::nullopt, [=, this] { ++submitted_ < count ? void() : crowd_.Stop(); });
+      crowd_.Submit(kFillers, std::nullopt,
+                    [=, this](const Task& next) { ++submitted_ < count ? next() : crowd_.Stop(); });
     } else if (order == "churn") {  // A job ends for each that is taken, so the queue keeps its depth.
-      crowd_.Submit(count, std::nullopt, [this] { ++submitted_, fleet_.EndAJob(); });
+      crowd_.Submit(count, std::nullopt, [this](Task next) { ++submitted_, fleet_.EndAJob(std::move(next)); });
     } else if (order == "poll") {
       crowd_.Poll(count);
       crowd_.ListTheQueue();
       crowd_.Stall();
     } else if (order == "flood") {
-      crowd_.Submit(count, kFirstUid, [] {});
+      crowd_.Submit(count, kFirstUid, [](const Task& next) { next(); });
     } else if (order == "stop") {
       crowd_.Stop();
     }
