@@ -43,7 +43,7 @@ class Cluster {
   OrRefusal<> DeleteNodes(const Caller& caller, const std::string& nodes, Time now);
   OrRefusal<> ChangePartition(const Caller& caller, pb::Amendment::Kind kind, const pb::Amendment& request, Time now);
   // Returns what the admin should know of the result.
-  OrRefusal<pb::Notices> Reconfigure(const Caller& caller, const Config& from_files, Time now);
+  OrRefusal<pb::Notices> Reconfigure(const Caller& caller, Config from_files, Time now);
   // Returns its name.
   OrRefusal<std::string> ChangeReservation(const Caller& caller, const pb::ChangeReservation& change, Time now);
   OrRefusal<> ChangeAccounts(const Caller& caller, pb::ChangeAccounts request, Time now);

@@ -87,7 +87,7 @@ OrRefusal<> Cluster::UpdateNodes(const Caller& caller, const pb::UpdateNodes& up
   return Ok{};
 }
 
-OrRefusal<pb::Notices> Cluster::Reconfigure(const Caller& caller, const Config& from_files, Time now) {
+OrRefusal<pb::Notices> Cluster::Reconfigure(const Caller& caller, Config from_files, Time now) {
   TRY(CheckAdmin(caller));
   if (from_files.cluster_name != config_.cluster_name) {
     return Refuse(
@@ -98,10 +98,12 @@ OrRefusal<pb::Notices> Cluster::Reconfigure(const Caller& caller, const Config& 
   std::vector<std::string> lines =
       ForgetOnReconfigure(amendments, from_files, std::bind_front(&Cluster::IsInUse, this));
   const bool is_plain = amendments.nodes.empty() && amendments.partitions.empty();
-  Result<Revision> revision = is_plain ? Revision{from_files, {}} : Revise(from_files, std::move(amendments));
+  const std::vector<Notice> notices_of_files = from_files.notices;
+  Result<Revision> revision =
+      is_plain ? Revision{std::move(from_files), {}} : Revise(from_files, std::move(amendments));
   if (!revision) return Refuse(Refusal::BAD_CONFIGURATION, "the old configuration stays", revision.error().message);
 
-  if (from_files.controller_port != config_.controller_port)
+  if (revision->config.controller_port != config_.controller_port)
     lines.emplace_back("SlurmctldPort changes only when the controller restarts");
   for (std::uint32_t index = 0; index < config_.nodes.size(); ++index) {
     const std::string& name = config_.nodes[index].name;
@@ -113,7 +115,7 @@ OrRefusal<pb::Notices> Cluster::Reconfigure(const Caller& caller, const Config& 
       lines.push_back(
           fmt::format("partition {} is removed, and jobs that wait for it alone will not start", partition.name));
   }
-  for (const Notice& notice : from_files.notices) {
+  for (const Notice& notice : notices_of_files) {
     if (notice.kind != Notice::Kind::kNotNeeded) lines.push_back(FormatNotice(notice));
   }
   Adopt(*std::move(revision), now);

@@ -288,9 +288,9 @@ void Requests::Reconfigure(const Caller& caller, const ChannelPtr& replies) {
     return Answer(replies, ReplyWith(Refuse(Refusal::BAD_CONFIGURATION,
                                             Explain({"the old configuration stays", error.hint}), error.message)));
   }
-  const auto config = std::make_shared<const Config>(*std::move(loaded));
+  const auto config = std::make_shared<Config>(*std::move(loaded));
   Decide(replies, [=, this](Cluster& cluster, Time now) -> OrRefusal<pb::Reply> {
-    const pb::Notices notices = TRY(cluster.Reconfigure(caller, *config, now));
+    const pb::Notices notices = TRY(cluster.Reconfigure(caller, std::move(*config), now));
     engine_.Flush();
     spdlog::info("{} has had the configuration read anew", caller.user);
     for (const std::string& line : notices.lines()) spdlog::warn("{}", line);
