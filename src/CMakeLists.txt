@@ -37,9 +37,9 @@ endif()
 add_folder(model USES proto static-fmt)
 add_folder(os USES model)
 add_folder(config USES model PRIVATE os)
-add_folder(core USES config Boost::headers)
+add_folder(core USES config Boost::headers PRIVATE PkgConfig::BTREE)
 add_folder(sim USES core)
-add_folder(store USES model PRIVATE SQLite::SQLite3)
+add_folder(store USES model PRIVATE PkgConfig::BTREE SQLite::SQLite3)
 add_folder(net USES os spdlog::spdlog
            PRIVATE Boost::headers OpenSSL::SSL PkgConfig::GRPC PkgConfig::NGHTTP2 Threads::Threads
                    nlohmann_json::nlohmann_json)
