@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <ctime>
+#include <iostream>
 
 #include "net/daemon.h"
 #include "net/unix.h"
@@ -34,21 +35,30 @@ ChannelPtr Crowd::Send(std::uint32_t uid, const pb::Request& request) {
 }
 
 void Crowd::Ask(std::uint32_t uid, const pb::Request& request, Task then) {
-  ReadReplies(Send(uid, request), request.has_submit(), [this, round = round_, then = std::move(then)] {
-    if (round == round_) then();
-  });
+  ReadReplies(Send(uid, request), request.has_submit() ? std::optional(uid) : std::nullopt,
+              [this, round = round_, then = std::move(then)] {
+                if (round == round_) then();
+              });
 }
 
 // A listing is read to its end and dropped: on a real site, formatting it costs another machine's time.
-void Crowd::ReadReplies(const ChannelPtr& channel, bool parses, const Task& then) {
+void Crowd::ReadReplies(const ChannelPtr& channel, std::optional<std::uint32_t> submitter, const Task& then) {
   channel->Read([=, this, round = round_](const std::optional<std::string>& bytes) {
-    if (bytes && !parses && round == round_) return ReadReplies(channel, false, then);
-    if (pb::Reply reply; parses)
-      bytes&& reply.ParseFromString(*bytes) && reply.has_submitted() ? last_job_ = reply.submitted().job_id()
-                                                                     : ++refusals_;
+    if (bytes && !submitter && round == round_) return ReadReplies(channel, submitter, then);
+    if (submitter) TakeOutcome(*submitter, bytes.value_or(""));
     channel->Abort();
     then();
   });
+}
+
+// On a fast machine a flood passes MaxRequestRate. Anyone else who is put off spoils the run.
+void Crowd::TakeOutcome(std::uint32_t submitter, const std::string& bytes) {
+  pb::Reply reply;
+  if (reply.ParseFromString(bytes) && reply.has_submitted()) {
+    last_job_ = reply.submitted().job_id();
+  } else if (submitter != kFlooder || reply.refusal().code() != pb::Refusal::ASK_AGAIN) {
+    if (++refusals_ == 1) std::cerr << "a submission was answered with {" << reply.ShortDebugString() << "}\n";
+  }
 }
 
 void Crowd::Submit(int clients, std::optional<std::uint32_t> uid, const std::function<void(Task next)>& then) {

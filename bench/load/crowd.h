@@ -11,6 +11,8 @@ namespace sluice {
 // For use on the loop's thread, as root. What has been started goes on until Stop.
 class Crowd {
  public:
+  static constexpr std::uint32_t kFlooder = kFirstUid;
+
   Crowd(Loop& loop, Workload& workload, std::string socket)
       : loop_(loop), workload_(workload), socket_(std::move(socket)) {}
 
@@ -29,7 +31,8 @@ class Crowd {
  private:
   ChannelPtr Send(std::uint32_t uid, const pb::Request& request);
   void Ask(std::uint32_t uid, const pb::Request& request, Task then);
-  void ReadReplies(const ChannelPtr& channel, bool parses, const Task& then);
+  void ReadReplies(const ChannelPtr& channel, std::optional<std::uint32_t> submitter, const Task& then);
+  void TakeOutcome(std::uint32_t submitter, const std::string& bytes);
   void PollOnce(Timer& timer, int kind);
 
   Loop& loop_;

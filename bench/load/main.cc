@@ -54,7 +54,7 @@ class Generator {
       crowd_.ListTheQueue();
       crowd_.Stall();
     } else if (order == "flood") {
-      crowd_.Submit(count, kFirstUid, [](const Task& next) { next(); });
+      crowd_.Submit(count, Crowd::kFlooder, [](const Task& next) { next(); });
     } else if (order == "stop") {
       crowd_.Stop();
     }
