@@ -119,7 +119,9 @@ def test_any_bytes_in_a_name_give_valid_json(site):
 
 
 def test_the_history(site):
-    site.await_end(site.submit("srun -n2 true; kill -TERM $$", "-w", "n1", "-n2", "--gres=gpu:2", "--mem=1536M"))
+    work = "seq 10000000 | md5sum"  # CPU time may be counted in ticks, which a brief job can slip between.
+    site.await_end(site.submit(f"{work}; srun -n2 true; kill -TERM $$", "-w", "n1", "-n2", "--gres=gpu:2",
+                               "--mem=1536M"))
     site.submit("true", "--array=1-2", "--hold")
     site.run("scancel", "2_1")
     [ran] = listed(site, "jobs", "sacct", "-j1")
