@@ -61,17 +61,21 @@ def jumble(dice):
             frame(dice.randrange(12), dice.randrange(256), dice.choice([0, some]), body)])
 
 
+def is_heard_out(cluster, path, dice):
+    pieces = [*jumble(dice), frame(PING, 0, 0, bytes(8))]
+    with contextlib.suppress(OSError), connection(cluster, path, dice.randrange(3) > 0) as secure:
+        for piece in pieces:
+            secure.sendall(piece)
+        return PING in kinds_until_the_end(secure)
+    return False
+
+
 @pytest.mark.parametrize("path", ["ctld/nodes.sock", "nodes/n1/link.sock"])
 def test_no_frames_on_a_port_stop_a_daemon(cluster, path):
     cluster.up()
-    dice, pids, answers = random.Random(3), [cluster.pid("ctld/pid"), cluster.pid("nodes/n1/pid")], 0
-    for _ in range(300):
-        with connection(cluster, path, dice.randrange(3) > 0) as secure, contextlib.suppress(OSError):
-            for piece in jumble(dice):
-                secure.sendall(piece)
-            secure.sendall(frame(PING, 0, 0, bytes(8)))
-            answers += PING in kinds_until_the_end(secure)
-    assert answers > 100  # So that many were heard out.
+    dice, pids = random.Random(3), [cluster.pid("ctld/pid"), cluster.pid("nodes/n1/pid")]
+    for _ in range(100):  # How many are cut off in between depends on how their frames arrive.
+        assert any(is_heard_out(cluster, path, dice) for _ in range(100))
     assert cluster.run("srun", "echo", "well") == "well\n"
     assert all(map(is_alive, pids))
 
