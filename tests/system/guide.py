@@ -130,8 +130,10 @@ class Reader:
     def take(self, step):
         if (step.user, step.host) not in self.terminals:
             self.terminals[step.user, step.host] = self.log_in(step.user, step.host)
-        deadline = time.monotonic() + PATIENCE
-        while not step.accepts(*(outcome := self.terminals[step.user, step.host].type(step.command))):
+        terminal, deadline = self.terminals[step.user, step.host], time.monotonic() + PATIENCE
+        if step.command.startswith(("srun", "salloc")):  # No reader types before the last job has given up its room.
+            terminal.type("while squeue -h -t COMPLETING | grep -q .; do sleep 0.05; done")
+        while not step.accepts(*(outcome := terminal.type(step.command))):
             if not step.only_reads() or time.monotonic() > deadline:
                 raise AssertionError(f"{step.where}: `{step.command}` exited with {outcome[0]}, and printed:\n"
                                      f"{outcome[1]}\nThe guide shows:\n{step.shown}")
