@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <ctime>
+#include <array>
 #include <iostream>
 
 #include "net/daemon.h"
@@ -11,17 +11,6 @@
 #include "os/sockets.h"
 
 namespace sluice {
-namespace {
-
-pb::Request QueueListing() {
-  pb::Request request;
-  for (const pb::JobState state : {pb::PENDING, pb::RUNNING, pb::COMPLETING})
-    request.mutable_list_jobs()->mutable_filter()->add_states(state);
-  return request;
-}
-
-}  // namespace
-
 // Unlike the C library's, the system calls change only this thread.
 ChannelPtr Crowd::Send(std::uint32_t uid, const pb::Request& request) {
   const std::string bytes = request.SerializeAsString();
@@ -35,73 +24,70 @@ ChannelPtr Crowd::Send(std::uint32_t uid, const pb::Request& request) {
 }
 
 void Crowd::Ask(std::uint32_t uid, const pb::Request& request, Task then) {
-  ReadReplies(Send(uid, request), request.has_submit() ? std::optional(uid) : std::nullopt,
-              [this, round = round_, then = std::move(then)] {
-                if (round == round_) then();
-              });
+  Task go_on = [this, round = round_, then = std::move(then)] { round == round_ ? then() : void(); };
+  const ChannelPtr channel = Send(uid, request);
+  if (!request.has_submit() || is_flooding_) return ReadToTheEnd(channel, std::move(go_on));
+  channel->Read([this, channel, go_on = std::move(go_on)](const std::optional<std::string>& bytes) {
+    TakeOutcome(bytes.value_or(""));
+    channel->Abort();
+    go_on();
+  });
 }
 
-// A listing is read to its end and dropped: on a real site, formatting it costs another machine's time.
-void Crowd::ReadReplies(const ChannelPtr& channel, std::optional<std::uint32_t> submitter, const Task& then) {
-  channel->Read([=, this, round = round_](const std::optional<std::string>& bytes) {
-    if (bytes && !submitter && round == round_) return ReadReplies(channel, submitter, then);
-    if (submitter) TakeOutcome(*submitter, bytes.value_or(""));
+// A listing is dropped: on a real site, formatting it costs another machine's time.
+void Crowd::ReadToTheEnd(const ChannelPtr& channel, Task then) {
+  channel->Read([this, channel, round = round_, then = std::move(then)](const std::optional<std::string>& bytes) {
+    if (bytes && round == round_) return ReadToTheEnd(channel, then);
     channel->Abort();
     then();
   });
 }
 
-// On a fast machine a flood passes MaxRequestRate. Anyone else who is put off spoils the run.
-void Crowd::TakeOutcome(std::uint32_t submitter, const std::string& bytes) {
+void Crowd::TakeOutcome(const std::string& bytes) {
   pb::Reply reply;
   if (reply.ParseFromString(bytes) && reply.has_submitted()) {
     last_job_ = reply.submitted().job_id();
-  } else if (submitter != kFlooder || reply.refusal().code() != pb::Refusal::ASK_AGAIN) {
-    if (++refusals_ == 1) std::cerr << "a submission was answered with {" << reply.ShortDebugString() << "}\n";
+  } else if (++refusals_ == 1) {
+    std::cerr << "a submission was answered with {" << reply.ShortDebugString() << "}\n";
   }
 }
 
-void Crowd::Submit(int clients, std::optional<std::uint32_t> uid, const std::function<void(Task next)>& then) {
+void Crowd::Submit(int clients, std::uint32_t users, const std::function<void(Task next)>& then) {
   for (int client = 0; client < clients; ++client) {
-    const std::uint32_t user = uid.value_or(workload_.SomeUser());
-    Ask(user, workload_.Submission(user),
-        [=, this] { then([=, this, round = round_] { round == round_ ? Submit(1, uid, then) : void(); }); });
+    const std::uint32_t uid = workload_.SomeUser(users);
+    Ask(uid, workload_.Submission(uid),
+        [=, this] { then([=, this, round = round_] { round == round_ ? Submit(1, users, then) : void(); }); });
   }
 }
 
-void Crowd::Poll(int clients) {
-  for (int client = 0; client < clients; ++client) {
+void Crowd::Flood(int clients, const std::string& command) {
+  is_flooding_ = true;
+  for (int client = 0; client < clients; ++client)
+    Ask(kFlooder, workload_.RequestOf(command, kFlooder, last_job_), [=, this] { Flood(1, command); });
+}
+
+void Crowd::Poll(unsigned clients) {
+  constexpr std::array kCommands = {"squeue -u", "squeue -j", "sinfo", "sacct"};
+  for (unsigned client = 0; client < clients; ++client) {
     Timer& timer = timers_.emplace_back(loop_);
-    timer.After(std::chrono::milliseconds{workload_.Below(1000)}, [=, this, &timer] { PollOnce(timer, client % 4); });
+    timer.After(std::chrono::milliseconds{workload_.Below(1000)},
+                [this, &timer, command = kCommands[client % kCommands.size()]] { PollOnce(timer, command); });
   }
 }
 
-void Crowd::PollOnce(Timer& timer, int kind) {
-  constexpr std::int64_t kHour = 3600;
+void Crowd::PollOnce(Timer& timer, std::string_view command) {
   const std::uint32_t uid = workload_.SomeUser();
-  pb::Request request = QueueListing();
-  pb::ListJobs& listing = *request.mutable_list_jobs();
-  if (kind == 0) listing.mutable_filter()->add_uids(uid);
-  if (kind == 1) listing.mutable_filter()->add_ids(std::to_string(1 + workload_.Below(last_job_)));
-  if (kind == 2) request.mutable_list_cluster();
-  if (kind == 3) {
-    listing.mutable_filter()->clear_states();
-    listing.mutable_filter()->add_uids(uid);
-    listing.set_parts(pb::ALL_STEPS);
-    listing.mutable_window()->set_since(std::time(nullptr) - kHour);
-  }
-  Ask(uid, request, [=, this, &timer] {
-    ++polls_;
+  Ask(uid, workload_.RequestOf(command, uid, last_job_), [=, this, &timer] {
     timer.After(std::chrono::seconds{1}, [=, this, &timer, round = round_] {
-      if (round == round_) PollOnce(timer, kind);
+      if (round == round_) PollOnce(timer, command);
     });
   });
 }
 
 void Crowd::ListTheQueue() {
-  Ask(workload_.SomeUser(), QueueListing(), [this] { ListTheQueue(); });
+  Ask(workload_.SomeUser(), Workload::QueueListing(), [this] { ListTheQueue(); });
 }
 
-void Crowd::Stall() { stalled_.push_back(Send(workload_.SomeUser(), QueueListing())); }
+void Crowd::Stall() { stalled_.push_back(Send(workload_.SomeUser(), Workload::QueueListing())); }
 
 }  // namespace sluice

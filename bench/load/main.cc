@@ -29,9 +29,8 @@ class Generator {
     loop_.Post([&] {
       Obey(std::istringstream(line));
       counts.set_value(fmt::format(
-          R"({{"submitted": {}, "refused": {}, "polls": {}, "connected": {}, "failed_connections": {}, "busy_cores": {}}})",
-          submitted_, crowd_.refusals(), crowd_.polls(), fleet_.connected(), fleet_.failed_connections(),
-          fleet_.busy_cores()));
+          R"({{"submitted": {}, "refused": {}, "connected": {}, "failed_connections": {}, "busy_cores": {}}})",
+          submitted_, crowd_.refusals(), fleet_.connected(), fleet_.failed_connections(), fleet_.busy_cores()));
     });
     return counts.get_future().get();
   }
@@ -45,16 +44,18 @@ class Generator {
     if (order == "node") {
       for (std::string name; words >> name;) fleet_.Add(address_, FilesOf(name), Seconds{count});
     } else if (order == "fill") {
-      crowd_.Submit(kFillers, std::nullopt,
-                    [=, this](const Task& next) { ++submitted_ < count ? next() : crowd_.Stop(); });
+      crowd_.Submit(kFillers, kUsers, [=, this](const Task& next) { ++submitted_ < count ? next() : crowd_.Stop(); });
     } else if (order == "churn") {  // A job ends for each that is taken, so the queue keeps its depth.
-      crowd_.Submit(count, std::nullopt, [this](Task next) { ++submitted_, fleet_.EndAJob(std::move(next)); });
+      crowd_.Submit(count, kUsers - 1, [this](Task next) { ++submitted_, fleet_.EndAJob(std::move(next)); });
     } else if (order == "poll") {
-      crowd_.Poll(count);
+      crowd_.Poll(static_cast<unsigned>(count));
       crowd_.ListTheQueue();
       crowd_.Stall();
     } else if (order == "flood") {
-      crowd_.Submit(count, Crowd::kFlooder, [](const Task& next) { next(); });
+      std::string command;
+      std::getline(words >> std::ws, command);
+      // Its first job tells it which ids there are.
+      crowd_.Submit(1, 1, [=, this](const Task&) { crowd_.Flood(count, command); });
     } else if (order == "stop") {
       crowd_.Stop();
     }

@@ -60,4 +60,37 @@ pb::Request Workload::Submission(std::uint32_t uid) {
   return message;
 }
 
+pb::Request Workload::QueueListing() {
+  pb::Request request;
+  for (const pb::JobState state : {pb::PENDING, pb::RUNNING, pb::COMPLETING})
+    request.mutable_list_jobs()->mutable_filter()->add_states(state);
+  return request;
+}
+
+pb::Request Workload::RequestOf(std::string_view command, std::uint32_t uid, std::uint32_t last_job) {
+  constexpr std::int64_t kHour = 3600;
+  const std::int64_t now = std::time(nullptr);
+  pb::Request request = command.starts_with("sbatch")   ? Submission(uid)
+                        : command.starts_with("squeue") ? QueueListing()
+                                                        : pb::Request();
+  if (command == "sbatch --test-only") request.mutable_submit()->set_test_only(true);
+  if (command == "squeue -u") request.mutable_list_jobs()->mutable_filter()->add_uids(uid);
+  if (command == "squeue -j")
+    request.mutable_list_jobs()->mutable_filter()->add_ids(std::to_string(1 + Below(last_job)));
+  if (command == "sluice why") request.set_diagnose(1 + Below(last_job));
+  if (command == "sinfo") request.mutable_list_cluster();
+  if (command == "sshare") request.mutable_list_balances();
+  if (command == "sreport") {
+    request.mutable_report_usage()->set_since(now - 24 * kHour);
+    request.mutable_report_usage()->set_until(now + kHour);
+  }
+  if (command == "sacct") {
+    pb::ListJobs& listing = *request.mutable_list_jobs();
+    listing.mutable_filter()->add_uids(uid);
+    listing.set_parts(pb::ALL_STEPS);
+    listing.mutable_window()->set_since(now - kHour);
+  }
+  return request;
+}
+
 }  // namespace sluice
