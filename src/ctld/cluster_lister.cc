@@ -10,11 +10,21 @@ void ClusterLister::Ask(Caller caller, ChannelPtr replies) {
   BeginRound();
 }
 
+// Each is sent a copy of all the nodes, so a round takes only a few of one user's.
+ClusterLister::Askers ClusterLister::TakeAskers() {
+  constexpr int kMostOfAUser = 16;
+  Askers taken;
+  std::unordered_map<std::uint32_t, int> by_user;
+  for (auto& asker : std::exchange(waiting_, {}))
+    (++by_user[asker.second->user()] <= kMostOfAUser ? taken : waiting_).push_back(std::move(asker));
+  return taken;
+}
+
 void ClusterLister::BeginRound() {
   const std::lock_guard lock(mutex_);
   is_at_work_ = !waiting_.empty();
   if (!is_at_work_) return;
-  engine_.Post([this, askers = std::exchange(waiting_, {})](Cluster& cluster, Time now) {
+  engine_.Post([this, askers = TakeAskers()](Cluster& cluster, Time now) {
     return [this, askers, snapshot = TakeSnapshot(cluster, now)](const Status& stored) mutable {
       if (stored)
         return context_.workers.Post(

@@ -19,6 +19,7 @@ class ClusterLister {
  private:
   using Askers = std::vector<std::pair<Caller, ChannelPtr>>;
 
+  Askers TakeAskers();
   void BeginRound();
   void Tell(const Askers& askers, ClusterSnapshot snapshot);
 

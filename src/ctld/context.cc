@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <future>
+
 #include "model/refusal.h"
 
 namespace sluice {
@@ -11,8 +13,17 @@ StoreReader& Context::reader() const {
   return reader;
 }
 
-void Context::WorkOn(Loop& loop, ChannelPtr replies, Task work) {
-  loop.Post([replies = std::move(replies), work = std::move(work)] { Guard(replies, work); });
+void Context::WorkWithin(Rations& rations, ChannelPtr replies, Task work) {
+  const std::uint32_t uid = replies->user();
+  rations.Post(uid, [replies = std::move(replies), work = std::move(work)] { Guard(replies, work); });
+}
+
+void Context::Report(const ChannelPtr& replies, std::function<pb::Reply()> make) {
+  WorkWithin(of_reports_, replies, [this, replies, make = std::move(make)] {
+    const auto has_hung_up = std::make_shared<std::promise<bool>>();
+    io.Post([=] { has_hung_up->set_value(replies->HasHungUp()); });
+    has_hung_up->get_future().get() ? replies->Abort() : Answer(replies, make());
+  });
 }
 
 void Context::Guard(const ChannelPtr& replies, const Task& work) {

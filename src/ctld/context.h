@@ -5,6 +5,7 @@
 
 #include "config/config.h"
 #include "ctld/name_cache.h"
+#include "ctld/rations.h"
 #include "ctld/statistics.h"
 #include "net/channel.h"
 #include "proto/command.pb.h"
@@ -29,11 +30,15 @@ struct Context {
 
   // The calling thread's own connection.
   StoreReader& reader() const;
-  // Runs `work` on a worker. If that cannot read the store, `replies` is told so.
-  void Work(ChannelPtr replies, Task work) { WorkOn(workers, std::move(replies), std::move(work)); }
-  static void WorkOn(Loop& loop, ChannelPtr replies, Task work);
+  // Runs `work` on a worker, within its user's ration. If that cannot read the store, `replies` is told so.
+  void Work(ChannelPtr replies, Task work) { WorkWithin(of_workers_, std::move(replies), std::move(work)); }
+  void WorkInBackground(ChannelPtr replies, Task work) {
+    WorkWithin(of_background_, std::move(replies), std::move(work));
+  }
   // The same, on the calling thread.
   static void Guard(const ChannelPtr& replies, const Task& work);
+  // Answers with what `make` gives in the background, unless the command has hung up by then.
+  void Report(const ChannelPtr& replies, std::function<pb::Reply()> make);
 
   const std::string conf_path;
   const std::string store_path;
@@ -47,6 +52,11 @@ struct Context {
   Loop background;
 
  private:
+  static void WorkWithin(Rations& rations, ChannelPtr replies, Task work);
+
+  Rations of_workers_{workers, {.threads = kWorkers / 2, .parts = 4}};
+  Rations of_background_{background, {.threads = 1, .parts = 1}};
+  Rations of_reports_{background, {.threads = 1, .parts = 4}};
   std::atomic<std::shared_ptr<const Config>> config_;
 };
 

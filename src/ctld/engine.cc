@@ -76,13 +76,19 @@ void Engine::Open(const Context& context) {
 }
 
 void Engine::Post(Event event) {
-  loop_.Post([this, event = std::move(event)] {
-    const Turn turn("a request or report");
-    if (Effect effect = event(*cluster_, Now())) effects_.push_back(std::move(effect));
-    const Journal& journal = cluster_->journal();
-    if (journal.changes() >= kChangesInABatch || journal.batch.submissions_size() >= kSubmissionsInABatch) Flush();
-    SettleSoon();
-  });
+  loop_.Post([this, event = std::move(event)] { Handle(event); });
+}
+
+void Engine::PostFor(const Channel& replies, Event event) {
+  rations_.Post(replies.user(), [this, event = std::move(event)] { Handle(event); });
+}
+
+void Engine::Handle(const Event& event) {
+  const Turn turn("a request or report");
+  if (Effect effect = event(*cluster_, Now())) effects_.push_back(std::move(effect));
+  const Journal& journal = cluster_->journal();
+  if (journal.changes() >= kChangesInABatch || journal.batch.submissions_size() >= kSubmissionsInABatch) Flush();
+  SettleSoon();
 }
 
 // Behind the events that are already waiting, so that they share one pass of the scheduler and one batch.

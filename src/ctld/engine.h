@@ -40,6 +40,8 @@ class Engine {
 
   // From any thread. Events run in the order in which they are posted.
   void Post(Event event);
+  // The same for a command, within its user's ration: the order holds only among that user's.
+  void PostFor(const Channel& replies, Event event);
   // Within an event: what the journal holds so far goes out before anything that follows.
   void Flush();
   // Within an event: lets the scheduler see the latest events, unless it is resting.
@@ -47,6 +49,7 @@ class Engine {
 
  private:
   void Open(const Context& context);
+  void Handle(const Event& event);
   void Settle();
   void SettleSoon();
   // Until the effect is run.
@@ -70,6 +73,7 @@ class Engine {
   Committer committer_;
   Loop loop_;
   Timer timer_{loop_};
+  Rations rations_{loop_, {.threads = 1, .parts = 4}};
 };
 
 }  // namespace sluice

@@ -25,24 +25,33 @@ void Intake::ServeRelayed(const NodeIdentity& relay, const ChannelPtr& channel) 
 }
 
 void Intake::Serve(const ArrivalPtr& arrival, std::string request) {
-  constexpr std::size_t kMostBytesWithoutAWorker = 32 * kKiB;
   const std::uint32_t uid = arrival->credentials.uid();
+  arrival->replies->set_user(uid);
   const std::uint32_t rate = context_.config()->max_request_rate;
   if (!rate_limit_.Admits(uid, rate, RateLimit::Clock::now())) {
     const std::string hint = fmt::format("a user may make {} requests a second, which is MaxRequestRate", rate);
     return Answer(arrival->replies, ReplyWith(Refuse(Refusal::ASK_AGAIN, hint)));
   }
   turnstile_.Enter(uid, [this, arrival, request = std::move(request)](bool has_waited) mutable {
-    if (!has_waited && request.size() <= kMostBytesWithoutAWorker) return Read(arrival, request, false);
-    context_.workers.Post([this, arrival, request = std::move(request)] { Read(arrival, request, true); });
+    if (!has_waited) return BeginTurn(arrival, std::move(request), true);
+    context_.io.Post(
+        [this, arrival, request = std::move(request)]() mutable { BeginTurn(arrival, std::move(request), false); });
   });
+}
+
+// Requests that no one awaits are dropped, or a user who has ended a flood would still wait behind all of it.
+void Intake::BeginTurn(const ArrivalPtr& arrival, std::string request, bool is_prompt) {
+  constexpr std::size_t kMostBytesWithoutAWorker = 32 * kKiB;
+  if (arrival->replies->HasHungUp()) return EndTurn(*arrival, Refuse(Refusal::OTHER, "the command has hung up"));
+  if (is_prompt && request.size() <= kMostBytesWithoutAWorker) return Read(arrival, request, false);
+  context_.Work(arrival->replies, [this, arrival, request = std::move(request)] { Read(arrival, request, true); });
 }
 
 void Intake::Read(const ArrivalPtr& arrival, const std::string& request, bool on_worker) {
   if (!arrival->request.ParseFromString(request))
     return EndTurn(*arrival, Refuse(Refusal::OTHER, "the request is malformed"));
   on_worker || is_light_(*arrival) ? FindCaller(arrival)
-                                   : context_.workers.Post([this, arrival] { FindCaller(arrival); });
+                                   : context_.Work(arrival->replies, [this, arrival] { FindCaller(arrival); });
 }
 
 // A look-up that may hang gets a thread of its own, so that it holds up only that user.
@@ -58,7 +67,7 @@ void Intake::FindCaller(const ArrivalPtr& arrival) {
   std::thread([this, arrival] {
     const OrRefusal<> known = Recognise(*arrival);
     --look_ups_;
-    known ? context_.workers.Post([this, arrival] { FindSight(arrival); }) : EndTurn(*arrival, known);
+    known ? context_.Work(arrival->replies, [this, arrival] { FindSight(arrival); }) : EndTurn(*arrival, known);
   }).detach();
 }
 
@@ -75,9 +84,9 @@ OrRefusal<> Intake::Recognise(Arrival& arrival) {
 void Intake::FindSight(const ArrivalPtr& arrival) {
   if (context_.config()->private_data.empty() || arrival->caller.superuser || arrival->request.has_submit())
     return Pass(arrival);
-  engine_.Post([this, arrival](Cluster& cluster, Time) -> Engine::Effect {
+  engine_.PostFor(*arrival->replies, [this, arrival](Cluster& cluster, Time) -> Engine::Effect {
     arrival->caller.sight = cluster.SightOf(arrival->caller);
-    context_.workers.Post([this, arrival] { Pass(arrival); });
+    context_.Work(arrival->replies, [this, arrival] { Pass(arrival); });
     return {};
   });
 }
@@ -94,7 +103,7 @@ void Intake::Pass(const ArrivalPtr& arrival) {
 // The turn lasts until the core and the store have had whatever the request first asked of them.
 void Intake::EndTurn(const Arrival& arrival, const OrRefusal<>& outcome) {
   if (!outcome) Answer(arrival.replies, ReplyWith(outcome.error()));
-  engine_.Post([this, uid = arrival.credentials.uid()](Cluster&, Time) {
+  engine_.PostFor(*arrival.replies, [this, uid = arrival.credentials.uid()](Cluster&, Time) {
     return [this, uid](const Status&) { turnstile_.Leave(uid); };
   });
 }

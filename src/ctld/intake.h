@@ -16,7 +16,7 @@ struct Arrival {
   pb::Request request = {};
 };
 
-// Any thread may call it.
+// For use on the `io` thread.
 class Intake {
  public:
   // Runs on a worker, unless the request is light. It answers the request, now or later, unless it returns a refusal.
@@ -41,6 +41,7 @@ class Intake {
 
   // The steps of a request's turn, in order.
   void Serve(const ArrivalPtr& arrival, std::string request);
+  void BeginTurn(const ArrivalPtr& arrival, std::string request, bool is_prompt);
   void Read(const ArrivalPtr& arrival, const std::string& request, bool on_worker);
   void FindCaller(const ArrivalPtr& arrival);
   OrRefusal<> Recognise(Arrival& arrival);

@@ -98,14 +98,15 @@ class Control : public std::enable_shared_from_this<Control> {
 
   // `screened` stands in for the command.
   void Act(std::vector<JobPick> picks, const std::shared_ptr<const JobCommand>& screened) {
-    engine_.Post([this, screened, self = shared_from_this(), picks = std::move(picks)](Cluster& cluster, Time now) {
-      return [this, self, refusals = cluster.ControlJobs(caller_, picks, screened ? *screened : command_, now)](
-                 const Status& stored) {
-        if (!stored) return Answer(replies_, ReplyWith(NotStored(stored.error())));
-        if (!refusals) return Answer(replies_, ReplyWith(refusals.error()));
-        context_.Work(replies_, [self, refusals] { self->Report(*refusals); });
-      };
-    });
+    engine_.PostFor(
+        *replies_, [this, screened, self = shared_from_this(), picks = std::move(picks)](Cluster& cluster, Time now) {
+          return [this, self, refusals = cluster.ControlJobs(caller_, picks, screened ? *screened : command_, now)](
+                     const Status& stored) {
+            if (!stored) return Answer(replies_, ReplyWith(NotStored(stored.error())));
+            if (!refusals) return Answer(replies_, ReplyWith(refusals.error()));
+            context_.Work(replies_, [self, refusals] { self->Report(*refusals); });
+          };
+        });
   }
 
   bool HasExisted(const JobPick& pick) const {

@@ -80,9 +80,8 @@ class Listing : public std::enable_shared_from_this<Listing> {
 
   void Continue() {
     constexpr int kPagesOfAShortListing = 64;
-    const bool is_long = ++pages_ > kPagesOfAShortListing;
-    Context::WorkOn(is_long ? context_.background : context_.workers, replies_,
-                    [self = shared_from_this()] { self->SendPage(); });
+    const Task send = [self = shared_from_this()] { self->SendPage(); };
+    ++pages_ > kPagesOfAShortListing ? context_.WorkInBackground(replies_, send) : context_.Work(replies_, send);
   }
 
  private:

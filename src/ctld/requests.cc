@@ -36,7 +36,7 @@ OrRefusal<pb::Reply> Done(const OrRefusal<>& outcome) {
 }  // namespace
 
 void Requests::Decide(const ChannelPtr& replies, Decision decide) {
-  engine_.Post([replies, decide = std::move(decide)](Cluster& cluster, Time now) {
+  engine_.PostFor(*replies, [replies, decide = std::move(decide)](Cluster& cluster, Time now) {
     return [replies, decided = decide(cluster, now)](const Status& stored) {
       if (!stored) return Answer(replies, ReplyWith(NotStored(stored.error())));
       Answer(replies, decided ? *decided : ReplyWith(decided.error()));
@@ -46,7 +46,7 @@ void Requests::Decide(const ChannelPtr& replies, Decision decide) {
 
 template <class Take, class Use>
 void Requests::Inspect(const ChannelPtr& replies, Take take, Use use) {
-  engine_.Post([=, this](Cluster& cluster, Time now) {
+  engine_.PostFor(*replies, [=, this](Cluster& cluster, Time now) {
     return [=, this, taken = take(cluster, now)](const Status& stored) mutable {
       if (!stored)
         return Answer(replies, ReplyWith(Refuse(Refusal::OUT_OF_REACH, "the controller is reloading its store")));
@@ -194,12 +194,10 @@ OrRefusal<> Requests::Carry(Arrival& arrival) {
           });
       break;
     case pb::Request::kReportUsage:
-      Context::WorkOn(context_.background, replies,
-                      [=, this] { Answer(replies, ReportUsage(context_, caller.sight, request.report_usage())); });
+      context_.Report(replies, [=, this] { return ReportUsage(context_, caller.sight, request.report_usage()); });
       break;
     case pb::Request::kReportDays:
-      Context::WorkOn(context_.background, replies,
-                      [=, this] { Answer(replies, ReportDays(context_, caller.sight, request.report_days())); });
+      context_.Report(replies, [=, this] { return ReportDays(context_, caller.sight, request.report_days()); });
       break;
     case pb::Request::kListTransactions:
       SendLog(context_, caller.sight, &HistoryReader::ReadTransactions, request.list_transactions(), replies);

@@ -6,12 +6,13 @@ namespace sluice {
 
 void StepGate::Create(const Caller& caller, pb::StepRequest request, const ChannelPtr& replies) {
   const auto applicant = std::make_shared<Applicant>(Applicant{caller, std::move(request), replies});
-  engine_.Post([=, this](Cluster& cluster, Time now) { return Try(cluster, now, applicant); });
+  engine_.PostFor(*replies, [=, this](Cluster& cluster, Time now) { return Try(cluster, now, applicant); });
 }
 
 void StepGate::Reach(const Caller& caller, const pb::ReachStep& request, const ChannelPtr& replies) {
-  engine_.Post(
-      [=, this](Cluster& cluster, Time) { return Grant(cluster, cluster.ReachStep(caller, request), replies); });
+  engine_.PostFor(*replies, [=, this](Cluster& cluster, Time) {
+    return Grant(cluster, cluster.ReachStep(caller, request), replies);
+  });
 }
 
 void StepGate::Changed(JobId job) {

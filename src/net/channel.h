@@ -1,6 +1,7 @@
 // A two-way stream of whole messages, whether over a Unix socket or a gRPC call.
 #pragma once
 
+#include <cstdint>
 #include <list>
 #include <memory>
 #include <optional>
@@ -29,10 +30,15 @@ class Channel : public std::enable_shared_from_this<Channel> {
   void WriteLast(std::string message);
   void Abort();
 
+  // On the loop, for one that has sent its only request and is not being read: whether it no longer awaits the answer.
+  virtual bool HasHungUp() const { return false; }
   // After a read has found the end: why it ended, if that was a failure and the cause is known.
   const std::string& failure() const { return failure_; }
   // For a call that came over the network: from where, in the form "ipv4:HOST:PORT".
   const std::string& origin() const { return origin_; }
+  // For a command's replies: whose it is. It is set before another thread has the channel.
+  std::uint32_t user() const { return user_; }
+  void set_user(std::uint32_t uid) { user_ = uid; }
 
  protected:
   explicit Channel(Loop& loop) : loop_(loop) {}
@@ -51,6 +57,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   void DropQueue();
 
   std::list<std::pair<std::string, OnWritten>> queue_;
+  std::uint32_t user_ = 0;
   bool writing_ = false;
   bool broken_ = false;  // A write has failed. Asio would wait for ever on the next, for an event that has passed.
   bool closing_ = false;

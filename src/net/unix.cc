@@ -1,6 +1,7 @@
 #include "net/unix.h"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
 
@@ -31,6 +32,11 @@ class SocketChannel : public Channel {
   SocketChannel(Loop& loop, Fd socket, std::shared_ptr<Quotas::Claim> claim = {})
       : Channel(loop), socket_(std::move(socket)), claim_(std::move(claim)) {}
   ~SocketChannel() override { Unwatch(); }
+
+  bool HasHungUp() const override {
+    pollfd only_ends{.fd = socket_.get(), .events = 0, .revents = 0};
+    return poll(&only_ends, 1, 0) > 0;
+  }
 
   // The next message, if all of it has come. The buffer grows as bytes arrive, so a length alone costs no memory.
   std::optional<std::string> TryToRead() {

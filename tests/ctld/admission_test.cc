@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "ctld/rate_limit.h"
+#include "ctld/rations.h"
 #include "ctld/turnstile.h"
 #include "net/quotas.h"
 
@@ -34,6 +35,52 @@ TEST(RateLimit, ASecondsWorthMayComeAtOnceAndNoMoreIsSavedUp) {
   EXPECT_EQ(admitted(2, 0s), 100);
   EXPECT_EQ(admitted(1, 250ms), 25);
   EXPECT_EQ(admitted(1, 1h), 100);
+}
+
+// Its clock moves only by what the tasks cost.
+struct Kitchen {
+  void Order(std::uint32_t uid, int tasks, std::chrono::microseconds cost) {
+    for (int task = 0; task < tasks; ++task) rations.Post(uid, [=, this] { now += cost, served.push_back(uid); });
+  }
+  // Those that a user was served before the loop had gone round so often.
+  std::ptrdiff_t Serve(std::uint32_t uid, int rounds = 1000) {
+    GoRound(rounds);
+    loop.Run();
+    return std::ranges::count(served, uid);
+  }
+  void GoRound(int rounds) {
+    rounds == 0 ? loop.Stop() : loop.Post([=, this] { GoRound(rounds - 1); });
+  }
+
+  Rations::Terms terms;
+  Rations::Clock::time_point now = {};
+  std::vector<std::uint32_t> served = {};
+  Loop loop = {};
+  Rations rations{loop, terms, [this] { return now; }};
+};
+
+TEST(Rations, UsersTakeTurnsAndQuickTasksShareOne) {
+  Kitchen kitchen{{.threads = 1, .parts = 1}};
+  kitchen.Order(1, 3, 1ms);
+  kitchen.Order(2, 3, 100us);
+  kitchen.Order(3, 1, 1ms);
+  kitchen.Serve(1);
+  EXPECT_THAT(kitchen.served, ElementsAre(1, 2, 2, 3, 1, 2, 1));
+}
+
+// So many parts make the rest last for hours.
+TEST(Rations, AUserWhoHasHadABurstRestsWhileOthersGoOn) {
+  Kitchen kitchen{{.threads = 1, .parts = 1'000'000}};
+  kitchen.Order(1, 50, 30ms);
+  kitchen.Order(2, 50, 1ms);
+  EXPECT_EQ(kitchen.Serve(1), 4);
+  EXPECT_EQ(std::ranges::count(kitchen.served, 2U), 50);
+}
+
+TEST(Rations, AUserWithinTheirPartNeverRests) {
+  Kitchen kitchen{{.threads = 1, .parts = 4}};
+  for (std::uint32_t uid = 1; uid <= 4; ++uid) kitchen.Order(uid, 500, 50ms);
+  EXPECT_EQ(kitchen.Serve(1), 500);
 }
 
 TEST(Quotas, AUsersLargeMessagesShareOneAllowanceUntilTheirConnectionsClose) {

@@ -5,12 +5,14 @@ import os
 import re
 import resource
 import shutil
+import signal
 import socket
 import struct
 import subprocess
+from pathlib import Path
 
 import pytest
-from harness import ONE_NODE, SANITIZED, UNTIL_GO, eventually, kill, needs_namespaces, needs_root
+from harness import ONE_NODE, SANITIZED, UNTIL_GO, Shell, eventually, kill, needs_namespaces, needs_root
 from network import Network
 from webclient import Web
 
@@ -169,6 +171,40 @@ def test_a_user_who_asks_too_often_is_made_to_wait(cluster):
     refused = eventually(lambda: cluster.attempt("scontrol", "ping").stderr)
     assert "a user may make 5 requests a second" in refused
     assert [cluster.submit("true", "--hold") for _ in range(3)] == [1, 2, 3]
+
+
+def request_of(cluster, *command):
+    """What a command sends, caught at a socket that is no daemon's."""
+    shell = Shell(cluster.environment["PATH"].split(":")[0], cluster.work, cluster.root / "slurm.conf")
+    with socket.socket(socket.AF_UNIX) as stand_in:
+        stand_in.bind(str(cluster.root / "ctld.sock"))
+        stand_in.listen()
+        with shell.start(*command) as asker, stand_in.accept()[0] as caught:
+            header = caught.recv(4, socket.MSG_WAITALL)
+            request = header + caught.recv(*struct.unpack("<I", header), socket.MSG_WAITALL)
+            asker.kill()
+    return request
+
+
+def test_a_request_that_no_one_awaits_any_more_is_dropped(cluster):
+    def send():
+        client = socket.socket(socket.AF_UNIX)
+        client.connect(str(cluster.folder / "ctld.sock"))
+        client.sendall(request)
+        return client
+
+    cluster.up()
+    request = request_of(cluster, "sbatch", "--hold", "-J", "caught", "--wrap=true")
+    controller = cluster.pid("ctld/pid")
+    os.kill(controller, signal.SIGSTOP)
+    threads = Path(f"/proc/{controller}/task")
+    eventually(lambda: all("T (stopped)" in status.read_text() for status in threads.glob("*/status")))
+    send().close()
+    os.kill(controller, signal.SIGCONT)
+    assert cluster.submit("true", "--hold") == 1
+    with send() as client:
+        assert client.recv(1)
+    assert cluster.job(2)["JobName"] == "caught"
 
 
 @needs_root

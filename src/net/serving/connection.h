@@ -39,6 +39,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // A call has one read and one write at a time. Both fail once it is over.
   void Read(CallId id, Channel::OnRead on_read);
   void Write(CallId id, std::string_view message, Channel::OnWritten on_written);
+  bool IsOpenAndSilent(CallId id);
   // These two do nothing to a call that has been finished.
   void Finish(CallId id, CallStatus status);
   void Cancel(CallId id);

@@ -35,6 +35,11 @@ Connection::Call* Connection::Find(CallId id) {
   return found == calls_.end() || found->second.status ? nullptr : &found->second;
 }
 
+bool Connection::IsOpenAndSilent(CallId id) {
+  const Call* call = Find(id);
+  return call != nullptr && call->inbox.empty();
+}
+
 void Connection::Read(CallId id, Channel::OnRead on_read) {
   Call* call = Find(id);
   if (call == nullptr) return loop_.Post([on_read = std::move(on_read)] { on_read(std::nullopt); });

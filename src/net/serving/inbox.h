@@ -13,6 +13,7 @@ std::string WithGrpcPrefix(std::string_view message);
 class Inbox {
  public:
   void Add(std::string_view bytes);
+  bool empty() const { return taken_ == bytes_.size(); }
   // Nothing until all of it has come.
   Result<std::optional<std::string>> Take(std::size_t most_bytes);
   // How many more the sender may be let send: as many as have been taken, or belong to the message that is awaited.

@@ -18,6 +18,9 @@ class ServerCall : public Channel {
     loop_.Post([connection = std::move(connection_), id = id_] { connection->Cancel(id); });
   }
 
+  // A node passes a hang-up on as a further message.
+  bool HasHungUp() const override { return !connection_->IsOpenAndSilent(id_); }
+
  private:
   void StartRead(OnRead on_read) override {
     connection_->Read(id_, [self = shared_from_this(), on_read = std::move(on_read)](std::optional<std::string> bytes) {
