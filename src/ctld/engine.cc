@@ -106,7 +106,10 @@ void Engine::CatchUp() {
   if (WallClock::now() < rests_until_ || starts_ahead_ > kMostStartsAhead) return;
   const Time now = Now();
   const Statistics::Began began = Statistics::Begin();
-  const std::uint64_t tries = cluster_->scheduler().tries();
+  const auto progress = [&scheduler = cluster_->scheduler()] {
+    return scheduler.tries() + scheduler.priorities_edition();
+  };
+  const std::uint64_t progress_before = progress();
   const std::chrono::nanoseconds before = CpuOfThread();
   cluster_->Advance(now);
   worked_ += CpuOfThread() - before;
@@ -115,7 +118,7 @@ void Engine::CatchUp() {
       rests_until_ = WallClock::now() + std::min<std::chrono::nanoseconds>(kRestsForAPass * worked_, kLongestRest);
     worked_ = {};
   }
-  if (cluster_->scheduler().tries() > tries) statistics_.AddScheduling(began);
+  if (progress() > progress_before) statistics_.AddScheduling(began);
 }
 
 void Engine::Settle() {

@@ -53,6 +53,7 @@ class Scheduler {
   void SetReservations(std::shared_ptr<const ReservationBook> book);
 
   const Priorities& priorities() const { return *priorities_; }
+  std::uint64_t priorities_edition() const { return priorities_edition_; }
   Predictor& predictor() { return predictor_; }
   // These two go around a change to the configuration. Every job must be enqueued anew, and none starts until Resume.
   void Clear();
