@@ -36,11 +36,10 @@ def connection(cluster, path, certified):
             yield secure
 
 
-def kinds_until_the_end(secure):
+def frames_until_the_end(secure):
     with secure.makefile("rb") as incoming, contextlib.suppress(OSError):
         while head := incoming.read(9):
-            incoming.read(int.from_bytes(head[:3], "big"))
-            yield head[3]
+            yield head[3], incoming.read(int.from_bytes(head[:3], "big"))
 
 
 def jumble(dice):
@@ -66,7 +65,7 @@ def is_heard_out(cluster, path, dice):
     with contextlib.suppress(OSError), connection(cluster, path, dice.randrange(3) > 0) as secure:
         for piece in pieces:
             secure.sendall(piece)
-        return PING in kinds_until_the_end(secure)
+        return any(kind == PING for kind, _ in frames_until_the_end(secure))
     return False
 
 
@@ -84,5 +83,15 @@ def test_a_caller_that_answers_no_ping_is_dropped(cluster):
     cluster.up(ONE_NODE + "SlurmdTimeout=20\n")
     with connection(cluster, "ctld/nodes.sock", True) as secure:
         secure.sendall(call(1, "Controller/Vigil") + frame(DATA, 0, 1, bytes(5)))
-        kinds = list(kinds_until_the_end(secure))
+        kinds = [kind for kind, _ in frames_until_the_end(secure)]
     assert DATA in kinds and kinds[-1] == PING
+
+
+@pytest.mark.parametrize("hang_up", [b"", bytes(5)])
+def test_a_relayed_request_is_dropped_if_its_command_has_hung_up(cluster, hang_up):
+    cluster.up()
+    ping_from_root = b"\0\0\0\0\6" + b"\x0a\0" + b"\x12\2\x0a\0"
+    with connection(cluster, "ctld/nodes.sock", True) as secure:
+        secure.sendall(call(1, "Controller/Relay") + frame(DATA, 0, 1, ping_from_root + hang_up))
+        answer = next(body for kind, body in frames_until_the_end(secure) if kind == DATA)
+    assert (b"has hung up" in answer) == bool(hang_up)
