@@ -2,10 +2,10 @@
 // holds up no one else.
 #pragma once
 
-#include <deque>
 #include <mutex>
 
 #include "ctld/engine.h"
+#include "ctld/rations.h"
 #include "ctld/screening.h"
 
 namespace sluice {
@@ -17,18 +17,18 @@ class ScreeningLine {
   ScreeningLine(Context& context, Engine& engine) : context_(context), engine_(engine) {}
 
   // From any thread. `work` runs on one of the line's own.
-  void Join(const Caller& caller, ChannelPtr replies, Work work);
+  void Join(const Caller& caller, const ChannelPtr& replies, Work work);
 
  private:
-  void TakeTurn(std::uint32_t uid);
+  std::unique_ptr<LuaProcess> TakeProcess();
 
   Context& context_;
   Engine& engine_;
   std::mutex mutex_;
-  std::map<std::uint32_t, std::deque<std::function<void(LuaProcess&)>>> by_user_;  // The first is having its turn.
   std::vector<std::unique_ptr<LuaProcess>> idle_;  // The last is used first, so that a script's globals mostly last.
   std::once_flag started_;
   Loop screeners_;
+  Rations turns_{screeners_, {.threads = 1, .parts = 1}};
 };
 
 }  // namespace sluice
