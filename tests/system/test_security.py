@@ -186,23 +186,38 @@ def request_of(cluster, *command):
     return request
 
 
-def test_a_request_that_no_one_awaits_any_more_is_dropped(cluster):
-    def send():
-        client = socket.socket(socket.AF_UNIX)
-        client.connect(str(cluster.folder / "ctld.sock"))
-        client.sendall(request)
-        return client
+def send(cluster, request):
+    client = socket.socket(socket.AF_UNIX)
+    client.connect(str(cluster.folder / "ctld.sock"))
+    client.sendall(request)
+    return client
 
+
+def test_commands_that_stop_reading_hold_up_no_other_even_of_their_user(cluster):
+    cluster.up()
+    name = "x" * 1000  # So that the listing is far more than a socket holds.
+    for _ in range(600):
+        cluster.submit("true", "--hold", "-J", name)
+    request = request_of(cluster, "squeue")
+    with contextlib.ExitStack() as held:
+        stalled = [held.enter_context(send(cluster, request)) for _ in range(20)]
+        assert all(client.recv(1, socket.MSG_PEEK) for client in stalled)
+        assert cluster.run("srun", "echo", "well") == "well\n"
+        assert cluster.run("squeue", "-h", "-o", "%j").count(name) == 600
+        assert held.enter_context(stalled[0].makefile("rb")).read().count(name.encode()) == 600
+
+
+def test_a_request_that_no_one_awaits_any_more_is_dropped(cluster):
     cluster.up()
     request = request_of(cluster, "sbatch", "--hold", "-J", "caught", "--wrap=true")
     controller = cluster.pid("ctld/pid")
     os.kill(controller, signal.SIGSTOP)
     threads = Path(f"/proc/{controller}/task")
     eventually(lambda: all("T (stopped)" in status.read_text() for status in threads.glob("*/status")))
-    send().close()
+    send(cluster, request).close()
     os.kill(controller, signal.SIGCONT)
     assert cluster.submit("true", "--hold") == 1
-    with send() as client:
+    with send(cluster, request) as client:
         assert client.recv(1)
     assert cluster.job(2)["JobName"] == "caught"
 
